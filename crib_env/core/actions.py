@@ -1,0 +1,99 @@
+"""The 28 actions: 15 pairs of places in the sorted hand to discard, then 13 ranks to lay."""
+
+from itertools import combinations
+
+import numpy as np
+
+from crib_env.core.deck import NO_CARD, rank_of
+from crib_env.core.engine import DISCARD, PLAY, discard, has_discarded, lay, turn_starter
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.scoring import fits
+from crib_env.core.view import is_discarding
+
+N_DISCARDS = 15
+N_ACTIONS = N_DISCARDS + 13  # action N_DISCARDS + r lays rank r
+
+# For each discard, the places thrown, shape (15, 2), and the places kept, shape (15, 4).
+THROWN = np.array(list(combinations(range(6), 2)), dtype=np.int8)
+KEPT = np.array([[place for place in range(6) if place not in pair] for pair in THROWN], dtype=np.int8)
+
+
+@kernel
+def legal_actions(view: Record) -> int:
+    """The actions open to a seat that is on turn, as a bit set."""
+    if is_discarding(view):
+        return (1 << N_DISCARDS) - 1
+    if view["starter"] == NO_CARD:
+        return 0
+    return _layable(view["hand"], view["count"])
+
+
+@kernel
+def _layable(cards: Array, count: int) -> int:
+    legal = 0
+    for i in range(4):
+        if cards[i] != NO_CARD and fits(count, rank_of(cards[i])):
+            legal |= 1 << (N_DISCARDS + rank_of(cards[i]))
+    return legal
+
+
+@kernel
+def legal_in_game(game: Record, seat: int) -> int:
+    """The actions open to `seat`, as a bit set: none unless it may move now."""
+    if game["phase"] == DISCARD and not has_discarded(game, seat):
+        return (1 << N_DISCARDS) - 1
+    if game["phase"] == PLAY and game["to_play"] == seat:
+        return _layable(game["held"][seat], game["count"])
+    return 0
+
+
+@kernel
+def is_legal(game: Record, seat: int, action: int) -> bool:
+    return 0 <= action < N_ACTIONS and legal_in_game(game, seat) >> action & 1 == 1
+
+
+@kernel
+def fill_mask(mask: Array, legal: int) -> None:
+    for action in range(N_ACTIONS):
+        mask[action] = legal >> action & 1
+
+
+@kernel
+def masks_of(views: Array) -> Array:
+    """Which actions are legal for seats that are on turn: bool, shape (n, 28)."""
+    masks = np.empty((len(views), N_ACTIONS), np.bool_)
+    for i in range(len(views)):
+        fill_mask(masks[i], legal_actions(views[i]))
+    return masks
+
+
+@kernel
+def card_for(cards: Array, action: int) -> int:
+    """The card that a laying action names among sorted `cards`: the lowest suit of its rank."""
+    for i in range(len(cards)):
+        if cards[i] != NO_CARD and rank_of(cards[i]) == action - N_DISCARDS:
+            return cards[i]
+    return NO_CARD
+
+
+@kernel
+def take_action(game: Record, seat: int, action: int) -> None:
+    """Make a legal move, then all that needs no decision: the starter, and cards that are forced.
+
+    It stops at the end of the deal.
+    """
+    if action < N_DISCARDS:
+        discard(game, seat, game["dealt"][seat, THROWN[action, 0]], game["dealt"][seat, THROWN[action, 1]])
+        if has_discarded(game, 1 - seat):
+            turn_starter(game)
+    else:
+        lay(game, card_for(game["held"][seat], action))
+    while game["phase"] == PLAY:
+        held = game["held"][game["to_play"]]
+        legal = _layable(held, game["count"])
+        if legal & (legal - 1):  # more than one rank
+            return
+        for i in range(4):
+            if held[i] != NO_CARD:
+                lay(game, held[i])
+                break

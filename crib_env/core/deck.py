@@ -1,0 +1,70 @@
+"""Cards as small integers: `4 * rank + suit`, so that numeric order is rank, then suit."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from crib_env.core.jit import Array, kernel
+
+NO_CARD = -1
+JACK = 10  # ranks run from 0, the ace, to 12, the king
+
+# Every way to hold four ranks, lowest first: shape (1820, 4).
+HANDS = np.array(list(combinations_with_replacement(range(13), 4)), dtype=np.int8)
+
+
+def _hand_index() -> Array:
+    index = np.zeros((13,) * 4, np.int16)
+    index[tuple(HANDS.T)] = np.arange(len(HANDS))
+    return index[tuple(np.sort(np.indices(index.shape), axis=0))]
+
+
+# The row of HANDS for four ranks in any order: shape (13, 13, 13, 13).
+HAND_INDEX = _hand_index()
+
+
+@kernel
+def rank_of(card: int) -> int:
+    return card >> 2
+
+
+@kernel
+def suit_of(card: int) -> int:
+    return card & 3
+
+
+@kernel
+def pips(rank: int) -> int:
+    """What a rank adds to a count: aces 1, court cards 10."""
+    return min(rank + 1, 10)
+
+
+@kernel
+def hand_index(a: int, b: int, c: int, d: int) -> int:
+    """The row of HANDS for four cards."""
+    return HAND_INDEX[rank_of(a), rank_of(b), rank_of(c), rank_of(d)]
+
+
+# A tally counts cards by rank in one integer, four bits a rank, so that kernels need not allocate.
+FULL_PACK = 0x4444444444444
+
+
+@kernel
+def one(rank: int) -> int:
+    """The tally of a single card of `rank`. Tallies add and subtract."""
+    return 1 << (4 * rank)
+
+
+@kernel
+def copies(tally: int, rank: int) -> int:
+    return (tally >> (4 * rank)) & 15
+
+
+@kernel
+def tally_of(cards: Array) -> int:
+    """The tally of `cards`, passing over NO_CARD."""
+    tally = 0
+    for i in range(len(cards)):
+        if cards[i] != NO_CARD:
+            tally += one(rank_of(cards[i]))
+    return tally

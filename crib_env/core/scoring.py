@@ -1,0 +1,156 @@
+"""What cards score, in the show and in the play."""
+
+import numpy as np
+
+from crib_env.core.deck import HANDS, JACK, hand_index, pips, rank_of, suit_of
+from crib_env.core.jit import Array, kernel
+
+MAX_COUNT = 31
+MAX_SHOW = 29
+GO_POINTS = 1
+HEELS_POINTS = 2
+
+# Kinds of combination in the show.
+NOTHING, FIFTEEN, PAIR, RUN = range(4)
+
+
+@kernel
+def _is_consecutive(present: int, n: int) -> bool:
+    """Whether the bit set `present` is exactly `n` neighbouring ranks."""
+    return present == (present & -present) * ((1 << n) - 1)
+
+
+@kernel
+def rank_combinations(ranks: Array) -> Array:
+    """Rows of (kind, members, points) for the fifteens, pairs and runs among `ranks`.
+
+    `members` has bit i set where `ranks[i]` takes part.
+    """
+    found = np.empty((32, 3), np.int64)
+    n = 0
+    for kind in (FIFTEEN, PAIR, RUN):
+        longest_run = 0
+        for size in range(len(ranks), 1, -1):
+            for members in range(1 << len(ranks)):
+                chosen = total = present = 0
+                for i in range(len(ranks)):
+                    if members >> i & 1:
+                        chosen, total, present = chosen + 1, total + pips(ranks[i]), present | 1 << ranks[i]
+                if chosen != size:
+                    continue
+                if kind == RUN and size >= max(3, longest_run) and _is_consecutive(present, size):
+                    points = longest_run = size
+                elif (kind == FIFTEEN and total == 15) or (
+                    kind == PAIR and size == 2 and _is_consecutive(present, 1)
+                ):
+                    points = 2
+                else:
+                    continue
+                found[n, 0], found[n, 1], found[n, 2] = kind, members, points
+                n += 1
+    return found[:n]
+
+
+@kernel
+def _rank_points(fives: Array) -> Array:
+    points = np.zeros(len(fives), np.int8)
+    for i in range(len(fives)):
+        for combination in rank_combinations(fives[i]):
+            points[i] += combination[2]
+    return points
+
+
+def _rank_points_table() -> Array:
+    fives = np.column_stack([HANDS.repeat(13, axis=0), np.tile(np.arange(13), len(HANDS))])
+    keys = np.sort(fives, axis=1) @ 13 ** np.arange(5)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return _rank_points(fives[first].astype(np.int64))[inverse].reshape(len(HANDS), 13)
+
+
+# Fifteens, pairs and runs, by row of HANDS and the starter's rank: shape (1820, 13).
+RANK_POINTS = _rank_points_table()
+
+
+@kernel
+def flush_points(a: int, b: int, c: int, d: int, starter: int, crib: bool) -> int:
+    if not suit_of(a) == suit_of(b) == suit_of(c) == suit_of(d):
+        return 0
+    if suit_of(starter) == suit_of(a):
+        return 5
+    return 0 if crib else 4
+
+
+@kernel
+def nobs_points(card: int, starter: int) -> int:
+    return 1 if card == 4 * JACK + suit_of(starter) else 0
+
+
+@kernel
+def suit_points(a: int, b: int, c: int, d: int, starter: int, crib: bool) -> int:
+    """Flush and nobs. Only the starter's suit matters."""
+    nobs = nobs_points(a, starter) + nobs_points(b, starter)
+    nobs += nobs_points(c, starter) + nobs_points(d, starter)
+    return nobs + flush_points(a, b, c, d, starter, crib)
+
+
+@kernel
+def show_points(a: int, b: int, c: int, d: int, starter: int, crib: bool) -> int:
+    """What four cards count with the starter."""
+    return RANK_POINTS[hand_index(a, b, c, d), rank_of(starter)] + suit_points(a, b, c, d, starter, crib)
+
+
+@kernel
+def heels_points(starter_rank: int) -> int:
+    return HEELS_POINTS if starter_rank == JACK else 0
+
+
+# A pile is the ranks of the current count in one integer: four bits each, the last card lowest.
+EMPTY_PILE = 0
+
+
+@kernel
+def push(pile: int, rank: int) -> int:
+    return pile << 4 | (rank + 1)
+
+
+@kernel
+def fits(count: int, rank: int) -> bool:
+    """Whether a card of `rank` may be laid on `count`."""
+    return count + pips(rank) <= MAX_COUNT
+
+
+@kernel
+def count_points(count: int) -> int:
+    return 2 if count == 15 or count == MAX_COUNT else 0
+
+
+@kernel
+def pair_points(pile: int) -> int:
+    alike = 1
+    while (pile >> (4 * alike)) & 15 == pile & 15 and alike < 4:
+        alike += 1
+    return alike * (alike - 1)
+
+
+@kernel
+def run_points(pile: int) -> int:
+    longest = present = n = 0
+    while pile != EMPTY_PILE and not present >> (pile & 15) & 1:
+        present |= 1 << (pile & 15)
+        pile >>= 4
+        n += 1
+        if n >= 3 and _is_consecutive(present, n):
+            longest = n
+    return longest
+
+
+@kernel
+def peg_points(pile: int, count: int) -> int:
+    """What the last card of `pile` pegs, having made `count`, before any point for the go."""
+    return count_points(count) + pair_points(pile) + run_points(pile)
+
+
+@kernel
+def go_points(count: int) -> int:
+    """What the last card of a count pegs on top, when neither player can follow it."""
+    return GO_POINTS if count < MAX_COUNT else 0

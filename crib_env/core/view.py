@@ -1,0 +1,123 @@
+"""A view is all that one seat may know. Observations and agents start here, so hidden cards cannot leak."""
+
+import numpy as np
+
+from crib_env.core.chance import AGENT_STREAM, derive
+from crib_env.core.deck import FULL_PACK, NO_CARD, one, pips, rank_of, tally_of
+from crib_env.core.engine import RULE_FIELDS, has_discarded
+from crib_env.core.jit import Record, kernel
+from crib_env.core.scoring import EMPTY_PILE, MAX_COUNT, push, show_points
+
+VIEW = np.dtype(
+    [
+        *RULE_FIELDS,
+        ("my_score", np.int16),
+        ("opp_score", np.int16),
+        ("dealer", np.bool_),  # whether this seat deals
+        ("hand", np.int8, (6,)),  # the cards still held, sorted, then NO_CARD
+        ("discards", np.int8, (2,)),  # this seat's own, sorted; NO_CARD until made
+        ("starter", np.int8),  # NO_CARD until it is turned
+        ("plays", np.int8, (8,)),  # this deal's cards in the order laid, then NO_CARD
+        ("mine", np.bool_, (8,)),  # which of `plays` this seat laid
+        ("n_played", np.int8),
+        ("pile_start", np.int8),  # where the current count begins in `plays`
+        ("count", np.int8),
+    ],
+    align=True,
+)
+
+
+@kernel
+def fill_view(view: Record, game: Record, seat: int) -> None:
+    """Write what `seat` may know of `game` into `view`."""
+    view["target"], view["three_for_last"] = game["target"], game["three_for_last"]
+    for i in range(3):
+        view["game_points"][i] = game["game_points"][i]
+    view["my_score"], view["opp_score"] = game["score"][seat], game["score"][1 - seat]
+    view["dealer"] = game["dealer"] == seat
+    if has_discarded(game, seat):
+        n = 0
+        for i in range(4):
+            if game["held"][seat, i] != NO_CARD:
+                view["hand"][n] = game["held"][seat, i]
+                n += 1
+        for i in range(n, 6):
+            view["hand"][i] = NO_CARD
+    else:
+        for i in range(6):
+            view["hand"][i] = game["dealt"][seat, i]
+    view["discards"][0], view["discards"][1] = game["discards"][seat, 0], game["discards"][seat, 1]
+    view["starter"] = game["starter"] if game["starter_up"] else NO_CARD
+    for i in range(8):
+        view["plays"][i], view["mine"][i] = game["plays"][i], game["played_by"][i] == seat
+    view["n_played"], view["pile_start"], view["count"] = game["n_played"], game["pile_start"], game["count"]
+
+
+@kernel
+def decision_key(game: Record, seat: int) -> int:
+    """A random key for the seat's next decision. It is cut to 32 bits, too few to work out the deck from."""
+    moment = 32 * game["deals"] + 2 * (game["n_played"] + has_discarded(game, seat)) + seat
+    return derive(derive(game["seed"], AGENT_STREAM), moment) & 0xFFFFFFFF
+
+
+@kernel
+def is_discarding(view: Record) -> bool:
+    return view["hand"][5] != NO_CARD
+
+
+@kernel
+def pile_of(view: Record) -> int:
+    pile = EMPTY_PILE
+    for i in range(view["pile_start"], view["n_played"]):
+        pile = push(pile, rank_of(view["plays"][i]))
+    return pile
+
+
+@kernel
+def unseen_tally(view: Record) -> int:
+    """The ranks of the cards that this seat has not seen."""
+    seen = tally_of(view["hand"]) + tally_of(view["discards"]) + tally_of(view["plays"])
+    if view["starter"] != NO_CARD:
+        seen += one(rank_of(view["starter"]))
+    return FULL_PACK - seen
+
+
+@kernel
+def opp_cards_left(view: Record) -> int:
+    left = 4
+    for i in range(view["n_played"]):
+        left -= not view["mine"][i]
+    return left
+
+
+@kernel
+def opp_go_room(view: Record) -> int:
+    """The most room below 31 at which the opponent has said go. Their cards all count more than this.
+
+    It takes this seat to be on turn.
+    """
+    count = room = 0
+    for i in range(view["n_played"]):
+        count += pips(rank_of(view["plays"][i]))
+        last = i + 1 == view["n_played"]
+        count_ends = i + 1 == view["pile_start"] or (
+            not last and count + pips(rank_of(view["plays"][i + 1])) > MAX_COUNT
+        )
+        if count_ends or (view["mine"][i] and (last or view["mine"][i + 1])):
+            room = max(room, MAX_COUNT - count)
+        if count_ends:
+            count = 0
+    return room
+
+
+@kernel
+def own_show(view: Record) -> int:
+    """What this seat's four cards will count. The starter must be up."""
+    cards = 0  # six bits each
+    for i in range(4):
+        if view["hand"][i] != NO_CARD:
+            cards = cards << 6 | view["hand"][i]
+    for i in range(view["n_played"]):
+        if view["mine"][i]:
+            cards = cards << 6 | view["plays"][i]
+    return show_points(cards & 63, cards >> 6 & 63, cards >> 12 & 63, cards >> 18, view["starter"], False)

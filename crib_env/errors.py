@@ -1,0 +1,20 @@
+"""The errors that a user's input can cause. Commands print them as one message and exit 2."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CribError(ValueError):
+    """Bad input. The message names the cause and the fix."""
+
+
+class IllegalMoveError(CribError):
+    """A move that the rules forbid. The game is left as it was."""
+
+
+def unknown(what: str, given: object, valid: Iterable[str]) -> CribError:
+    """The error for a name that is not among `valid`, with the nearest one that is."""
+    names = list(valid)
+    nearest = get_close_matches(str(given)[:100].lower(), names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return CribError(f"Unknown {what} {given!r:.100}.{hint} Choose from: {', '.join(names)}.")
