@@ -1,1 +1,62 @@
-"""Cribbage for reinforcement learning."""
+"""Cribbage for reinforcement learning. Importing this package registers `Cribbage-v0` with Gymnasium.
+
+The names in `__all__` are the stable interface. They load on first use, since most need the compiled engine.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from crib_env.agent import Agent
+    from crib_env.envs.aec import pettingzoo_env
+    from crib_env.errors import CribError, IllegalMoveError
+    from crib_env.game import Game
+    from crib_env.record import GameRecord, read_records, write_records
+    from crib_env.rules import Rules
+    from crib_env.seat import CardAgent, SeatView
+    from crib_env.show import count_hand
+
+__all__ = [
+    "Agent",
+    "CardAgent",
+    "CribError",
+    "Game",
+    "GameRecord",
+    "IllegalMoveError",
+    "Rules",
+    "SeatView",
+    "count_hand",
+    "pettingzoo_env",
+    "read_records",
+    "write_records",
+]
+
+_MODULES = {
+    "agent": ("Agent",),
+    "envs.aec": ("pettingzoo_env",),
+    "errors": ("CribError", "IllegalMoveError"),
+    "game": ("Game",),
+    "record": ("GameRecord", "read_records", "write_records"),
+    "rules": ("Rules",),
+    "seat": ("CardAgent", "SeatView"),
+    "show": ("count_hand",),
+}
+
+gymnasium.register(
+    "Cribbage-v0",
+    entry_point="crib_env.envs.single:CribbageEnv",
+    vector_entry_point="crib_env.envs.vector:CribbageVectorEnv",
+)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,63 @@
+"""The `crib` command. Each subcommand is the function `command` in the module of its name.
+
+Only the module of the subcommand that is run is imported, so no command pays for another's libraries.
+"""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+COMMANDS = {
+    "train": "Train an agent from a config file.",
+    "evaluate": "Measure an agent's win and skunk rates.",
+    "tournament": "Rate several agents in a round robin.",
+    "play": "Play against an agent, in the terminal or the browser.",
+    "advise": "Compare the moves in a position.",
+    "review": "Go over the decisions of a recorded game.",
+    "count": "Count a hand or a crib.",
+    "replay": "Check game records and work out their scores.",
+    "bot": "Serve an agent over the bot protocol.",
+}
+USER_ERROR = 2
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run `crib` and exit. A user's mistake prints one message, and exits with status 2."""
+    args = list(sys.argv[1:] if argv is None else argv)
+    # The arrays here are small, so threads cost more than they save. NumPy reads these as it is imported.
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can print a suit sign
+
+    from crib_env.errors import CribError
+
+    try:
+        _app(args[0] if args else None)(args, prog_name="crib")
+    except (CribError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(USER_ERROR)
+
+
+def _app(chosen: str | None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        help="Train, measure and play cribbage agents. Each command has its own --help.",
+    )
+    for name, summary in COMMANDS.items():
+        function = import_module(f"{__name__}.{name}").command if name == chosen else _listed
+        app.command(name, short_help=summary)(function)
+    return app
+
+
+def _listed() -> None:
+    """Holds the place of a command in the help."""
+    raise typer.BadParameter("Put the command first, as in: crib count --help")

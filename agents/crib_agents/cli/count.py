@@ -1,0 +1,52 @@
+"""`crib count`"""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from crib_agents.cli.options import JsonOption, print_json
+from crib_env.cards import Cards, pretty
+from crib_env.show import Show, count_hand
+
+
+def command(
+    cards: Annotated[
+        list[str], typer.Argument(help="Four cards, such as 5H 5D 5S JC, or ranks alone: 555J.")
+    ],
+    starter: Annotated[str, typer.Option(metavar="CARD", help="The card that was cut.")],
+    crib: Annotated[
+        bool, typer.Option("--crib", help="Count as a crib, whose flush needs all five.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Count a hand or a crib, and list each combination."""
+    show = count_hand(" ".join(cards), starter, crib=crib)
+    if as_json:
+        combinations = [{**asdict(c), "cards": _known(c.cards, show)} for c in show.combinations]
+        print_json(
+            {
+                "total": show.total,
+                **show.parts,
+                "suits_ignored": show.suits_ignored,
+                "combinations": combinations,
+            }
+        )
+        return
+    print(f"{'Crib' if crib else 'Hand'} {_text(show.cards, show)}, starter {_text((show.starter,), show)}")
+    for combination in show.combinations:
+        print(f"  {combination.kind:<9}{_text(combination.cards, show):<20}{combination.points:>2}")
+    print(f"  {'total':<29}{show.total:>2}")
+    if show.suits_ignored:
+        print(
+            "Suits were ignored, so a flush and nobs are not counted. Give every card a suit to count them."
+        )
+
+
+def _known(cards: Cards, show: Show) -> list[str]:
+    """The cards without any suits that were made up for them."""
+    return [card[0] if show.suits_ignored else card for card in cards]
+
+
+def _text(cards: Cards, show: Show) -> str:
+    return " ".join(_known(cards, show)).replace("T", "10") if show.suits_ignored else pretty(cards)

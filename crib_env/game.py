@@ -1,0 +1,223 @@
+"""One game of cribbage, move by move, in cards."""
+
+import copy
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from crib_env import start
+from crib_env.agent import Agent
+from crib_env.cards import DECK, Cards, CardsLike, card_names, card_number
+from crib_env.core import engine
+from crib_env.core.actions import legal_in_game
+from crib_env.core.jit import Record
+from crib_env.core.view import VIEW, decision_key, fill_view
+from crib_env.errors import IllegalMoveError
+from crib_env.events import Event, Narrator
+from crib_env.rules import RulesLike, blank_games, get_rules
+from crib_env.seat import SeatView
+
+Phase: TypeAlias = Literal["deal", "discard", "cut", "play", "over"]
+
+_PHASES: tuple[Phase, ...] = ("deal", "discard", "cut", "play", "over")  # in the engine's order
+_WAITING: dict[Phase, str] = {
+    "deal": "the next deal has not been dealt",
+    "discard": "the discards have not both been made",
+    "cut": "the starter has not been turned",
+    "play": "the play is under way",
+    "over": "the game is over",
+}
+
+
+@dataclass(frozen=True)
+class Deal:
+    """The cards of one deal as far as it went, hidden ones too. `hands` and `discards` are by seat."""
+
+    hands: tuple[Cards, Cards]
+    discards: tuple[Cards | None, Cards | None] = (None, None)
+    starter: str | None = None
+    plays: Cards = ()
+
+    @classmethod
+    def from_core(cls, game: Record) -> "Deal":
+        """The latest deal of one GAME record. Take it before the next deal clears the table."""
+        hands, discards = game["dealt"].tolist(), game["discards"].tolist()
+        return cls(
+            (card_names(hands[0]), card_names(hands[1])),
+            (card_names(discards[0]) or None, card_names(discards[1]) or None),
+            DECK[game["starter"]],
+            card_names(game["plays"].tolist()),
+        )
+
+
+class Game:
+    """A game that waits for `deal`, then two calls of `discard`, then each card to `play`, and so on.
+
+    Every step returns its events, and adds them to `events`. Forced cards are not laid for you, but goes
+    are called and the show is counted. A step that raises leaves the game as it was.
+
+    The seed decides the cut for deal and every deal's cards. From given `scores` there is no three for last.
+    """
+
+    def __init__(
+        self,
+        rules: RulesLike = "standard",
+        seed: int | None = None,
+        *,
+        first_dealer: int | None = None,
+        scores: Sequence[int] | None = None,
+    ) -> None:
+        self.rules = get_rules(rules)
+        self._batch = blank_games(self.rules, 1)
+        narrator = Narrator(self.core)
+        start.start(self.core, secrets.randbits(32) if seed is None else seed, first_dealer, scores)
+        self.start_scores = None if scores is None else self.scores
+        self.events: list[Event] = narrator.started()
+        self._earlier_deals: list[Deal] = []
+
+    def __repr__(self) -> str:
+        return f"<Game: deal {self.core['deals']}, phase {self.phase!r}, scores {self.scores}>"
+
+    def __copy__(self) -> "Game":
+        return self.copy()
+
+    def copy(self) -> "Game":
+        """A game that goes on from here on its own, with the same cards to come."""
+        twin = object.__new__(type(self))
+        vars(twin).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return twin
+
+    # The state
+
+    @property
+    def core(self) -> Record:
+        """The engine's GAME record, for kernels to read. It holds the hidden cards."""
+        return self._batch[0]
+
+    @property
+    def seed(self) -> int:
+        return int(self.core["seed"])
+
+    @property
+    def phase(self) -> Phase:
+        """What the game waits for."""
+        return _PHASES[self.core["phase"]]
+
+    @property
+    def scores(self) -> tuple[int, int]:
+        return tuple(self.core["score"].tolist())
+
+    @property
+    def first_dealer(self) -> int:
+        return int(self.core["first_dealer"])
+
+    @property
+    def dealer(self) -> int:
+        """The dealer of the latest deal; before any, the first dealer."""
+        return int(self.core["dealer"])
+
+    @property
+    def cut(self) -> Cards | None:
+        """The cards cut for deal, by seat; None if a given first dealer overruled them."""
+        cut = self.core["cut"]
+        return card_names(cut) if cut.argmin() == self.first_dealer else None
+
+    @property
+    def to_act(self) -> int | None:
+        """The seat that must decide next. The discards may come in either order; this names seat 0 first."""
+        seat = engine.seat_to_act(self.core)
+        return None if seat == engine.NOBODY else seat
+
+    @property
+    def winner(self) -> int | None:
+        return int(self.core["winner"]) if self.phase == "over" else None
+
+    @property
+    def game_points(self) -> int:
+        """What the win is worth; 0 while there is no winner."""
+        return int(engine.game_points_won(self.core))
+
+    @property
+    def deals(self) -> tuple[Deal, ...]:
+        """Every deal so far, the latest included. These hold the hidden cards."""
+        return (*self._earlier_deals, Deal.from_core(self.core)) if self.core["deals"] else ()
+
+    def can_move(self, seat: int) -> bool:
+        start.check_seat(seat)
+        return legal_in_game(self.core, int(seat)) != 0
+
+    def view(self, seat: int) -> SeatView:
+        """What `seat` may know. Its `legal` is empty unless the seat can move."""
+        on_turn = self.can_move(seat)
+        record = np.zeros(1, VIEW)[0]
+        fill_view(record, self.core, int(seat))
+        view = SeatView.from_core(record)
+        return view if on_turn else replace(view, legal=())
+
+    def legal_moves(self, seat: int) -> list[Cards]:
+        """Each pair of cards that `seat` may throw now, or each card that it may lay."""
+        view = self.view(seat)
+        return list(combinations(view.legal, 2 if view.discarding else 1))
+
+    def ask(self, agent: Agent, seat: int) -> Cards:
+        """The move that `agent` would make for `seat`. The game does not change."""
+        self._require_turn(seat)
+        return self.view(seat).ask(agent, decision_key(self.core, int(seat)))
+
+    # The steps
+
+    def deal(
+        self, hands: Sequence[CardsLike | None] | None = None, starter: str | None = None
+    ) -> list[Event]:
+        """Deal the next hands. Any that are given, by seat, and any `starter` replace the seed's."""
+        self._require("deal", "deal")
+        finished = list(self.deals)
+        start.deal(self.core, hands, starter)
+        self._earlier_deals = finished
+        return self._log(Narrator(self.core).dealt())
+
+    def discard(self, seat: int, cards: CardsLike, *, turn_starter: bool = True) -> list[Event]:
+        """Lay two cards in the crib. The second discard turns the starter, unless told not to."""
+        self._require("discard", "discard")
+        self._require_turn(seat)
+        first, second = map(card_number, self.view(seat).check_move(cards))
+        engine.discard(self.core, int(seat), first, second)
+        events = self._log(Narrator(self.core).discarded(int(seat)))
+        return events + self.turn_starter() if turn_starter and self.phase == "cut" else events
+
+    def turn_starter(self) -> list[Event]:
+        self._require("cut", "turn the starter")
+        narrator = Narrator(self.core)
+        engine.turn_starter(self.core)
+        return self._log(narrator.turned())
+
+    def play(self, card: CardsLike) -> list[Event]:
+        """Lay a card for the seat on turn."""
+        self._require("play", "play a card")
+        seat = int(self.core["to_play"])
+        number = card_number(self.view(seat).check_move(card)[0])
+        narrator = Narrator(self.core)
+        engine.lay(self.core, number)
+        return self._log(narrator.laid(seat, number))
+
+    def move(self, seat: int, cards: CardsLike) -> list[Event]:
+        """Discard or play for `seat`, whichever the game waits for."""
+        self._require_turn(seat)
+        return self.discard(seat, cards) if self.phase == "discard" else self.play(cards)
+
+    def _log(self, events: list[Event]) -> list[Event]:
+        self.events += events
+        return events
+
+    def _require(self, phase: Phase, verb: str) -> None:
+        if self.phase != phase:
+            raise IllegalMoveError(f"Cannot {verb} now: {_WAITING[self.phase]}.")
+
+    def _require_turn(self, seat: int) -> None:
+        if not self.can_move(seat):
+            reasons = {**_WAITING, "discard": "it has discarded already", "play": "it is the other's turn"}
+            raise IllegalMoveError(f"Seat {seat} cannot move now: {reasons[self.phase]}.")

@@ -1,0 +1,188 @@
+"""Game records: JSON Lines, one game a line. A record holds only cards, and replay works out the scores."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crib_env.cards import Cards, parse_card, parse_cards
+from crib_env.errors import CribError
+from crib_env.game import Deal, Game
+from crib_env.jsontext import check_keys, parse_json, split_json_lines, unquoted
+from crib_env.rules import Rules, get_rules, is_whole
+from crib_env.start import is_pair
+from crib_env.textfile import PathLike
+
+FORMAT = 1
+MAX_RECORD_CHARS = 1_000_000  # for one game; a file may hold any number of games
+
+
+class Decision(NamedTuple):
+    """A move of a record, with a copy of the game just before it."""
+
+    game: Game
+    seat: int
+    cards: Cards
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """A game, finished or not. With `start_scores` there is no three for last."""
+
+    rules: Rules
+    first_dealer: int
+    deals: tuple[Deal, ...]
+    start_scores: tuple[int, int] | None = None
+    seed: int | None = None
+    players: tuple[str, str] | None = None
+
+    @classmethod
+    def of(cls, game: Game, players: Sequence[str] | None = None) -> "GameRecord":
+        """The record of `game` so far."""
+        names = None if players is None else (players[0], players[1])
+        return cls(game.rules, game.first_dealer, game.deals, game.start_scores, game.seed, names)
+
+    @classmethod
+    def from_line(cls, text: str) -> "GameRecord":
+        """Read one record. This checks its form; `replay` checks that it follows the rules."""
+        data = parse_json(text)
+        version = unquoted(data.get("format", FORMAT)) if isinstance(data, dict) else FORMAT
+        if is_whole(version, FORMAT + 1, 10**9):
+            raise CribError(
+                f"The record is in format {version}, newer than format {FORMAT}. Upgrade cribbage-rl."
+            )
+        if not is_whole(version, FORMAT, FORMAT):
+            raise CribError(f"format must be {FORMAT}, not {version!r:.40}.")
+        required = ("format", "rules", "first_dealer", "deals")
+        check_keys(data, "a game record", required, optional=("start_scores", "seed", "players"))
+        if not isinstance(data["deals"], list):
+            raise CribError(f"deals must be a list, not {data['deals']!r:.40}.")
+        players, scores = data.get("players"), unquoted(data.get("start_scores"))
+        if players is not None and not (is_pair(players) and all(isinstance(p, str) for p in players)):
+            raise CribError(f"players must be two names, by seat, not {players!r:.60}.")
+        with _at("rules"):
+            rules = get_rules(unquoted(data["rules"]))
+        return cls(
+            rules,
+            unquoted(data["first_dealer"]),
+            tuple(_read_deal(deal, number) for number, deal in enumerate(data["deals"], 1)),
+            tuple(scores) if isinstance(scores, list) else scores,
+            unquoted(data.get("seed")),
+            None if players is None else tuple(players),
+        )
+
+    def to_line(self) -> str:
+        """The record as one line of JSON, without a line end."""
+        data = {
+            "format": FORMAT,
+            "rules": self.rules.to_json(),
+            "seed": self.seed,
+            "players": self.players,
+            "first_dealer": self.first_dealer,
+            "start_scores": self.start_scores,
+            "deals": [vars(deal) for deal in self.deals],
+        }
+        return json.dumps({key: value for key, value in data.items() if value is not None}, default=int)
+
+    def replay(self) -> Game:
+        """The game where the record stops. If it is unfinished it can go on, with the seed's own deals."""
+        game = self._new_game()
+        for _ in self._steps(game):
+            pass
+        return game
+
+    def decisions(self) -> Iterator[Decision]:
+        """Every move in order, forced cards too."""
+        game = self._new_game()
+        for seat, cards in self._steps(game):
+            yield Decision(game.copy(), seat, cards)
+
+    def _new_game(self) -> Game:
+        return Game(self.rules, self.seed, first_dealer=self.first_dealer, scores=self.start_scores)
+
+    def _steps(self, game: Game) -> Iterator[tuple[int, Cards]]:
+        """Play the record into `game`, pausing before each move."""
+        for number, deal in enumerate(self.deals, 1):
+            where = f"Impossible record, deal {number}"
+            with _at(where):
+                if game.phase not in ("deal", "over"):
+                    raise CribError(f"Deal {number - 1} is unfinished. Only the last deal may stop early.")
+                game.deal(deal.hands, deal.starter)
+            for seat, cards in enumerate(deal.discards):
+                if cards is not None:
+                    yield seat, cards
+                    with _at(f"{where}, discards of seat {seat}"):
+                        game.discard(seat, cards, turn_starter=deal.starter is not None)
+            for card in deal.plays:
+                seat = int(game.core["to_play"])
+                yield seat, (card,)
+                with _at(f"{where}, plays, {card} with seat {seat} on turn"):
+                    game.play(card)
+
+
+def read_games(path: PathLike) -> Iterator[tuple[GameRecord, Game]]:
+    """Each record of a file with its replayed game, one at a time. An error names the file and the line."""
+    empty = True
+    for number, text in split_json_lines(path, MAX_RECORD_CHARS):
+        with _at(f"{path}, line {number}"):
+            record = GameRecord.from_line(text)
+            game = record.replay()
+        empty = False
+        yield record, game
+    if empty:
+        raise CribError(f"{path} holds no game records. Expected one JSON object a line.")
+
+
+def read_records(path: PathLike) -> Iterator[GameRecord]:
+    """Each record of a file, checked against the rules."""
+    return (record for record, _ in read_games(path))
+
+
+def write_records(path: PathLike, records: Iterable[GameRecord]) -> None:
+    """Replace the file at `path` with `records`, whole or not at all."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(record.to_line() + "\n" for record in records)
+        partial.replace(target)
+    except OSError as error:
+        raise CribError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _read_deal(data: Any, number: int) -> Deal:
+    with _at(f"Deal {number}"):
+        check_keys(data, "a deal", required=("hands",), optional=("discards", "starter", "plays"))
+        given = {key: value for key, value in data.items() if value not in (None, "", [])}
+        hands, discards = data["hands"], given.get("discards", [None, None])
+        for key, value in (("hands", hands), ("discards", discards)):
+            if not is_pair(value):
+                raise CribError(f"{key} must be two lists of cards, one for each seat, not {value!r:.60}.")
+
+        def hand(seat: int) -> Cards:
+            return parse_cards(hands[seat], 6, f"hands of seat {seat}")
+
+        def thrown(seat: int) -> Cards | None:
+            cards = discards[seat]
+            return None if cards in (None, []) else parse_cards(cards, 2, f"discards of seat {seat}")
+
+        return Deal(
+            (hand(0), hand(1)),
+            (thrown(0), thrown(1)),
+            parse_card(given["starter"], "starter") if "starter" in given else None,
+            parse_cards(given.get("plays", ()), what="plays"),
+        )
+
+
+@contextmanager
+def _at(where: str) -> Iterator[None]:
+    """Say where in a record any error arose."""
+    try:
+        yield
+    except CribError as error:
+        raise CribError(f"{where}: {error}") from None

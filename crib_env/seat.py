@@ -1,0 +1,183 @@
+"""What one seat knows, in cards, and agents that think in cards rather than arrays."""
+
+import random
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from crib_env.agent import Agent
+from crib_env.cards import DECK, RANKS, Cards, CardsLike, card_names, card_number, parse_cards, sort_cards
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN, legal_actions
+from crib_env.core.deck import NO_CARD
+from crib_env.core.jit import Array, Record
+from crib_env.core.view import VIEW
+from crib_env.errors import CribError, IllegalMoveError
+from crib_env.position import checked_view
+from crib_env.rules import Rules, RulesLike, get_rules, is_whole
+
+_THROWN = [tuple(pair) for pair in THROWN.tolist()]
+_rules = cache(Rules)
+
+
+@dataclass(frozen=True)
+class SeatView:
+    """All that a player may know of a deal. Make one from outside input with `SeatView.build`."""
+
+    hand: Cards  # still held, sorted
+    legal: Cards  # the cards of `hand` that may be thrown or laid now
+    count: int
+    pile: Cards  # the cards of the current count, in order
+    played: tuple[tuple[str, str], ...]  # ("me" or "opp", card) for each card laid in this deal
+    discards: Cards  # the player's own; empty until made
+    starter: str | None  # None until it is turned
+    dealer: bool  # whether this player deals
+    my_score: int
+    opp_score: int
+    rules: Rules
+
+    @property
+    def discarding(self) -> bool:
+        """Whether the player has yet to discard."""
+        return len(self.hand) == 6
+
+    @classmethod
+    def build(
+        cls,
+        hand: CardsLike,
+        *,
+        dealer: bool,
+        my_score: int = 0,
+        opp_score: int = 0,
+        rules: RulesLike = "standard",
+        discards: CardsLike = (),
+        starter: str | None = None,
+        played: Iterable[Sequence[str]] = (),
+        pile: CardsLike | None = None,
+        count: int | None = None,
+        legal: CardsLike | None = None,
+    ) -> "SeatView":
+        """The view of a player on turn, or a CribError if no game can reach it.
+
+        `pile`, `count` and `legal` follow from the rest. Where given, they must agree with it.
+        """
+        views = checked_view(get_rules(rules), (my_score, opp_score), dealer, hand, discards, starter, played)
+        view = cls.from_core(views[0])
+        if pile is not None and set(parse_cards(pile, what="the pile")) != set(view.pile):
+            raise CribError(f"pile disagrees with the cards played, which leave {list(view.pile)} on it.")
+        if count is not None and not is_whole(count, view.count, view.count):
+            raise CribError(f"count is {count!r:.40}, but the cards played make it {view.count}.")
+        if legal is not None:
+            given = parse_cards(legal, what="the legal cards")
+            if not set(given) <= set(view.legal) or {c[0] for c in given} != {c[0] for c in view.legal}:
+                raise CribError(f"legal disagrees with the hand and count, which allow {list(view.legal)}.")
+        return view
+
+    @classmethod
+    def from_core(cls, view: Record) -> "SeatView":
+        """From one VIEW record of a seat that is on turn."""
+        hand, plays = card_names(view["hand"].tolist()), card_names(view["plays"].tolist())
+        actions = legal_actions(view)
+        who = ["me" if mine else "opp" for mine in view["mine"].tolist()]
+        return cls(
+            hand=hand,
+            legal=hand if len(hand) == 6 else tuple(c for c in hand if actions >> _lay_action(c) & 1),
+            count=int(view["count"]),
+            pile=plays[view["pile_start"] :],
+            played=tuple(zip(who, plays, strict=False)),
+            discards=card_names(view["discards"].tolist()),
+            starter=None if view["starter"] == NO_CARD else DECK[view["starter"]],
+            dealer=bool(view["dealer"]),
+            my_score=int(view["my_score"]),
+            opp_score=int(view["opp_score"]),
+            rules=_rules(int(view["target"]), bool(view["three_for_last"]), (*view["game_points"].tolist(),)),
+        )
+
+    def to_core(self) -> Array:
+        """An array of one VIEW, as `Agent.act` takes it."""
+        views = np.zeros(1, VIEW)
+        view = views[0]
+        for name, value in vars(self.rules).items():
+            view[name] = value
+        for name in ("my_score", "opp_score", "dealer", "count"):
+            view[name] = getattr(self, name)
+        plays = [card for _, card in self.played]
+        for name, cards in (("hand", self.hand), ("discards", self.discards), ("plays", plays)):
+            view[name] = NO_CARD
+            view[name][: len(cards)] = [card_number(card) for card in cards]
+        view["starter"] = NO_CARD if self.starter is None else card_number(self.starter)
+        view["mine"][: len(plays)] = [who == "me" for who, _ in self.played]
+        view["n_played"], view["pile_start"] = len(plays), len(plays) - len(self.pile)
+        return views
+
+    def check_move(self, cards: CardsLike) -> Cards:
+        """The names of two cards to throw or one to lay, or an IllegalMoveError."""
+        verb, n, what = ("discard", 2, "a discard") if self.discarding else ("play", 1, "a play")
+        try:
+            move = parse_cards(cards, n, what)
+        except CribError as error:
+            raise IllegalMoveError(str(error)) from None
+        for card in move:
+            if card not in self.hand:
+                raise IllegalMoveError(f"Cannot {verb} {card}: the hand is {' '.join(self.hand)}.")
+            if card not in self.legal:
+                raise IllegalMoveError(
+                    f"Cannot play {card}: it would take the count from {self.count} past 31. "
+                    f"Play one of {' '.join(self.legal)}."
+                )
+        return sort_cards(move)
+
+    def action_for(self, cards: CardsLike) -> int:
+        """The action that makes a legal move."""
+        move = self.check_move(cards)
+        return _THROWN.index(tuple(map(self.hand.index, move))) if self.discarding else _lay_action(move[0])
+
+    def cards_for(self, action: int) -> Cards:
+        """The two cards that a legal action throws, or the one that it lays."""
+        if is_whole(action, 0, N_ACTIONS - 1):
+            if self.discarding and action < N_DISCARDS:
+                return tuple(self.hand[place] for place in _THROWN[action])
+            for card in () if self.discarding else self.legal:
+                if _lay_action(card) == action:
+                    return (card,)
+        legal = range(N_DISCARDS) if self.discarding else sorted(set(map(_lay_action, self.legal)))
+        raise IllegalMoveError(f"Action {action!s:.40} is not legal here. Choose from {list(legal)}.")
+
+    def ask(self, agent: Agent, key: int = 0) -> Cards:
+        """The move that `agent` makes here, in cards. `key` seeds any chance that the agent uses."""
+        return self.cards_for(agent.act(self.to_core(), np.array([key], np.int64))[0])
+
+
+def _lay_action(card: str) -> int:
+    return N_DISCARDS + RANKS.index(card[0])
+
+
+class CardAgent(Agent):
+    """An agent written in cards: subclass it and define `discard` and `play`.
+
+    Draw any chance from `self.rng`. It is seeded before each decision, so that games can be repeated.
+    """
+
+    rng: random.Random
+
+    @abstractmethod
+    def discard(self, view: SeatView) -> CardsLike:
+        """Two cards of `view.hand` to lay in the crib."""
+
+    @abstractmethod
+    def play(self, view: SeatView) -> str:
+        """One card of `view.legal` to lay. Only its rank matters: the lowest suit held is laid."""
+
+    def act(self, views: Array, keys: Array) -> Array:
+        actions = np.empty(len(views), np.int64)
+        for i, key in enumerate(keys.tolist()):
+            view = SeatView.from_core(views[i])
+            self.rng = random.Random(key)
+            move = self.discard(view) if view.discarding else self.play(view)
+            try:
+                actions[i] = view.action_for(move)
+            except IllegalMoveError as error:
+                raise IllegalMoveError(f"{self.name} made an illegal move. {error}") from None
+        return actions
