@@ -52,10 +52,10 @@ def rank_combinations(ranks: Array) -> Array:
 
 
 @kernel
-def _rank_points(fives: Array) -> Array:
-    points = np.zeros(len(fives), np.int8)
-    for i in range(len(fives)):
-        for combination in rank_combinations(fives[i]):
+def _rank_points(hands: Array) -> Array:
+    points = np.zeros(len(hands), np.int8)
+    for i in range(len(hands)):
+        for combination in rank_combinations(hands[i]):
             points[i] += combination[2]
     return points
 
@@ -69,6 +69,8 @@ def _rank_points_table() -> Array:
 
 # Fifteens, pairs and runs, by row of HANDS and the starter's rank: shape (1820, 13).
 RANK_POINTS = _rank_points_table()
+# The same without a starter: shape (1820,).
+FOUR_CARD_POINTS = _rank_points(HANDS.astype(np.int64))
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from crib_env.core.chance import AGENT_STREAM, derive
 from crib_env.core.deck import FULL_PACK, NO_CARD, one, pips, rank_of, tally_of
 from crib_env.core.engine import RULE_FIELDS, has_discarded
-from crib_env.core.jit import Record, kernel
+from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import EMPTY_PILE, MAX_COUNT, push, show_points
 
 VIEW = np.dtype(
@@ -18,7 +18,7 @@ VIEW = np.dtype(
         ("discards", np.int8, (2,)),  # this seat's own, sorted; NO_CARD until made
         ("starter", np.int8),  # NO_CARD until it is turned
         ("plays", np.int8, (8,)),  # this deal's cards in the order laid, then NO_CARD
-        ("mine", np.bool_, (8,)),  # which of `plays` this seat laid
+        ("mine", np.int8, (8,)),  # 1 for each of `plays` that this seat laid
         ("n_played", np.int8),
         ("pile_start", np.int8),  # where the current count begins in `plays`
         ("count", np.int8),
@@ -121,3 +121,48 @@ def own_show(view: Record) -> int:
         if view["mine"][i]:
             cards = cards << 6 | view["plays"][i]
     return show_points(cards & 63, cards >> 6 & 63, cards >> 12 & 63, cards >> 18, view["starter"], False)
+
+
+@kernel
+def recount(views: Array) -> None:
+    """Set each view's count from the cards of its pile."""
+    for n in range(len(views)):
+        view = views[n]
+        view["count"] = 0
+        for i in range(max(view["pile_start"], 0), view["n_played"]):
+            view["count"] += pips(rank_of(view["plays"][i]))
+
+
+@kernel
+def is_sound(view: Record) -> bool:
+    """Whether kernels can safely read a view that came from outside: real cards, in the right numbers."""
+    seen = 0
+    for cards in (view["hand"][:], view["discards"][:], view["plays"][:]):
+        for i in range(len(cards)):
+            if cards[i] == NO_CARD:
+                continue
+            if not 0 <= cards[i] < 52 or seen >> cards[i] & 1 or (i > 0 and cards[i - 1] == NO_CARD):
+                return False
+            seen |= 1 << cards[i]
+    if not (0 <= view["pile_start"] <= view["n_played"] <= 8 and 0 <= view["count"] <= MAX_COUNT):
+        return False
+    if (
+        min(view["my_score"], view["opp_score"]) < 0
+        or max(view["my_score"], view["opp_score"]) > view["target"]
+    ):
+        return False
+    if view["starter"] == NO_CARD:
+        return view["n_played"] == 0 and view["target"] > 0
+    left = opp_cards_left(view)
+    mine = view["n_played"] - (4 - left)
+    for i in range(6):
+        mine += view["hand"][i] != NO_CARD
+    return 0 <= view["starter"] < 52 and not seen >> view["starter"] & 1 and mine == 4 and left >= 0
+
+
+@kernel
+def all_sound(views: Array) -> bool:
+    for i in range(len(views)):  # noqa: SIM110 (Numba has no generator expressions)
+        if not is_sound(views[i]):
+            return False
+    return True

@@ -1,0 +1,109 @@
+"""The one kind of agent: it maps what seats may know to actions, a batch at a time."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from crib_env.core.actions import N_ACTIONS, masks_of
+from crib_env.core.baselines import BASELINES, baseline_actions
+from crib_env.core.jit import Array
+from crib_env.core.observation import VIEW_SIZE, unpack_views
+from crib_env.core.tables import bundled_tables
+from crib_env.core.view import all_sound
+from crib_env.errors import CribError, IllegalMoveError, unknown
+
+
+class Agent(ABC):
+    """A player that fits any seat: an environment's opponent, a match or the table."""
+
+    name: str = "agent"
+
+    @abstractmethod
+    def act(self, views: Array, keys: Array) -> Array:
+        """A legal action for each view. `keys` holds a random 32-bit integer for each, should chance be needed."""
+
+    def sample(self, views: Array, keys: Array) -> Array:
+        """Like `act`, but a trained policy draws from its probabilities instead of taking the likeliest."""
+        return self.act(views, keys)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
+    ) -> tuple[Array, Any]:
+        """Stable-Baselines3's `predict`, for one observation of any of our environments, or a batch.
+
+        The observation holds the whole view, so the action is legal with or without `action_masks`.
+        """
+        if isinstance(observation, dict):  # PettingZoo's layout
+            observation = observation["observation"]
+        observations = np.asarray(observation, np.float32)
+        views = _views_in(observations)
+        if deterministic:  # the same view always gets the same key
+            packed = np.atleast_2d(observations)[:, :VIEW_SIZE].astype(np.float64)
+            keys = (packed * 128).astype(np.int64) @ _KEY_WEIGHTS >> 16 & 0xFFFFFFFF
+        else:
+            keys = np.random.randint(2**32, size=len(views), dtype=np.int64)
+        # A finished game has no move to make; vector environments ignore the action given for one.
+        live = masks_of(views).any(axis=1) & (
+            np.maximum(views["my_score"], views["opp_score"]) < views["target"]
+        )
+        if action_masks is not None:
+            if np.size(action_masks) != len(views) * N_ACTIONS:
+                raise CribError(f"action_masks must have {N_ACTIONS} entries for each observation.")
+            live &= np.reshape(action_masks, (-1, N_ACTIONS)).any(axis=1)
+        actions = np.zeros(len(views), np.int64)
+        if live.any():
+            actions[live] = (self.act if deterministic else self.sample)(views[live], keys[live])
+        return (actions if observations.ndim == 2 else actions[0]), state
+
+    def close(self) -> None:  # noqa: B027 (most agents hold nothing)
+        """Release what the agent holds, such as a process."""
+
+
+_KEY_WEIGHTS = np.random.default_rng(0).integers(2**62, size=VIEW_SIZE)
+
+
+def _views_in(observations: Array) -> Array:
+    if observations.ndim in (1, 2) and observations.shape[-1] > VIEW_SIZE and np.isfinite(observations).all():
+        views = unpack_views(np.atleast_2d(observations))
+        if all_sound(views):
+            return views
+    raise CribError(
+        f"This array of shape {observations.shape} is not a cribbage observation. "
+        "Pass observations as the environment gave them, not scaled, normalised or stacked."
+    )
+
+
+def checked_actions(agent: Agent, views: Array, keys: Array) -> Array:
+    """`agent.act` as int64, or IllegalMoveError if it gave anything but one legal action for each view."""
+    masks = masks_of(views)
+    actions = np.asarray(agent.act(views, keys))
+    if actions.shape != (len(views),) or actions.dtype.kind not in "iu":
+        raise IllegalMoveError(
+            f"{agent.name} must return {len(views)} whole numbers, not {actions.dtype} of shape {actions.shape}."
+        )
+    legal = (masks & (actions[:, None] == np.arange(N_ACTIONS))).any(axis=1)
+    if not legal.all():
+        i = int(legal.argmin())
+        raise IllegalMoveError(
+            f"{agent.name} chose action {actions[i]}, but the legal ones are {np.flatnonzero(masks[i]).tolist()}."
+        )
+    return actions.astype(np.int64)
+
+
+class Baseline(Agent):
+    """A scripted player: `random`, `greedy` or `heuristic`."""
+
+    def __init__(self, name: str) -> None:
+        if name not in BASELINES:
+            raise unknown("baseline", name, BASELINES)
+        self.name = name
+        self.index = BASELINES.index(name)
+
+    def act(self, views: Array, keys: Array) -> Array:
+        return baseline_actions(self.index, views, np.asarray(keys, np.int64), bundled_tables())

@@ -1,0 +1,70 @@
+"""What the opponent may hold in the play, and how they may answer a card."""
+
+from crib_env.core.deck import copies, pips, rank_of
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.scoring import fits, peg_points, push
+from crib_env.core.tables import NO_RANK
+from crib_env.core.view import opp_go_room, unseen_tally
+
+
+@kernel
+def fill_odds(odds: Array, view: Record, tables: Record) -> float:
+    """Set `odds[rank]` to its unseen cards, weighted by how often players keep it. Returns the sum.
+
+    The opponent's cards are then treated as draws from a pack of this make-up. A go rules ranks out.
+    """
+    a = b = c = NO_RANK  # the opponent's lowest three ranks so far, in rising order
+    for i in range(view["n_played"]):
+        if not view["mine"][i]:
+            rank = rank_of(view["plays"][i])
+            a, b, c = min(a, rank), min(b, max(a, rank)), min(c, max(b, rank))
+    unseen, room, role = unseen_tally(view), opp_go_room(view), 1 - int(view["dealer"])
+    cards, weight = 0, 1e-9
+    for rank in range(13):
+        n = copies(unseen, rank) if pips(rank) > room else 0
+        odds[rank] = n * tables["holds"][role, a, b, c, rank]
+        cards, weight = cards + n, weight + odds[rank]
+    for rank in range(13):
+        odds[rank] *= cards / weight
+    return float(cards)
+
+
+@kernel
+def chance_of_none(part: float, whole: float, draws: int) -> float:
+    """The chance that `draws` cards from `whole` miss all of `part`."""
+    misses = ways = 1.0
+    for i in range(draws):
+        misses *= max(whole - part - i, 0.0)
+        ways *= max(whole - i, 1e-9)
+    return misses / ways
+
+
+@kernel
+def fill_replies(chances: Array, odds: Array, whole: float, held: int, pile: int, count: int) -> int:
+    """Set `chances[rank]` to the chance of that reply from an opponent who takes the most points on offer.
+
+    What is left of 1 is the chance of a go. Returns each reply's points, packed like a tally.
+    """
+    points = levels = 0
+    for rank in range(13):
+        chances[rank] = 0.0
+        if fits(count, rank) and odds[rank] > 0:
+            pegs = peg_points(push(pile, rank), count + pips(rank))
+            points |= pegs << (4 * rank)
+            levels |= 1 << pegs
+    better, none_better = 0.0, 1.0
+    for level in range(14, -1, -1):
+        if not levels >> level & 1:
+            continue
+        part = 0.0
+        for rank in range(13):
+            if fits(count, rank) and copies(points, rank) == level:
+                part += odds[rank]
+        better += part
+        none = chance_of_none(better, whole, held)
+        share = (none_better - none) / part
+        for rank in range(13):
+            if fits(count, rank) and copies(points, rank) == level:
+                chances[rank] = share * odds[rank]
+        none_better = none
+    return points
