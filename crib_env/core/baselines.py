@@ -61,7 +61,7 @@ def heuristic_action(view: Record, tables: Record) -> int:
         return best_mean_discard(view["hand"], view["dealer"], tables)
     scratch = np.empty((2, 13))
     odds, chances = scratch[0], scratch[1]
-    whole, held = fill_odds(odds, view, tables), opp_cards_left(view)
+    whole, held = fill_odds(odds, view, tables, doubted=0), opp_cards_left(view)
     legal, best, best_worth = legal_actions(view), 0, -99.0
     for rank in range(13):
         if legal >> (N_DISCARDS + rank) & 1:

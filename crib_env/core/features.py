@@ -11,7 +11,7 @@ from crib_env.core.board import UNKNOWN_SHOW, on_board
 from crib_env.core.deck import NO_CARD, copies, hand_index, one, pips, rank_of, tally_of
 from crib_env.core.discarding import STARTERS, crib_extra, kept_cards
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.replies import chance_of_none, fill_odds, fill_replies
+from crib_env.core.replies import chance_of_none, fill_odds, fill_replies, passed_over
 from crib_env.core.scoring import MAX_COUNT, RANK_POINTS, fits, peg_points, push, suit_points
 from crib_env.core.tables import MOST_PEGGED
 from crib_env.core.view import is_discarding, opp_cards_left, opp_go_room, own_show, pile_of, unseen_tally
@@ -222,7 +222,7 @@ def _best_card(hand: Array, left: int, pile: int, count: int) -> int:
 def _fill_play(out: Array, view: Record, tables: Record, show: int, worth: float) -> None:
     scratch = np.empty((2, 13))
     odds, chances = scratch[0], scratch[1]
-    whole, held = fill_odds(odds, view, tables), opp_cards_left(view)
+    whole, held = fill_odds(odds, view, tables, passed_over(view)), opp_cards_left(view)
     hand, n = tally_of(view["hand"]), view["n_played"]
     for rank in range(13):
         out[PLAY_AT + HELD + rank] = copies(hand, rank)

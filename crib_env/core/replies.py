@@ -2,16 +2,36 @@
 
 from crib_env.core.deck import copies, pips, rank_of
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.scoring import fits, peg_points, push
+from crib_env.core.scoring import EMPTY_PILE, fits, peg_points, push
 from crib_env.core.tables import NO_RANK
 from crib_env.core.view import opp_go_room, unseen_tally
 
+DOUBT = 0.15  # about how often a player holds back a card that would peg more
+
 
 @kernel
-def fill_odds(odds: Array, view: Record, tables: Record) -> float:
+def passed_over(view: Record) -> int:
+    """The ranks that would have pegged more than a card the opponent laid, as a bit set."""
+    pile, count, ranks = EMPTY_PILE, 0, 0
+    for i in range(view["n_played"]):
+        laid = rank_of(view["plays"][i])
+        if not fits(count, laid):
+            pile, count = EMPTY_PILE, 0
+        if count > 0 and not view["mine"][i]:
+            pegged = peg_points(push(pile, laid), count + pips(laid))
+            for rank in range(13):
+                if fits(count, rank) and peg_points(push(pile, rank), count + pips(rank)) > pegged:
+                    ranks |= 1 << rank
+        pile, count = push(pile, laid), count + pips(laid)
+    return ranks
+
+
+@kernel
+def fill_odds(odds: Array, view: Record, tables: Record, doubted: int) -> float:
     """Set `odds[rank]` to its unseen cards, weighted by how often players keep it. Returns the sum.
 
-    The opponent's cards are then treated as draws from a pack of this make-up. A go rules ranks out.
+    The opponent's cards are then treated as draws from a pack of this make-up. A go rules ranks out, and
+    those in the bit set `doubted` become unlikely.
     """
     a = b = c = NO_RANK  # the opponent's lowest three ranks so far, in rising order
     for i in range(view["n_played"]):
@@ -22,7 +42,7 @@ def fill_odds(odds: Array, view: Record, tables: Record) -> float:
     cards, weight = 0, 1e-9
     for rank in range(13):
         n = copies(unseen, rank) if pips(rank) > room else 0
-        odds[rank] = n * tables["holds"][role, a, b, c, rank]
+        odds[rank] = n * tables["holds"][role, a, b, c, rank] * (DOUBT if doubted >> rank & 1 else 1.0)
         cards, weight = cards + n, weight + odds[rank]
     for rank in range(13):
         odds[rank] *= cards / weight
