@@ -1,0 +1,1 @@
+"""Measuring agents: mirrored matches, statistics, ratings and reports."""

@@ -1,0 +1,93 @@
+"""Estimates with 95% intervals, from running sums. The sample is always the pair of games, never the game.
+
+Every interval is a normal one, taken after adding an imaginary pair at each extreme, in the manner of Agresti
+and Coull. That keeps its coverage at rates near 0 and 1, and keeps it open when all pairs are alike.
+"""
+
+from math import sqrt
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from crib_agents.arena.kernels.luck import FOLDS
+from crib_env.core.jit import Array
+
+Z = NormalDist().inv_cdf(0.975)
+MIN_FIT = 50  # pairs in a fold, below which the weights of luck would be mostly noise
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval, and the standard error that the interval rests on."""
+
+    value: float
+    low: float
+    high: float
+    error: float
+
+    @property
+    def ci(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @property
+    def half_width(self) -> float:
+        return (self.high - self.low) / 2
+
+
+def mean_estimate(
+    n: float, mean: float, squares: float, low: float, high: float, *, step: float = 0.0
+) -> Estimate:
+    """The mean of `n` values whose squared deviations sum to `squares`, when it must lie in `low`..`high`.
+
+    Values that come in multiples of a `step` get a continuity correction.
+    """
+    centre = (n * mean + low + high) / (n + 2)
+    squares = max(squares, 0) + n * (mean - centre) ** 2 + (low - centre) ** 2 + (high - centre) ** 2
+    error = sqrt(squares / (n + 1) / (n + 2))
+    reach = Z * error + step / (2 * n)
+    ends = np.clip([min(centre - reach, mean), max(centre + reach, mean)], low, high).tolist()
+    return Estimate(float(mean), ends[0], ends[1], error)
+
+
+def ratio_sums(totals: Array, counts: Array) -> Array:
+    """What `ratio_estimate` needs, from each pair's total and the count that it is a total of. Sums add."""
+    x, k = np.broadcast_arrays(np.asarray(totals, np.int64), np.asarray(counts, np.int64))
+    return np.stack([x, k, x * x, x * k, k * k], axis=-1).sum(axis=0)
+
+
+def ratio_estimate(sums: Array, pairs: int, low: float, high: float) -> Estimate:
+    """A rate or a mean, such as wins a game or points a hand, that lies in `low`..`high`."""
+    x, k, xx, xk, kk = sums.tolist()
+    mean, usual_count = x / k, k / pairs
+    squares = (xx - 2 * mean * xk + mean**2 * kk) / usual_count**2
+    return mean_estimate(pairs, mean, squares, low, high, step=1 / usual_count)
+
+
+def luck_sums(outcomes: Array, luck: Array) -> Array:
+    """What `adjusted_estimate` needs: for each fold, the products of (1, outcome, luck terms). Sums add."""
+    rows = np.column_stack([np.ones(len(outcomes)), outcomes, luck])
+    return np.stack([np.einsum("ij,ik->jk", rows[f::FOLDS], rows[f::FOLDS]) for f in range(FOLDS)])
+
+
+def adjusted_estimate(sums: Array, low: float = 0.0, high: float = 1.0) -> Estimate:
+    """The mean outcome, less a weighted sum of luck terms that have mean zero.
+
+    Each fold's weights are fitted on the other fold. They are independent of the luck that they multiply, so
+    the estimate is unbiased; and they fall to zero where the terms explain nothing, as in a one-sided match.
+    """
+    total = squares = 0.0
+    for fold in sums:
+        adjusted = np.concatenate([[0, 1], -_luck_weights(sums.sum(axis=0) - fold)])
+        total += fold[0] @ adjusted
+        squares += adjusted @ fold @ adjusted
+    n = sums[:, 0, 0].sum()
+    return mean_estimate(n, total / n, squares - total**2 / n, low, high, step=0.5)
+
+
+def _luck_weights(sums: Array) -> Array:
+    """Least squares, with a slight pull to zero for a term that hardly ever varies."""
+    n, terms = sums[0, 0], len(sums) - 2
+    if n < MIN_FIT:
+        return np.zeros(terms)
+    spread = sums - np.outer(sums[0], sums[0]) / n
+    return np.linalg.solve(spread[2:, 2:] + 0.01 * np.eye(terms), spread[2:, 1])

@@ -1,0 +1,86 @@
+"""Mirrored games, a deal at a time. Games have shape (pairs, 2), and in game [i, s] the agent sits in seat s.
+
+A side is 0 for the agent and 1 for its opponent, so side `side` of game [i, s] sits in seat `s ^ side`.
+"""
+
+import numpy as np
+
+from crib_env.core import engine
+from crib_env.core.actions import legal_in_game, take_action
+from crib_env.core.chance import derive
+from crib_env.core.engine import EVENT_POINTS, EVENT_REASON, EVENT_SEAT, OVER
+from crib_env.core.jit import Array, kernel
+from crib_env.core.view import decision_key, fill_view
+
+# What a match's seed is used for.
+GAMES_STREAM, SAMPLE_STREAM = range(2)
+
+SOURCES = ("pegging", "hand", "crib")
+PEGGING, HAND, CRIB = range(3)
+
+
+@kernel
+def start_pairs(games: Array, seed: int, first_pair: int) -> None:
+    """Both games of a pair have the same seed, which depends only on the match's seed and the pair's number."""
+    for pair, seat in np.ndindex(games.shape):
+        engine.new_game(games[pair, seat], derive(derive(seed, GAMES_STREAM), first_pair + pair))
+
+
+@kernel
+def deal_all(games: Array) -> bool:
+    """Deal in every game that is not over. Returns whether there was one."""
+    dealt = False
+    for pair, seat in np.ndindex(games.shape):
+        if games[pair, seat]["phase"] != OVER:
+            engine.deal_cards(games[pair, seat])
+            dealt = True
+    return dealt
+
+
+@kernel
+def gather(games: Array, side: int, places: Array, views: Array, keys: Array) -> int:
+    """List the (pair, agent's seat), view and key of each game where `side` can move. Returns how many."""
+    n = 0
+    for pair, seat in np.ndindex(games.shape):
+        game = games[pair, seat]
+        if legal_in_game(game, seat ^ side):
+            places[n, 0], places[n, 1], keys[n] = pair, seat, decision_key(game, seat ^ side)
+            fill_view(views[n], game, seat ^ side)
+            n += 1
+    return n
+
+
+@kernel
+def move_all(games: Array, side: int, places: Array, actions: Array) -> None:
+    for i in range(len(actions)):
+        take_action(games[places[i, 0], places[i, 1]], places[i, 1] ^ side, actions[i])
+
+
+@kernel
+def count_points(games: Array, deal: int, points: Array, chances: Array) -> None:
+    """Add deal number `deal` to `points`, and the times that each was counted to `chances`.
+
+    Both are by [pair, side, whether it deals, source]. Heels count as pegging.
+    """
+    for pair, seat in np.ndindex(games.shape):
+        game = games[pair, seat]
+        if game["deals"] != deal:
+            continue
+        for player in range(2):
+            chances[pair, player ^ seat, int(player == game["dealer"]), PEGGING] += 1
+        for i in range(game["n_events"]):
+            player, reason = game["events"][i, EVENT_SEAT], game["events"][i, EVENT_REASON]
+            source = HAND if reason == engine.SHOW_HAND else CRIB if reason == engine.SHOW_CRIB else PEGGING
+            where = pair, player ^ seat, int(player == game["dealer"]), source
+            points[where] += game["events"][i, EVENT_POINTS]
+            chances[where] += source != PEGGING
+
+
+@kernel
+def game_points_gained(games: Array) -> Array:
+    """The game points that the agent won in each finished game, or less those that its opponent won."""
+    gained = np.empty(games.shape, np.int64)
+    for pair, seat in np.ndindex(games.shape):
+        game = games[pair, seat]
+        gained[pair, seat] = engine.game_points_won(game) * (1 if game["winner"] == seat else -1)
+    return gained

@@ -1,0 +1,131 @@
+"""The result of a match. It holds only sums, so its size does not grow with the games played."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crib_agents.arena.block import Block
+from crib_agents.arena.estimates import Estimate, adjusted_estimate, luck_sums, ratio_estimate, ratio_sums
+from crib_agents.arena.kernels.games import SOURCES
+from crib_env.core.engine import DOUBLE_SKUNK_MARGIN, SKUNK_MARGIN
+from crib_env.core.jit import Array
+from crib_env.core.scoring import MAX_SHOW
+from crib_env.errors import CribError
+from crib_env.rules import Rules
+
+SIDES = ("agent", "opponent")
+ROLES = ("pone", "dealer")
+
+
+@dataclass(frozen=True, eq=False)
+class MatchResult:
+    """How an agent fared against an opponent. Results of the same match add."""
+
+    rules: Rules
+    pairs: int
+    sums: dict[str, Array]
+    blocks: tuple[Block, ...] = ()  # kept only on request
+
+    @classmethod
+    def of(cls, block: Block, *, keep: bool = False) -> "MatchResult":
+        margins, rules = block.margins, block.deals.rules
+        by_game = {
+            "win_rate": margins > 0,
+            "skunk_rate": margins > SKUNK_MARGIN,
+            "skunked_rate": margins < -SKUNK_MARGIN,
+            "double_skunk_rate": margins > DOUBLE_SKUNK_MARGIN,
+            "double_skunked_rate": margins < -DOUBLE_SKUNK_MARGIN,
+            "first_dealer_win_rate": margins[:, 1:] > 0,
+            "first_pone_win_rate": margins[:, :1] > 0,
+            "game_points": block.game_points.clip(min=0),
+            "opponent_game_points": (-block.game_points).clip(min=0),
+            "net_game_points": block.game_points,
+            "margin": margins,
+        }
+        sums = {name: ratio_sums(values.sum(axis=1), values.shape[1]) for name, values in by_game.items()}
+        sums["points"] = ratio_sums(block.points, block.chances)
+        sums["luck"] = luck_sums(block.wins, block.luck)
+        sums["margins"] = np.bincount(margins.ravel() + rules.target, minlength=2 * rules.target + 1)
+        return cls(rules, len(margins), sums, (block,) if keep else ())
+
+    def __add__(self, other: "MatchResult") -> "MatchResult":
+        sums = {name: value + other.sums[name] for name, value in self.sums.items()}
+        return replace(self, pairs=self.pairs + other.pairs, sums=sums, blocks=self.blocks + other.blocks)
+
+    def __repr__(self) -> str:
+        return f"<MatchResult: {self.win_rate:.2%} of {self.games:,} games won>"
+
+    @property
+    def games(self) -> int:
+        return 2 * self.pairs
+
+    @property
+    def win_rate(self) -> float:
+        return self.estimate("win_rate").value
+
+    @property
+    def win_rate_ci(self) -> tuple[float, float]:
+        return self.estimate("win_rate").ci
+
+    @property
+    def skunk_rate(self) -> float:
+        return self.estimate("skunk_rate").value
+
+    @property
+    def skunked_rate(self) -> float:
+        return self.estimate("skunked_rate").value
+
+    @property
+    def measures(self) -> list[str]:
+        """The names that `estimate` takes, which are also the keys of the reports."""
+        by_game = [name for name in self.sums if name not in ("points", "luck", "margins")]
+        return [by_game[0], "adjusted_win_rate", *by_game[1:]]
+
+    def estimate(self, name: str) -> Estimate:
+        """One of `measures`: a rate or a mean for each game, with its interval."""
+        if name == "adjusted_win_rate":
+            return adjusted_estimate(self.sums["luck"])
+        most, target = self.rules.game_points[-1], self.rules.target
+        ranges = {
+            "game_points": (0, most),
+            "opponent_game_points": (0, most),
+            "net_game_points": (-most, most),
+            "margin": (-target, target),
+        }
+        return ratio_estimate(self.sums[name], self.pairs, *ranges.get(name, (0, 1)))
+
+    @property
+    def luck_gain(self) -> float:
+        """How many times as many mirrored games the plain win rate needs, to be as sure as the adjusted."""
+        return (self.estimate("win_rate").error / self.estimate("adjusted_win_rate").error) ** 2
+
+    def points(self, side: str, role: str, source: str) -> Estimate | None:
+        """The mean points from a source, over the deals that reached it; None if none did."""
+        sums = self.sums["points"][SIDES.index(side), ROLES.index(role), SOURCES.index(source)]
+        return ratio_estimate(sums, self.pairs, 0, MAX_SHOW) if sums[1] else None
+
+    @property
+    def margins(self) -> dict[int, int]:
+        """How many games ended with each margin."""
+        return {i - self.rules.target: n for i, n in enumerate(self.sums["margins"].tolist()) if n}
+
+    @property
+    def pair_wins(self) -> Array:
+        """The share of each pair that the agent won. It needs `play_match(..., keep_pairs=True)`."""
+        return np.concatenate([block.wins for block in self._kept()])
+
+    def lead_over(self, other: "MatchResult") -> Estimate:
+        """A paired test: this win rate less that of another match on the same deals, with luck taken out.
+
+        Both need the same `games`, `seed` and `rules`, and `keep_pairs=True`.
+        """
+        if [block.deals for block in self._kept()] != [block.deals for block in other._kept()]:
+            raise CribError("A paired test needs two matches with the same games, seed and rules.")
+        both = zip(self.blocks, other.blocks, strict=True)
+        sums = np.sum([luck_sums(a.wins - b.wins, np.hstack([a.luck, b.luck])) for a, b in both], axis=0)
+        return adjusted_estimate(sums, -1, 1)
+
+    def _kept(self) -> tuple[Block, ...]:
+        if not self.blocks:
+            raise CribError("The outcomes of pairs were not kept. Pass keep_pairs=True to play_match.")
+        return self.blocks

@@ -1,0 +1,1 @@
+"""Agents by name: baselines, policies, Python objects, and programs that speak the bot protocol."""

@@ -1,0 +1,154 @@
+"""Agents named as `module:attribute`: someone's own Python, held to the same conduct as a program."""
+
+import importlib
+import os
+import signal
+import sys
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
+from operator import attrgetter
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from crib_agents.players.failure import MoveError, describe
+from crib_env.agent import Agent
+from crib_env.cards import CardsLike
+from crib_env.core.jit import Array
+from crib_env.errors import CribError, IllegalMoveError, unknown
+from crib_env.seat import CardAgent, SeatView
+
+
+def import_agent(spec: str, timeout: float) -> Agent:
+    """The attribute may be an agent, or a class or function that makes one from no arguments."""
+    source, _, attribute = spec.rpartition(":")
+    with redirect_stdout(sys.stderr):
+        try:
+            module = _import(source)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
+                raise CribError(f"There is no module {source} in this folder or on Python's path.") from None
+            raise CribError(f"Cannot import {source}. {describe(error)}") from error
+        try:
+            found = attrgetter(attribute)(module)
+        except AttributeError:
+            names = [name for name in vars(module) if not name.startswith("_")]
+            raise unknown(f"attribute of {source}", attribute, names) from None
+        if isinstance(found, type) or (callable(found) and not _is_player(found)):
+            try:
+                found = found()
+            except (Exception, SystemExit) as error:
+                raise CribError(f"Cannot make an agent by calling {spec}(). {describe(error)}") from error
+    if not _is_player(found):
+        raise CribError(
+            f"{spec} gives {found!r:.60}, which is not an agent. "
+            "Subclass crib_env.CardAgent, and define discard(view) and play(view)."
+        )
+    return ImportedAgent(found if isinstance(found, Agent) else _Adapter(found), timeout)
+
+
+def _import(source: str) -> ModuleType:
+    """A module by its name, or by the path of its file."""
+    path = Path(source).expanduser().resolve() if source.endswith(".py") else None
+    if path is not None and not path.is_file():
+        raise ModuleNotFoundError(name=source)
+    folder = os.getcwd() if path is None else str(path.parent)
+    if folder not in sys.path:
+        sys.path.append(folder)  # last, so that no file there can stand in for a library
+    importlib.invalidate_caches()
+    if path is None:
+        return importlib.import_module(source)
+    name = f"_crib_agent_{zlib.crc32(os.fsencode(path)):08x}"  # two folders may each hold a bot.py
+    module = module_from_spec(ModuleSpec(name, loader := SourceFileLoader(name, str(path)), origin=str(path)))
+    module.__file__ = str(path)
+    sys.modules[name] = module
+    loader.exec_module(module)
+    return module
+
+
+def _is_player(found: Any) -> bool:
+    return isinstance(found, Agent) or all(callable(getattr(found, m, None)) for m in ("discard", "play"))
+
+
+class _Adapter(CardAgent):
+    """For an object that has the two methods without being a CardAgent."""
+
+    def __init__(self, player: Any) -> None:
+        self._player = player
+
+    def discard(self, view: SeatView) -> CardsLike:
+        return self._player.discard(view)
+
+    def play(self, view: SeatView) -> str:
+        return self._player.play(view)
+
+
+class _Overtime(BaseException):
+    """Not an Exception, so that the agent's own `except Exception` lets it through."""
+
+
+class ImportedAgent(Agent):
+    """Turns a crash or a hang of `inner` into a MoveError, and sends what it prints to standard error."""
+
+    def __init__(self, inner: Agent, timeout: float) -> None:
+        self.inner, self._timeout = inner, timeout
+
+    def act(self, views: Array, keys: Array) -> Array:
+        self.inner.name = self.name
+        if not isinstance(self.inner, CardAgent):
+            with self._watch(None):
+                return self.inner.act(views, keys)
+        actions = np.empty(len(views), np.int64)
+        for i in range(len(views)):
+            with self._watch(i):
+                actions[i : i + 1] = self.inner.act(views[i : i + 1], keys[i : i + 1])
+        return actions
+
+    def sample(self, views: Array, keys: Array) -> Array:
+        return self.inner.sample(views, keys)
+
+    def close(self) -> None:
+        with redirect_stdout(sys.stderr):
+            self.inner.close()
+
+    @contextmanager
+    def _watch(self, index: int | None) -> Iterator[None]:
+        try:
+            with _supervised(self._timeout):
+                yield
+        except _Overtime:
+            message = f"made no move within {self._timeout:g} seconds. If it is only slow, raise --timeout."
+            raise MoveError(f"{self.name} {message}", index or 0) from None
+        except IllegalMoveError as error:
+            raise MoveError(str(error), index) from None
+        except (Exception, SystemExit) as error:
+            raise MoveError(f"{self.name} crashed. {describe(error)}", index) from error
+
+
+@contextmanager
+def _supervised(seconds: float) -> Iterator[None]:
+    """Limit the time and divert the output. Both belong to the whole process, so only the main thread may."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    with redirect_stdout(sys.stderr):
+        if not hasattr(signal, "setitimer") or signal.getitimer(signal.ITIMER_REAL)[0]:  # none, or in use
+            yield
+            return
+        previous = signal.signal(signal.SIGALRM, _raise_overtime)
+        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, previous)
+
+
+def _raise_overtime(*_: object) -> None:
+    raise _Overtime

@@ -1,0 +1,120 @@
+"""From the text that names an agent to the agent.
+
+Every `crib` command imports this module, so each kind of agent imports its libraries only when it is named.
+"""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crib_env.agent import Agent
+
+PROGRAM = "cmd:"
+SEARCH = "+search"
+RUN_POLICY = "policy.safetensors"
+TIMEOUT = 30.0  # seconds for one move
+
+_IMPORTED = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
+
+
+def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: float = TIMEOUT) -> "Agent":
+    """The agent that `spec` names, or a CribError. Call its `close` when you are done with it.
+
+    `spec` is a baseline, a bundled agent, a policy file, a run folder, `module:attribute` or `cmd:COMMAND`,
+    and `+search` after a trained agent adds look-ahead. An sb3-contrib `.zip` can run code as it is opened,
+    so it needs `trust_pickle`. A program or a Python object may take `timeout` seconds over a move.
+    """
+    from crib_env.errors import CribError
+
+    if not isinstance(spec, str | os.PathLike):
+        raise CribError(f"Name an agent by text or a path, such as 'heuristic', not {spec!r:.60}.")
+    if not 0 < timeout <= 1e6:
+        raise CribError(f"The timeout must be above 0 and at most a million seconds, not {timeout}.")
+    text = os.fspath(spec).strip()
+    if isinstance(spec, os.PathLike):
+        agent = _from_path(Path(spec), trust_pickle)
+    elif text.startswith(PROGRAM):
+        from crib_agents.players.program import ProgramAgent
+
+        agent = ProgramAgent(text.removeprefix(PROGRAM), timeout)
+    elif text.lower().endswith(SEARCH) and not os.path.exists(text):
+        agent = _with_search(load(text[: -len(SEARCH)], trust_pickle=trust_pickle))
+    else:
+        agent = _from_text(text, trust_pickle, timeout)
+    agent.name = text
+    return agent
+
+
+def built_in() -> list[str]:
+    """The names that always mean the same agent, even beside a file of that name."""
+    from crib_agents.policy import BUNDLED
+    from crib_env.core.baselines import BASELINES
+
+    return [*BASELINES, *BUNDLED]
+
+
+def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
+    from crib_env.agent import Baseline
+    from crib_env.core.baselines import BASELINES
+    from crib_env.errors import CribError, unknown
+
+    if text.lower() in BASELINES:
+        return Baseline(text.lower())
+    from crib_agents.policy import BUNDLED
+
+    if text.lower() in BUNDLED:
+        return _from_path(BUNDLED[text.lower()], trust_pickle)
+    path = os.path.expanduser(text)
+    if not os.path.exists(path) and _IMPORTED.fullmatch(text):
+        from crib_agents.players.imported import import_agent
+
+        return import_agent(text, timeout)
+    if os.path.exists(path) or os.sep in text or "." in text:
+        return _from_path(Path(path), trust_pickle)
+    raise CribError(
+        f"{unknown('agent', text, built_in())} "
+        "Or give a policy file, a run folder, module:attribute or cmd:COMMAND."
+    )
+
+
+def _from_path(path: Path, trust_pickle: bool) -> "Agent":
+    from crib_env.errors import CribError
+
+    if not os.path.exists(path):
+        raise CribError(f"There is no policy file or run folder {path}. Check the path.")
+    if path.is_dir():
+        if not (path / RUN_POLICY).is_file():
+            raise CribError(
+                f"The folder {path} holds no {RUN_POLICY}. "
+                "Name a finished run, or a file in the checkpoints folder of an unfinished one."
+            )
+        path /= RUN_POLICY
+    if path.suffix.lower() == ".py":
+        raise CribError(f'Name the agent in it, as in {path}:MyBot, or run it with "cmd:python {path}".')
+    if path.suffix.lower() == ".zip":
+        if not trust_pickle:
+            raise CribError(
+                f"{path} holds pickles, which can run any code as they are opened. If you trust it, "
+                "pass --trust-pickle (in Python, trust_pickle=True)."
+            )
+        from crib_agents.players.sb3 import ZipAgent
+
+        return ZipAgent(path)
+    from crib_agents.policy.agent import PolicyAgent
+
+    return PolicyAgent.load(path)
+
+
+def _with_search(agent: "Agent") -> "Agent":
+    from crib_agents.policy.agent import PolicyAgent
+    from crib_env.errors import CribError
+
+    if not isinstance(agent, PolicyAgent):
+        raise CribError(
+            f"{SEARCH} goes once after a policy from crib train, as in champion{SEARCH}; not after {agent.name}."
+        )
+    from crib_agents.search import SearchAgent
+
+    return SearchAgent(agent)
