@@ -21,7 +21,7 @@ class Agent(ABC):
 
     @abstractmethod
     def act(self, views: Array, keys: Array) -> Array:
-        """A legal action for each view. `keys` holds a random 32-bit integer for each, should chance be needed."""
+        """A legal action for each view. `keys` holds a random 32-bit integer for each, to draw from."""
 
     def sample(self, views: Array, keys: Array) -> Array:
         """Like `act`, but a trained policy draws from its probabilities instead of taking the likeliest."""
@@ -85,13 +85,15 @@ def checked_actions(agent: Agent, views: Array, keys: Array) -> Array:
     actions = np.asarray(agent.act(views, keys))
     if actions.shape != (len(views),) or actions.dtype.kind not in "iu":
         raise IllegalMoveError(
-            f"{agent.name} must return {len(views)} whole numbers, not {actions.dtype} of shape {actions.shape}."
+            f"{agent.name} must return {len(views)} whole numbers, "
+            f"not {actions.dtype} of shape {actions.shape}."
         )
     legal = (masks & (actions[:, None] == np.arange(N_ACTIONS))).any(axis=1)
     if not legal.all():
         i = int(legal.argmin())
         raise IllegalMoveError(
-            f"{agent.name} chose action {actions[i]}, but the legal ones are {np.flatnonzero(masks[i]).tolist()}."
+            f"{agent.name} chose action {actions[i]}, "
+            f"but the legal ones are {np.flatnonzero(masks[i]).tolist()}."
         )
     return actions.astype(np.int64)
 

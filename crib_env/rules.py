@@ -44,8 +44,8 @@ class Rules:
             and points[0] <= points[1] <= points[2]
         ):
             raise CribError(
-                f"game_points must be three whole numbers from 1 to {MAX_GAME_POINTS}, for a win, a skunk and "
-                f"a double skunk, none less than the one before, such as [1, 2, 3]; not {points!r:.60}."
+                f"game_points must be three whole numbers from 1 to {MAX_GAME_POINTS}, for a win, a skunk "
+                f"and a double skunk, none less than the one before, such as [1, 2, 3]; not {points!r:.60}."
             )
         object.__setattr__(self, "target", int(self.target))
         object.__setattr__(self, "game_points", tuple(int(p) for p in points))

@@ -136,14 +136,20 @@ class SeatView:
 
     def cards_for(self, action: int) -> Cards:
         """The two cards that a legal action throws, or the one that it lays."""
-        if is_whole(action, 0, N_ACTIONS - 1):
-            if self.discarding and action < N_DISCARDS:
-                return tuple(self.hand[place] for place in _THROWN[action])
-            for card in () if self.discarding else self.legal:
-                if _lay_action(card) == action:
-                    return (card,)
+        if not is_whole(action, 0, N_ACTIONS - 1):
+            cause = f"actions are whole numbers from 0 to {N_ACTIONS - 1}"
+        elif self.discarding != (action < N_DISCARDS):
+            cause = "it is time to discard" if self.discarding else "the discard is already made"
+        elif self.discarding:
+            return tuple(self.hand[place] for place in _THROWN[action])
+        elif cards := [card for card in self.hand if _lay_action(card) == action]:
+            if cards[0] in self.legal:
+                return (cards[0],)
+            cause = f"it would take the count from {self.count} past 31"
+        else:
+            cause = "the hand holds no card of that rank"
         legal = range(N_DISCARDS) if self.discarding else sorted(set(map(_lay_action, self.legal)))
-        raise IllegalMoveError(f"Action {action!s:.40} is not legal here. Choose from {list(legal)}.")
+        raise IllegalMoveError(f"Action {action!s:.40} is illegal: {cause}. Choose from {list(legal)}.")
 
     def ask(self, agent: Agent, key: int = 0) -> Cards:
         """The move that `agent` makes here, in cards. `key` seeds any chance that the agent uses."""

@@ -95,7 +95,7 @@ class Batch:
         self.begin(fresh=True)
 
     def begin(self, chosen: Array | None = None, *, fresh: bool = False) -> None:
-        """Begin an episode in the `chosen` slots (bool; by default all): the next deal, or else a new game."""
+        """Begin an episode in the `chosen` slots (bool; by default all): the next deal, or a new game."""
         chosen = np.ones(len(self.slots), bool) if chosen is None else np.ascontiguousarray(chosen, bool)
         episodes.begin_episodes(self.slots, chosen, fresh, self.tables)
 
@@ -109,7 +109,7 @@ class Batch:
         return observations, masks
 
     def step(self, actions: Array) -> tuple[Array, Array]:
-        """Play `actions` (contiguous int64, one a slot) and the opponents' answers. An error changes nothing."""
+        """Play `actions` (contiguous int64) and the opponents' answers. An error changes nothing."""
         if not self.seeded:
             raise CribError("Call reset() before step().")
         if self.raises and (index := episodes.first_illegal(self.slots, actions)) >= 0:

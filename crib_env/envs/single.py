@@ -1,0 +1,86 @@
+"""`Cribbage-v0`: one game against an opponent, as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from crib_env.agent import Agent
+from crib_env.core.actions import N_ACTIONS
+from crib_env.core.episodes import LEARNER
+from crib_env.core.jit import Array
+from crib_env.envs.batch import Batch
+from crib_env.envs.inputs import Opening, reset_batch, whole_action
+from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
+from crib_env.errors import CribError
+from crib_env.rules import RulesLike
+
+
+class CribbageEnv(gymnasium.Env[Array, Any]):
+    """The learner sits in seat 0, and is asked only where it has a choice. See docs/environment.md."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
+
+    def __init__(
+        self,
+        opponent: str | Agent = "heuristic",
+        rules: RulesLike = "standard",
+        reward: str = "win",
+        episode: str = "game",
+        observation: str = "features",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+    ) -> None:
+        self.render_mode = checked_render_mode(render_mode)
+        self._batch = Batch(
+            1,
+            opponent=opponent,
+            rules=rules,
+            reward=reward,
+            episode=episode,
+            observation=observation,
+            on_illegal=on_illegal,
+        )
+        self.rules = self._batch.rules
+        self.observation_space = self._batch.observation_space
+        self.action_space = gymnasium.spaces.Discrete(N_ACTIONS)
+        self._actions = np.zeros(1, np.int64)
+        self._mask = bytes(N_ACTIONS)  # our own copy: the caller may write to the one in `info`
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start a new game. With one-deal episodes and no seed or options, go on to the game's next deal."""
+        opening = Opening.from_options(options, self.rules)
+        super().reset(seed=seed)
+        reset_batch(self._batch, self.np_random, seed is not None, opening)
+        observations, masks = self._batch.observe()
+        self._mask, self._running = masks.tobytes(), True
+        if self.render_mode == "human":
+            self.render()
+        return observations[0], {"action_mask": masks[0]}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise CribError("No episode is under way. Call reset() before step().")
+        self._actions[0] = whole_action(action)
+        observations, masks = self._batch.step(self._actions)
+        self._mask = masks.tobytes()
+        slots = self._batch.slots
+        info = {"action_mask": masks[0]}
+        if done := slots["done"].item():
+            self._running = False
+            info["margin"], info["forfeited"] = slots["result"].item(), slots["forfeited"].item()
+        if self.render_mode == "human":
+            self.render()
+        return observations[0], slots["reward"].item(), done, False, info
+
+    def action_masks(self) -> Array:
+        """Which actions are legal, as bool. This is the method that sb3-contrib looks for."""
+        return np.frombuffer(self._mask, np.bool_).copy()
+
+    def render(self) -> Any:
+        if not self._batch.seeded:
+            raise CribError("Call reset() before render().")
+        return render(self._batch.slots["game"][0], LEARNER, self.render_mode)

@@ -1,0 +1,61 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from crib_agents.cli import COMMANDS
+from crib_agents.cli.options import parse_rules
+from crib_env import CribError, Rules
+
+
+@pytest.mark.parametrize(
+    ("args", "shown"), [(["--help"], "tournament"), (["count", "5h5d5sjc", "--starter=5c"], "29")]
+)
+def test_quick_commands_need_neither_torch_nor_a_unicode_terminal(args, shown):
+    command = [sys.executable, "-X", "importtime", "-m", "crib_agents", *args]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and shown in done.stdout
+    assert "typer" in imported and "torch" not in imported
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(crib, name):
+    status, out, _ = crib(name, "--help")
+    assert status == 0 and out.startswith(f"Usage: crib {name}")
+
+
+def test_an_unknown_command_exits_2(crib):
+    status, _, err = crib("cont")
+    assert status == 2 and "No such command 'cont'" in err
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("Short", Rules(61, False, (1, 2, 2))),
+        ("traditional,target=61", Rules(61, True, (1, 1, 2))),
+        ("three-for-last=yes, game_points=1:2:4", Rules(121, True, (1, 2, 4))),
+        ("game_points=[1,2,4],target=91", Rules(91, False, (1, 2, 4))),
+        ('{"preset": "tournament", "target": 6.1e1}', Rules(61, False, (2, 3, 3))),
+    ],
+)
+def test_rules_option(text, rules):
+    assert parse_rules(text) == rules
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("short,standard", "preset twice"),
+        ("targt=61", "'target'"),
+        ("target=x", "whole number"),
+        ("{", "cut off"),
+    ],
+)
+def test_a_bad_rules_option_is_named(text, message):
+    with pytest.raises(CribError, match=message):
+        parse_rules(text)

@@ -1,0 +1,37 @@
+"""Settings that must be in place before NumPy and Numba are imported, and fixtures for all tests."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+for library in ("OPENBLAS", "OMP", "MKL"):
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+# Property tests draw the same examples on every run. A first call may compile, so none has a deadline.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def crib(capsys: pytest.CaptureFixture[str]) -> Callable[..., Outcome]:
+    """Run the `crib` command in this process: `crib("count", "555J", "--starter", "5")`."""
+    from crib_agents.cli import main
+
+    def run(*args: object) -> Outcome:
+        with pytest.raises(SystemExit) as stop:
+            main([str(arg) for arg in args])
+        return Outcome(int(stop.value.code or 0), *capsys.readouterr())
+
+    return run
