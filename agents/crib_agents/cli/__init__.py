@@ -4,12 +4,14 @@ Only the module of the subcommand that is run is imported, so no command pays fo
 """
 
 import io
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 import typer
+
+from crib_agents.cli import startup
 
 COMMANDS = {
     "train": "Train an agent from a config file.",
@@ -28,16 +30,17 @@ USER_ERROR = 2
 def main(argv: Sequence[str] | None = None) -> None:
     """Run `crib` and exit. A user's mistake prints one message, and exits with status 2."""
     args = list(sys.argv[1:] if argv is None else argv)
-    # The arrays here are small, so threads cost more than they save. NumPy reads these as it is imported.
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    chosen = args[0] if args else None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can print a suit sign
+    with startup.importing() if argv is None else nullcontext():
+        from crib_env.errors import CribError
 
-    from crib_env.errors import CribError
-
+        if chosen in COMMANDS and sys.stderr.isatty():
+            startup.announce_compiling()
+        app = _app(chosen)
     try:
-        _app(args[0] if args else None)(args, prog_name="crib")
+        app(args, prog_name="crib")
     except (CribError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(USER_ERROR)

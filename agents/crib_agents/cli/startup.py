@@ -1,0 +1,44 @@
+"""What makes a `crib` process start quickly, and say so when it cannot."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Wrap the imports of a process that is `crib` and nothing else."""
+    # The arrays here are small, so threads cost more than they save. NumPy reads these as it is imported.
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Numba makes many objects that live as long as the process. Searching them for garbage, as they are made
+    # and again at exit, would take a quarter of a short command's time.
+    gc.disable()
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def announce_compiling() -> None:
+    """Tell a person at a terminal, once, why the first run is slow."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.given:
+                print("Compiling, which can take a minute. Later runs start at once.", file=sys.stderr)
+            self.given = True
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
