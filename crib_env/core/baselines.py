@@ -56,7 +56,7 @@ def greedy_action(view: Record, key: int) -> int:
 
 @kernel
 def heuristic_action(view: Record, tables: Record) -> int:
-    """The best mean hand and crib; then the most points less the expected reply, and the higher card on a tie."""
+    """The best mean hand and crib; then the most points less the expected reply, high cards first."""
     if is_discarding(view):
         return best_mean_discard(view["hand"], view["dealer"], tables)
     scratch = np.empty((2, 13))

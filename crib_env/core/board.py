@@ -114,7 +114,7 @@ def fill_before_show(out: Array, board: Array, hands: Array, cribs: Array) -> No
 
 @kernel
 def fill_before_play(out: Array, before_show: Array, pegging: Array) -> None:
-    """Fill `out` like `before_show`, but with the play to come. Rows of `pegging` are equally likely outcomes."""
+    """Fill `out` like `before_show`, with the play to come. The rows of `pegging` are equally likely."""
     share = np.float32(1 / len(pegging))
     for dealer in range(SIZE):
         for pone in range(SIZE):

@@ -7,7 +7,7 @@ import numpy as np
 from crib_env.core.jit import Array, kernel
 
 NO_CARD = -1
-JACK = 10  # ranks run from 0, the ace, to 12, the king
+JACK, KING = 10, 12  # ranks run from 0, the ace
 
 # Every way to hold four ranks, lowest first: shape (1820, 4).
 HANDS = np.array(list(combinations_with_replacement(range(13), 4)), dtype=np.int8)

@@ -249,7 +249,7 @@ def _show(game: Record) -> None:
 
 @kernel
 def _award(game: Record, seat: int, reason: int, points: int) -> None:
-    """Peg and log `points`, unless the game is over. A count of the show is logged even when it is nothing."""
+    """Peg and log `points`, unless the game is over. A count of the show is logged even if it is 0."""
     if game["phase"] == OVER or (points == 0 and reason < SHOW_HAND):
         return
     events, n = game["events"], game["n_events"]

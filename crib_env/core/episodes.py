@@ -117,7 +117,7 @@ def first_illegal(slots: Array, actions: Array) -> int:
 
 @kernel
 def begin_step(slots: Array, actions: Array, tables: Array, observations: Array, masks: Array) -> int:
-    """Make the learners' moves; an illegal one forfeits. Returns how many slots wait for an outside opponent."""
+    """Make the learners' moves; an illegal one forfeits. Returns how many wait for an outside opponent."""
     waiting = 0
     for i in range(len(slots)):
         slot, game = slots[i], slots[i]["game"]

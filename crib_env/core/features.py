@@ -8,11 +8,19 @@ import numpy as np
 
 from crib_env.core.actions import N_DISCARDS, THROWN, legal_actions
 from crib_env.core.board import UNKNOWN_SHOW, on_board
-from crib_env.core.deck import NO_CARD, copies, hand_index, one, pips, rank_of, tally_of
+from crib_env.core.deck import FULL_PACK, NO_CARD, copies, hand_index, one, pips, rank_of, tally_of
 from crib_env.core.discarding import STARTERS, crib_extra, kept_cards
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.replies import chance_of_none, fill_odds, fill_replies, passed_over
-from crib_env.core.scoring import MAX_COUNT, RANK_POINTS, fits, peg_points, push, suit_points
+from crib_env.core.scoring import (
+    FITTING,
+    MAX_COUNT,
+    RANK_POINTS,
+    peg_points,
+    points_by_rank,
+    push,
+    suit_points,
+)
 from crib_env.core.tables import MOST_PEGGED
 from crib_env.core.view import is_discarding, opp_cards_left, opp_go_room, own_show, pile_of, unseen_tally
 
@@ -208,13 +216,14 @@ def _fill_discards(out: Array, view: Record, tables: Record, worth: float) -> No
 
 
 @kernel
-def _best_card(hand: Array, left: int, pile: int, count: int) -> int:
-    """The most that a card of `hand` which is in the tally `left` pegs on `pile`; -1 if none fits."""
-    best = -1
-    for i in range(4):
-        rank = rank_of(hand[i])
-        if hand[i] != NO_CARD and copies(left, rank) and fits(count, rank):
-            best = max(best, peg_points(push(pile, rank), count + pips(rank)))
+def _best_card(left: int, pile: int, count: int) -> int:
+    """The most that a card in the tally `left` pegs on `pile`; -1 if none fits."""
+    held = (left | left >> 1 | left >> 2) & (FULL_PACK >> 2) & FITTING[count]  # 1 for each rank
+    if not held:
+        return -1
+    points, best = points_by_rank(pile, count) & 15 * held, 0
+    while points:
+        best, points = max(best, points & 15), points >> 4
     return best
 
 
@@ -246,26 +255,24 @@ def _fill_play(out: Array, view: Record, tables: Record, show: int, worth: float
         replies = fill_replies(chances, odds, whole, held, pile, count)
         at = RANKS_AT + rank * RANK_SIZE
         quiet = _outlook(view, tables, show, points, 0)
-        go, value = 1.0, 0.0
+        go, value, replied, answered, stuck, scores, wins = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
         for reply in range(13):
             chance, pegs = chances[reply], copies(replies, reply)
             if chance == 0:
                 continue
-            answer = _best_card(view["hand"], left, push(pile, reply), count + pips(reply))
-            go -= chance
-            out[at + REPLY] += chance * pegs / 2
-            out[at + ANSWER] += chance * max(answer, 0) / 2
-            out[at + STUCK] += chance * (answer < 0)
-            out[at + REPLY_SCORES] += chance * (pegs > 0)
-            out[at + REPLY_WINS] += chance * (pegs >= theirs)
+            answer = _best_card(left, push(pile, reply), count + pips(reply))
+            go, stuck = go - chance, stuck + chance * (answer < 0)
+            replied, answered = replied + chance * pegs, answered + chance * max(answer, 0)
+            scores, wins = scores + chance * (pegs > 0), wins + chance * (pegs >= theirs)
             gain = points + (max(answer, 0) if pegs < theirs else 0)
             value += chance * (
                 quiet if gain == points and pegs == 0 else _outlook(view, tables, show, gain, pegs)
             )
-        follow_up = max(_best_card(view["hand"], left, pile, count), 0)
+        follow_up = max(_best_card(left, pile, count), 0)
         value += go * _outlook(view, tables, show, points + max(follow_up, int(count < MAX_COUNT)), 0)
         out[at + NET] = _clip((value - now) / worth / 2)
         out[at + POINTS], out[at + WINS] = _clip(points / 2), points >= mine
-        out[at + REPLY], out[at + ANSWER] = _clip(out[at + REPLY]), _clip(out[at + ANSWER])
+        out[at + REPLY], out[at + ANSWER] = _clip(replied / 2), _clip(answered / 2)
+        out[at + STUCK], out[at + REPLY_SCORES], out[at + REPLY_WINS] = stuck, scores, wins
         out[at + GO], out[at + FOLLOW_UP] = go, _clip(go * follow_up / 2)
         out[at + NEW_COUNT], out[at + LEGAL] = count / MAX_COUNT, 1

@@ -28,7 +28,9 @@ def kernel(function: Function) -> Function:
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
-        return cast(Function, numba.njit(cache=folder is not None, nogil=True, error_model="numpy")(function))
+        # Inlining lets the compiler drop most of the reference counting around each call.
+        jit = numba.njit(cache=folder is not None, nogil=True, forceinline=True, error_model="numpy")
+        return cast(Function, jit(function))
     finally:
         config.CACHE_DIR = previous
 

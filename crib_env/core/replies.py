@@ -2,7 +2,7 @@
 
 from crib_env.core.deck import copies, pips, rank_of
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.scoring import EMPTY_PILE, fits, peg_points, push
+from crib_env.core.scoring import EMPTY_PILE, fits, points_by_rank, push
 from crib_env.core.tables import NO_RANK
 from crib_env.core.view import opp_go_room, unseen_tally
 
@@ -18,10 +18,9 @@ def passed_over(view: Record) -> int:
         if not fits(count, laid):
             pile, count = EMPTY_PILE, 0
         if count > 0 and not view["mine"][i]:
-            pegged = peg_points(push(pile, laid), count + pips(laid))
+            points = points_by_rank(pile, count)
             for rank in range(13):
-                if fits(count, rank) and peg_points(push(pile, rank), count + pips(rank)) > pegged:
-                    ranks |= 1 << rank
+                ranks |= (copies(points, rank) > copies(points, laid)) << rank
         pile, count = push(pile, laid), count + pips(laid)
     return ranks
 
@@ -65,26 +64,21 @@ def fill_replies(chances: Array, odds: Array, whole: float, held: int, pile: int
 
     What is left of 1 is the chance of a go. Returns each reply's points, packed like a tally.
     """
-    points = levels = 0
+    points, levels = points_by_rank(pile, count), 0
     for rank in range(13):
-        chances[rank] = 0.0
-        if fits(count, rank) and odds[rank] > 0:
-            pegs = peg_points(push(pile, rank), count + pips(rank))
-            points |= pegs << (4 * rank)
-            levels |= 1 << pegs
+        chances[rank] = odds[rank] * fits(count, rank)
+        levels |= (chances[rank] > 0) << copies(points, rank)
     better, none_better = 0.0, 1.0
     for level in range(14, -1, -1):
         if not levels >> level & 1:
             continue
         part = 0.0
         for rank in range(13):
-            if fits(count, rank) and copies(points, rank) == level:
-                part += odds[rank]
+            part += chances[rank] * (copies(points, rank) == level)
         better += part
         none = chance_of_none(better, whole, held)
         share = (none_better - none) / part
         for rank in range(13):
-            if fits(count, rank) and copies(points, rank) == level:
-                chances[rank] = share * odds[rank]
+            chances[rank] *= share if copies(points, rank) == level else 1.0
         none_better = none
     return points

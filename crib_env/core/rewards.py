@@ -17,7 +17,7 @@ def standing(game: Record, seat: int, reward: int, tables: Record) -> float:
     """The measure whose change is paid."""
     if reward == POINTS:
         return game["score"][seat] - game["score"][1 - seat]
-    if reward == WIN_CHANCE or reward == LUCK_FREE:
+    if reward in (WIN_CHANCE, LUCK_FREE):
         return game_value(game, tables, seat, reward == LUCK_FREE and game["starter_up"])
     if game["phase"] != OVER:
         return 0.0
@@ -59,8 +59,8 @@ def luck_free_start(game: Record, spare: Record, seat: int, mine: int, theirs: i
     """The standing from which the luck-free reward measures a deal, once both have discarded.
 
     It is the value with the real cards, less what the seat's discard gained over the heuristic's on average
-    over the 40 starters. So the deal's rewards sum to the new value, less terms whose mean no choice can move.
-    `mine` and `theirs` are the needs when the deal began. `spare` is a game to overwrite.
+    over the 40 starters. So the deal's rewards sum to the new value, less terms whose mean no choice can
+    move. `mine` and `theirs` are the needs when the deal began. `spare` is a game to overwrite.
     """
     start = _value_at_cut(game, seat, mine, theirs, game["starter"], tables)
     six = game["dealt"][seat]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crib_env.core.deck import HANDS, JACK, hand_index, pips, rank_of, suit_of
+from crib_env.core.deck import HANDS, JACK, hand_index, one, pips, rank_of, suit_of
 from crib_env.core.jit import Array, kernel
 
 MAX_COUNT = 31
@@ -156,3 +156,39 @@ def peg_points(pile: int, count: int) -> int:
 def go_points(count: int) -> int:
     """What the last card of a count pegs on top, when neither player can follow it."""
     return GO_POINTS if count < MAX_COUNT else 0
+
+
+@kernel
+def _pair_and_run_points(pile: int) -> int:
+    points = 0
+    for rank in range(13):
+        points += (pair_points(push(pile, rank)) + run_points(push(pile, rank))) * one(rank)
+    return points
+
+
+@kernel
+def _next_card_tables() -> tuple[Array, Array, Array]:
+    by_pile = np.zeros(16**3, np.int64)
+    by_count, fitting = np.zeros(MAX_COUNT + 1, np.int64), np.zeros(MAX_COUNT + 1, np.int64)
+    for pile in range(len(by_pile)):
+        by_pile[pile] = _pair_and_run_points(pile)
+    for count in range(MAX_COUNT + 1):
+        for rank in range(13):
+            by_count[count] += count_points(count + pips(rank)) * one(rank)
+            fitting[count] += fits(count, rank) * 15 * one(rank)
+    return by_pile, by_count, fitting
+
+
+# By the last three cards, and by the count. FITTING masks a tally down to the ranks that may be laid.
+_BY_PILE, _BY_COUNT, FITTING = _next_card_tables()
+
+
+@kernel
+def points_by_rank(pile: int, count: int) -> int:
+    """The `peg_points` of each rank as the next card, packed like a tally; 0 where it does not fit."""
+    points = _BY_PILE[pile & 0xFFF]
+    if pile > 0xFFF:
+        last_four = 1 << (pile & 15) | 1 << (pile >> 4 & 15) | 1 << (pile >> 8 & 15) | 1 << (pile >> 12 & 15)
+        if last_four < (last_four & -last_four) << 7:  # close enough to be part of a longer run
+            points = _pair_and_run_points(pile)
+    return (points + _BY_COUNT[count]) & FITTING[count]

@@ -40,11 +40,7 @@ TABLES = np.dtype(
         ("board", np.float64, (SIZE, SIZE)),  # see board.solve_board
         ("before_show", np.float32, (2, SIZE, SIZE, SHOWS)),  # see board.fill_before_show
         ("before_play", np.float32, (2, SIZE, SIZE, SHOWS)),
-        (
-            "crib_slope",
-            np.float32,
-            (2, SIZE, SIZE, SHOWS),
-        ),  # the change in before_play for a point in the crib
+        ("crib_slope", np.float32, (2, SIZE, SIZE, SHOWS)),  # how a point in the crib changes before_play
         ("mean_crib", np.float32),
         ("crib_means", np.float32, (2, 13, 13, 13)),  # by my role, my two ranks and the starter's
         ("crib_shifts", np.float32, (2, 13, 13, 13)),  # the change in that mean for a rank that I keep
@@ -75,7 +71,7 @@ def bundled_tables(stakes: tuple[int, int, int] = WIN) -> Array:
 
 
 def derive_tables(survey: Mapping[str, Array], stakes: tuple[int, int, int]) -> Array:
-    """An array of one TABLES record, for a player to whom a win, skunk and double skunk are worth `stakes`."""
+    """An array of one TABLES record. A win, a skunk and a double skunk are worth `stakes`."""
     out = np.zeros(1, TABLES)
     tables = out[0]
     for name in ("pegging_left", "keeps", "throws"):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from crib_env.core.chance import AGENT_STREAM, derive
-from crib_env.core.deck import FULL_PACK, NO_CARD, one, pips, rank_of, tally_of
+from crib_env.core.deck import FULL_PACK, KING, NO_CARD, one, pips, rank_of, tally_of
 from crib_env.core.engine import RULE_FIELDS, has_discarded
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.scoring import EMPTY_PILE, MAX_COUNT, push, show_points
+from crib_env.core.scoring import EMPTY_PILE, MAX_COUNT, fits, push, show_points
 
 VIEW = np.dtype(
     [
@@ -103,7 +103,8 @@ def opp_go_room(view: Record) -> int:
         count_ends = i + 1 == view["pile_start"] or (
             not last and count + pips(rank_of(view["plays"][i + 1])) > MAX_COUNT
         )
-        if count_ends or (view["mine"][i] and (last or view["mine"][i + 1])):
+        played_on = view["mine"][i] and (last or view["mine"][i + 1])
+        if (count_ends or played_on) and not fits(count, KING):
             room = max(room, MAX_COUNT - count)
         if count_ends:
             count = 0
