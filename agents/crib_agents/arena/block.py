@@ -1,4 +1,4 @@
-"""A block of mirrored games: the unit of work. Blocks are fixed, so results do not depend on who plays them."""
+"""A block of mirrored games: the unit of work. Blocks are fixed, so any worker gets the same result."""
 
 import json
 from dataclasses import dataclass
@@ -123,7 +123,7 @@ class _Table:
 
 
 def _blame(agent: Agent, views: Array, keys: Array, error: Exception) -> tuple[int, str]:
-    """Which view of a batch the agent failed on, and how. Unless the error says, ask again one view at a time."""
+    """Which view the agent failed on, and how. Unless the error says, ask again one view at a time."""
     if isinstance(error, MoveError) and error.index is not None:
         return error.index, str(error)
     index = 0

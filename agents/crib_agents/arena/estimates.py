@@ -45,8 +45,8 @@ def mean_estimate(
     squares = max(squares, 0) + n * (mean - centre) ** 2 + (low - centre) ** 2 + (high - centre) ** 2
     error = sqrt(squares / (n + 1) / (n + 2))
     reach = Z * error + step / (2 * n)
-    ends = np.clip([min(centre - reach, mean), max(centre + reach, mean)], low, high).tolist()
-    return Estimate(float(mean), ends[0], ends[1], error)
+    ends = min(max(centre - reach, low), mean), max(min(centre + reach, high), mean)
+    return Estimate(float(mean), float(ends[0]), float(ends[1]), error)
 
 
 def ratio_sums(totals: Array, counts: Array) -> Array:
@@ -63,10 +63,16 @@ def ratio_estimate(sums: Array, pairs: int, low: float, high: float) -> Estimate
     return mean_estimate(pairs, mean, squares, low, high, step=1 / usual_count)
 
 
+def product_sums(columns: Array) -> Array:
+    """The sums of products of a column of ones and `columns`: all that means and covariances need."""
+    rows = np.column_stack([np.ones(len(columns)), columns])
+    return np.einsum("ij,ik->jk", rows, rows)
+
+
 def luck_sums(outcomes: Array, luck: Array) -> Array:
-    """What `adjusted_estimate` needs: for each fold, the products of (1, outcome, luck terms). Sums add."""
-    rows = np.column_stack([np.ones(len(outcomes)), outcomes, luck])
-    return np.stack([np.einsum("ij,ik->jk", rows[f::FOLDS], rows[f::FOLDS]) for f in range(FOLDS)])
+    """What `adjusted_estimate` needs, from each pair's outcome and luck terms. Sums add."""
+    columns = np.column_stack([outcomes, luck])
+    return np.stack([product_sums(columns[fold::FOLDS]) for fold in range(FOLDS)])
 
 
 def adjusted_estimate(sums: Array, low: float = 0.0, high: float = 1.0) -> Estimate:

@@ -16,6 +16,7 @@ from crib_agents.players.failure import printable
 from crib_env.errors import CribError
 
 _ERROR_TAIL = 2000  # bytes of standard error that are kept, to explain a failure
+_GATHER = 0.001  # seconds
 _POLL = 0.25  # seconds between looks at whether a silent child still lives
 
 # Leads the child's process group, and kills the whole group when its input closes. The system closes it
@@ -73,8 +74,10 @@ class Child:
         elif waiting and not self._unsent:
             self._selector.unregister(self._process.stdin)
 
-    def read_line(self) -> bytes:
-        """The next line that is not blank."""
+    def read_line(self, *, many: bool = False) -> bytes:
+        """The next line that is not blank. If `many` are due, let some gather: waking for each is costly."""
+        if many and not self._lines:
+            time.sleep(_GATHER)
         waited = 0.0
         while not self._lines:
             if self._since_line > self._max_line:

@@ -19,7 +19,7 @@ _CHUNK = 64  # requests are written this many at a time, so that the program wor
 
 
 class ProgramAgent(Agent):
-    """Runs `command` from its first move until `close`. A batch's requests go out without waiting for replies."""
+    """Runs `command` from its first move until `close`. Requests go out without waiting for replies."""
 
     def __init__(self, command: str, timeout: float) -> None:
         self.name = f"cmd:{command}"
@@ -51,7 +51,7 @@ class ProgramAgent(Agent):
             child.send("".join(json.dumps(request) + "\n" for request in chunk).encode())
             requests += chunk
         for request, view in zip(requests, views, strict=True):
-            line = child.read_line()
+            line = child.read_line(many=len(views) - len(actions) > _CHUNK // 2)
             try:
                 actions.append(read_reply(line, request, view))
             except CribError as error:

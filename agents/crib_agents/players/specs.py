@@ -15,6 +15,7 @@ PROGRAM = "cmd:"
 SEARCH = "+search"
 RUN_POLICY = "policy.safetensors"
 TIMEOUT = 30.0  # seconds for one move
+KINDS = "A baseline, a bundled agent, a policy file, a run folder, module:attribute or cmd:COMMAND."
 
 _IMPORTED = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
 
@@ -39,7 +40,7 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
         from crib_agents.players.program import ProgramAgent
 
         agent = ProgramAgent(text.removeprefix(PROGRAM), timeout)
-    elif text.lower().endswith(SEARCH) and not os.path.exists(text):
+    elif text.lower().endswith(SEARCH):
         agent = _with_search(load(text[: -len(SEARCH)], trust_pickle=trust_pickle))
     else:
         agent = _from_text(text, trust_pickle, timeout)
@@ -47,34 +48,39 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
     return agent
 
 
-def built_in() -> list[str]:
-    """The names that always mean the same agent, even beside a file of that name."""
+def path_named(spec: str) -> Path | None:
+    """The file or folder that `spec` loads, if any. A built-in name wins over a file of that name."""
     from crib_agents.policy import BUNDLED
     from crib_env.core.baselines import BASELINES
 
-    return [*BASELINES, *BUNDLED]
+    text = spec.strip()
+    if text.lower() in BASELINES or text.startswith(PROGRAM):
+        return None
+    if text.lower() in BUNDLED:
+        return BUNDLED[text.lower()]
+    if os.path.exists(path := os.path.expanduser(text)):
+        return Path(path)
+    return path_named(text[: -len(SEARCH)]) if text.lower().endswith(SEARCH) else None
 
 
 def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
+    from crib_agents.policy import BUNDLED
     from crib_env.agent import Baseline
     from crib_env.core.baselines import BASELINES
     from crib_env.errors import CribError, unknown
 
     if text.lower() in BASELINES:
         return Baseline(text.lower())
-    from crib_agents.policy import BUNDLED
-
-    if text.lower() in BUNDLED:
-        return _from_path(BUNDLED[text.lower()], trust_pickle)
-    path = os.path.expanduser(text)
-    if not os.path.exists(path) and _IMPORTED.fullmatch(text):
+    if path := path_named(text):
+        return _from_path(path, trust_pickle)
+    if _IMPORTED.fullmatch(text):
         from crib_agents.players.imported import import_agent
 
         return import_agent(text, timeout)
-    if os.path.exists(path) or os.sep in text or "." in text:
-        return _from_path(Path(path), trust_pickle)
+    if os.sep in text or "." in text:
+        return _from_path(Path(text), trust_pickle)
     raise CribError(
-        f"{unknown('agent', text, built_in())} "
+        f"{unknown('agent', text, [*BASELINES, *BUNDLED])} "
         "Or give a policy file, a run folder, module:attribute or cmd:COMMAND."
     )
 
@@ -112,9 +118,7 @@ def _with_search(agent: "Agent") -> "Agent":
     from crib_env.errors import CribError
 
     if not isinstance(agent, PolicyAgent):
-        raise CribError(
-            f"{SEARCH} goes once after a policy from crib train, as in champion{SEARCH}; not after {agent.name}."
-        )
+        raise CribError(f"{SEARCH} needs a policy from crib train, as in champion{SEARCH}; not {agent.name}.")
     from crib_agents.search import SearchAgent
 
     return SearchAgent(agent)

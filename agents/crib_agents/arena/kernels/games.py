@@ -21,7 +21,7 @@ PEGGING, HAND, CRIB = range(3)
 
 @kernel
 def start_pairs(games: Array, seed: int, first_pair: int) -> None:
-    """Both games of a pair have the same seed, which depends only on the match's seed and the pair's number."""
+    """A pair's games share a seed, which depends only on the match's seed and the pair's number."""
     for pair, seat in np.ndindex(games.shape):
         engine.new_game(games[pair, seat], derive(derive(seed, GAMES_STREAM), first_pair + pair))
 

@@ -121,7 +121,7 @@ def add_luck(
     views: Array,
     tables: Array,
 ) -> None:
-    """Add the agent's luck in deal number `deal`, now played, to `luck[pair, term]`, as a mean of the two games.
+    """Add the agent's luck in deal number `deal`, now played, to `luck[pair, term]`: a mean of two games.
 
     `before[pair, game, seat]` is the score when the deal began. `spare` and `views` are working space.
     """

@@ -1,0 +1,90 @@
+"""The two contests: one agent against each of several, and a round robin.
+
+`play` yields each block once it is counted. The results are whole at every moment, so it may be cut short.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from crib_agents.arena.block import Block, Deals
+from crib_agents.arena.estimates import product_sums
+from crib_agents.arena.match import split_deals
+from crib_agents.arena.result import MatchResult
+from crib_agents.arena.stopping import Stopping
+from crib_agents.arena.workers import Job, Workers
+from crib_env.core.jit import Array
+from crib_env.rules import Rules
+
+Pairing = tuple[int, int]  # the agent's and the opponent's places in the roster
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How each match is played. `games` is the most, if `stopping` has a rule."""
+
+    rules: Rules
+    seed: int
+    games: int
+    stopping: Stopping
+    record: bool = False
+
+    def deals(self) -> Iterator[Deals]:
+        return split_deals(self.rules, self.seed, self.games)
+
+    def settled(self, result: MatchResult) -> bool:
+        return self.stopping != Stopping() and self.stopping.reached(result.estimate("adjusted_win_rate"))
+
+
+class Standings(NamedTuple):
+    """Replaced whole, never changed, so that Ctrl-C cannot catch it half updated."""
+
+    results: dict[Pairing, MatchResult]
+    scores: Array | None = None  # of a round robin: what `Ratings` takes
+
+    def with_block(self, pairing: Pairing, block: Block) -> MatchResult:
+        result = MatchResult.of(block)
+        return self.results[pairing] + result if pairing in self.results else result
+
+
+class Evaluation:
+    """The roster's first agent against each of the others in turn, on the same deals."""
+
+    def __init__(self, entrants: int, plan: Plan) -> None:
+        self.plan, self.standings = plan, Standings({})
+        self.pairings = [(0, opponent) for opponent in range(1, entrants)]
+
+    def play(self, workers: Workers) -> Iterator[Block]:
+        for pairing in self.pairings:
+            for block in workers.play(Job(*pairing, deals, self.plan.record) for deals in self.plan.deals()):
+                result = self.standings.with_block(pairing, block)
+                self.standings = Standings({**self.standings.results, pairing: result})
+                yield block
+                if self.plan.settled(result):
+                    break
+
+
+class Tournament:
+    """Every agent against every other. A block counts once all the matches have played it."""
+
+    def __init__(self, entrants: int, plan: Plan) -> None:
+        self.plan, self.standings = plan, Standings({}, np.zeros((entrants + 1, entrants + 1)))
+        self.pairings = list(combinations(range(entrants), 2))
+        self._entrants = entrants
+
+    def play(self, workers: Workers) -> Iterator[Block]:
+        blocks = workers.play(
+            Job(*pairing, deals) for deals in self.plan.deals() for pairing in self.pairings
+        )
+        for deals in self.plan.deals():
+            results, scores = {}, np.zeros((deals.pairs, self._entrants))
+            for pairing, block in zip(self.pairings, islice(blocks, len(self.pairings)), strict=True):
+                results[pairing] = self.standings.with_block(pairing, block)
+                scores[:, pairing] += np.column_stack([block.wins, 1 - block.wins])
+                yield block
+            self.standings = Standings(results, self.standings.scores + product_sums(scores))
+            if all(map(self.plan.settled, results.values())):
+                return

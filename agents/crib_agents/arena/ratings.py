@@ -1,0 +1,62 @@
+"""Bradley-Terry ratings on the Elo scale, for a round robin in which every match has the same deals.
+
+The fit depends only on each agent's total score. So the spread of those totals from one pair of deals to the
+next gives intervals that allow for mirroring, for shared deals, and for a model that fits badly.
+"""
+
+from math import log
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from crib_agents.arena.estimates import Estimate, Z
+from crib_env.core.jit import Array
+
+ELO = 400 / log(10)
+PRIOR_PAIRS = 0.5  # one imaginary drawn game in each match keeps a perfect score's rating finite
+PRIOR_SQUARES = 0.5  # and the spread of an imaginary pair won and one lost keeps its interval open
+
+
+class Ratings:
+    """Ratings with a mean of zero, from the `product_sums` of each agent's total score on each pair."""
+
+    def __init__(self, sums: Array) -> None:
+        pairs, totals, n = sums[0, 0], sums[0, 1:], len(sums) - 1
+        weight = pairs + PRIOR_PAIRS
+        strengths = _fit((totals + PRIOR_PAIRS * (n - 1) / 2) / weight)
+        squares = sums[1:, 1:] - np.outer(totals, totals) / pairs + PRIOR_SQUARES * (n * np.eye(n) - 1)
+        response = np.linalg.inv(_curvature(strengths))
+        self.values: Array = ELO * strengths
+        self._covariance = ELO**2 * response @ squares @ response / weight**2
+
+    def rating(self, agent: int) -> Estimate:
+        return self._contrast(np.eye(len(self.values))[agent])
+
+    def lead(self, agent: int, other: int) -> Estimate:
+        """The difference of two ratings. It is often much surer than either."""
+        each = np.eye(len(self.values))
+        return self._contrast(each[agent] - each[other])
+
+    def _contrast(self, weights: Array) -> Estimate:
+        value, error = float(weights @ self.values), float(np.sqrt(weights @ self._covariance @ weights))
+        return Estimate(value, value - Z * error, value + Z * error, error)
+
+
+def _fit(scores: Array) -> Array:
+    """The log-odds strengths at which each agent expects the score that it made. They sum to zero."""
+
+    def loss(strengths: Array) -> tuple[float, Array]:
+        gaps, total = strengths[:, None] - strengths, strengths.sum()
+        value = np.logaddexp(strengths[:, None], strengths).sum() / 2 - (scores + 0.5) @ strengths
+        return value + total**2 / 2, expit(gaps).sum(axis=1) - 0.5 - scores + total
+
+    start = np.zeros(len(scores))
+    return minimize(loss, start, jac=True, hess=_curvature, method="trust-exact", tol=1e-10).x
+
+
+def _curvature(strengths: Array) -> Array:
+    """The Hessian of the loss. The 1 comes from the term that holds the sum at zero."""
+    chances = expit(strengths[:, None] - strengths)
+    spread = chances * (1 - chances)
+    return np.diag(spread.sum(axis=1)) - spread + 1

@@ -1,0 +1,1 @@
+"""Reports. `document` makes the JSON one, and every other form is drawn from that."""

@@ -1,0 +1,99 @@
+"""The JSON report. docs/evaluation.md lists its keys, which are kept for as long as `format` is."""
+
+import platform
+import sys
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from crib_agents.arena.contests import Evaluation, Tournament
+from crib_agents.arena.estimates import Estimate
+from crib_agents.arena.kernels.games import SOURCES
+from crib_agents.arena.result import ROLES, SIDES, MatchResult
+from crib_agents.arena.stopping import SPRT_BOUND, Stopping, log_likelihood_ratio, sprt_decision
+from crib_env.core.jit import Array
+
+FORMAT = 1
+POINTS = [
+    (side, role, source)
+    for side in SIDES
+    for role in reversed(ROLES)
+    for source in SOURCES
+    if (role, source) != ("pone", "crib")
+]
+
+Json = dict[str, Any]
+
+
+def report_of(contest: Evaluation | Tournament, agents: list[Json], *, complete: bool) -> Json:
+    """`agents` is the roster's description. `complete` is false if Ctrl-C or a failure cut the play short."""
+    plan, (results, scores) = contest.plan, contest.standings
+    names = [agent["name"] for agent in agents]
+    report = {
+        "format": FORMAT,
+        "agents": agents,
+        "rules": plan.rules.to_json(),
+        "seed": plan.seed,
+        "games": sum(result.games for result in results.values()),
+        "complete": complete,
+        "versions": _versions(),
+        "results": [
+            {"agent": names[i], "opponent": names[j], **_match(result, plan.stopping)}
+            for (i, j), result in results.items()
+        ],
+    }
+    if scores is not None:
+        report["ratings"] = _ratings(scores, names) if results else []
+    return report
+
+
+def points_key(side: str, role: str, source: str) -> str:
+    return f"{'opponent_' * (side == 'opponent')}{role}_{source}"
+
+
+def _entry(key: str, estimate: Estimate | None) -> Json:
+    return {key: estimate and estimate.value, f"{key}_ci": estimate and list(estimate.ci)}
+
+
+def _match(result: MatchResult, stopping: Stopping) -> Json:
+    match: Json = {"games": result.games}
+    for name in result.measures:
+        match |= _entry(name, result.estimate(name))
+    for place in POINTS:
+        match |= _entry(points_key(*place), result.points(*place))
+    match["luck_gain"] = result.luck_gain
+    rate = result.estimate("adjusted_win_rate")
+    if stopping.precision is not None:
+        match["precision"] = {"wanted": stopping.precision, "reached": stopping.reached(rate)}
+    if stopping.margin is not None:
+        match["sprt"] = {
+            "margin": stopping.margin,
+            "decision": sprt_decision(rate, stopping.margin),
+            "llr": log_likelihood_ratio(rate, stopping.margin),
+            "bound": SPRT_BOUND,
+        }
+    return match | {"margins": {str(margin): games for margin, games in result.margins.items()}}
+
+
+def _ratings(scores: Array, names: list[str]) -> list[Json]:
+    from crib_agents.arena.ratings import Ratings  # SciPy is slow to import, and only a tournament needs it
+
+    ratings = Ratings(scores)
+    order = sorted(range(len(names)), key=lambda i: -round(ratings.values[i], 6))
+    return [
+        {
+            "agent": names[i],
+            **_entry("elo", ratings.rating(i)),
+            **_entry("lead_over_next", None if below is None else ratings.lead(i, below)),
+        }
+        for i, below in zip(order, [*order[1:], None], strict=True)
+    ]
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for package in ("cribbage-rl", "numpy", "numba", *(["torch", "sb3-contrib"] * ("torch" in sys.modules))):
+        try:
+            versions[package] = version(package)
+        except PackageNotFoundError:
+            versions[package] = "unknown"
+    return {**versions, "python": platform.python_version()}

@@ -1,0 +1,8 @@
+"""`python evaluate.py AGENT [OPPONENT...]` is `crib evaluate`."""
+
+import sys
+
+from crib_agents.cli import main
+
+if __name__ == "__main__":
+    main(["evaluate", *sys.argv[1:]])
