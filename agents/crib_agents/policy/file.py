@@ -74,7 +74,8 @@ def _network(header: Mapping[str, Any]) -> Network:
     sound = {
         "features": is_whole(header.get("features"), 1, FEATURE_VERSION),
         "network": header.get("network") in list(NETWORKS),
-        "observation": header.get("observation") in OBSERVATIONS[: 2 if header.get("network") == "mlp" else 1],
+        "observation": header.get("observation")
+        in OBSERVATIONS[: 2 if header.get("network") == "mlp" else 1],
         "width": is_whole(header.get("width"), 4, MAX_WIDTH),
         "steps": is_whole(header.get("steps"), 0, 2**63),
     }

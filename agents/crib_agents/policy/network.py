@@ -115,7 +115,11 @@ class Mlp(Network):
     def layers(self) -> dict[str, tuple[int, int]]:
         size, layers = OBSERVATION_SIZES[OBSERVATIONS.index(self.observation)], {}
         for name, width, outputs in (("actor", self.width, N_ACTIONS), ("critic", self.width // 2, 1)):
-            layers |= {f"{name}_1": (width, size), f"{name}_2": (width, width), f"{name}_out": (outputs, width)}
+            layers |= {
+                f"{name}_1": (width, size),
+                f"{name}_2": (width, width),
+                f"{name}_out": (outputs, width),
+            }
         return layers
 
     def prepare(self, b: Backend, observations: Array) -> Any:

@@ -1,0 +1,1 @@
+"""Training with sb3-contrib's MaskablePPO. Start reading at `run.py`."""

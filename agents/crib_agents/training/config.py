@@ -1,0 +1,122 @@
+"""What a training config may say. docs/training.md describes every key."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from crib_agents.policy.file import MAX_WIDTH
+from crib_env.core.baselines import BASELINES
+from crib_env.errors import CribError
+from crib_env.rules import get_rules
+
+MAX_ROLLOUT = 1 << 22  # decisions in memory at once: about 9 GB
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Size = Annotated[float, Field(ge=0, le=1e6)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class EnvConfig(Section):
+    games: int = Field(2048, ge=1, le=1 << 16)
+    reward: Literal["win", "game_points", "points", "win_chance", "luck_free"] = "luck_free"
+    episode: Literal["game", "deal"] = "deal"
+    observation: Literal["features", "cards"] = "features"
+    stakes: Literal["win", "game_points"] = "win"
+    late_starts: Share = 0.3
+    point_bonus: Share = 0.001
+    level_rewards: bool = True
+
+    @model_validator(mode="after")
+    def _luck_free_judges_deals(self) -> Self:
+        if self.reward == "luck_free" and self.episode != "deal":
+            raise CribError("The luck_free reward is a fair judge only of single deals. Set episode to deal.")
+        return self
+
+
+class NetworkConfig(Section):
+    kind: Literal["structured", "mlp"] = "structured"
+    width: int = Field(128, ge=4, le=MAX_WIDTH)
+
+
+class PpoConfig(Section):
+    rollout_steps: int = Field(16, ge=1, le=1 << 16)
+    batch_size: int = Field(2048, ge=2)
+    epochs: int = Field(1, ge=1, le=100)
+    optimizer: Literal["muon", "adam"] = "muon"
+    learning_rate: Size = 2e-3
+    final_learning_rate: Size = 0.0
+    entropy: Size = 0.05
+    final_entropy: Size = 0.01
+    weight_decay: Share = 0.0
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.8
+    clip_range: float = Field(0.2, gt=0, le=10)
+    value_weight: Size = 0.5
+    max_grad_norm: float = Field(1.0, gt=0)
+
+
+class LeagueConfig(Section):
+    snapshot_steps: int = Field(1_000_000, ge=1)
+    size: int = Field(12, ge=1, le=200)
+    focus: float = Field(50.0, ge=0, le=500)
+
+
+class EvaluationConfig(Section):
+    times: int = Field(10, ge=1, le=100_000)
+    games: int = Field(1000, ge=0, le=10**7, multiple_of=2)
+    rival_games: int = Field(2000, ge=0, le=10**7, multiple_of=2)
+
+
+class Config(Section):
+    format: Literal[1] = 1
+    seed: int = Field(0, ge=0, lt=2**63)
+    steps: int = Field(10_000_000, ge=1, le=10**15)
+    rules: str | dict[str, Any] = "standard"
+    start_from: str | None = None
+    opponents: dict[str, Size] = {"self": 0.5, "snapshots": 0.15, "heuristic": 0.35}
+    rival: str = "heuristic"
+    device: str = "cpu"
+    threads: int = Field(1, ge=1, le=1024)
+    checkpoint_seconds: float = Field(20.0, ge=0)
+    env: EnvConfig = EnvConfig()
+    network: NetworkConfig = NetworkConfig()
+    ppo: PpoConfig = PpoConfig()
+    league: LeagueConfig = LeagueConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+
+    @field_validator("rules")
+    @classmethod
+    def _known_rules(cls, rules: str | dict[str, Any]) -> str | dict[str, Any]:
+        return get_rules(rules).to_json()
+
+    @field_validator("opponents")
+    @classmethod
+    def _some_opponent(cls, shares: dict[str, float]) -> dict[str, float]:
+        if not any(shares.values()):
+            raise CribError("Give at least one opponent a share above 0, such as {self: 1}.")
+        words = ("self", "snapshots", "rival", *BASELINES)
+        tidy = {name.lower() if name.lower() in words else name: share for name, share in shares.items()}
+        if len(tidy) < len(shares):
+            raise CribError("One opponent is named twice, in different letter case. Keep one.")
+        return dict(sorted(tidy.items()))
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.network.kind == "structured" and self.env.observation != "features":
+            raise CribError("The structured network needs the features observation. Set network.kind to mlp.")
+        if self.rollout > MAX_ROLLOUT:
+            raise CribError(f"env.games times ppo.rollout_steps must be at most {MAX_ROLLOUT:,}.")
+        if self.rollout % self.ppo.batch_size:
+            raise CribError(
+                f"ppo.batch_size ({self.ppo.batch_size}) must divide env.games times ppo.rollout_steps "
+                f"({self.rollout})."
+            )
+        return self
+
+    @property
+    def rollout(self) -> int:
+        """The decisions that one rank gathers for one update."""
+        return self.env.games * self.ppo.rollout_steps

@@ -1,0 +1,77 @@
+"""Who the learner plays: itself, fixed agents, and past snapshots drawn by how hard they are to beat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from crib_agents.policy.agent import PolicyAgent
+from crib_agents.policy.file import Policy
+from crib_agents.training.config import LeagueConfig
+from crib_env.agent import Agent
+from crib_env.core.jit import Array
+
+SELF, SNAPSHOTS = "self", "snapshots"
+TURN = 16  # updates for which one snapshot is played: long enough for several whole games in each slot
+MEMORY = 0.5  # how much of a snapshot's record is kept when its next turn begins
+PRIOR_GAMES = 200  # a record starts as this many games, half of them won
+
+
+@dataclass
+class Snapshot:
+    policy: Policy
+    played: float = 0.0
+    won: float = 0.0  # by the learner
+
+    @property
+    def win_rate(self) -> float:
+        return (self.won + PRIOR_GAMES / 2) / (self.played + PRIOR_GAMES)
+
+
+class League:
+    """Each slot of the batch keeps one kind of opponent. All the snapshot slots face the same snapshot, so
+    that its moves take one pass of its network.
+    """
+
+    def __init__(
+        self, shares: Mapping[str, float], fixed: Mapping[str, Agent], config: LeagueConfig, slots: int
+    ) -> None:
+        self.config, self._fixed = config, fixed
+        self.names = [name for name, share in shares.items() if share > 0]
+        edges = np.cumsum([shares[name] for name in self.names])
+        self.choice = np.searchsorted(edges / edges[-1], (np.arange(slots) + 0.5) / slots)
+        self.snapshots: list[Snapshot] = []
+        self.playing = 0  # whose turn it is, among the snapshots
+
+    def chances(self) -> Array:
+        """With a focus of 50, a snapshot that wins 2 points more often is drawn e times as often."""
+        weights = np.exp(self.config.focus * (0.5 - np.array([s.win_rate for s in self.snapshots])))
+        return weights / weights.sum()
+
+    def opponents(self, policy: Policy, update: int, rng: np.random.Generator) -> list[Agent]:
+        """The agents for one rollout, in the order of `names`. `policy` is the learner's."""
+        agents = {**self._fixed, SELF: PolicyAgent(policy)}
+        if SNAPSHOTS in self.names:
+            if update % TURN == 0:
+                self._begin_turn(policy, rng)
+            agents[SNAPSHOTS] = PolicyAgent(self.snapshots[self.playing].policy)
+        return [agents[name] for name in self.names]
+
+    def snapshot_results(self, played: Array, won: Array) -> tuple[int, int]:
+        """The games played and won against the snapshot, from the counts of every slot."""
+        slots = np.array(self.names)[self.choice] == SNAPSHOTS
+        return int(played[slots].sum()), int(won[slots].sum())
+
+    def record(self, played: int, won: int) -> None:
+        if self.snapshots:
+            self.snapshots[self.playing].played += played
+            self.snapshots[self.playing].won += won
+
+    def _begin_turn(self, policy: Policy, rng: np.random.Generator) -> None:
+        if not self.snapshots or policy.steps - self.snapshots[-1].policy.steps >= self.config.snapshot_steps:
+            if len(self.snapshots) == self.config.size:
+                del self.snapshots[int(np.argmax([s.win_rate for s in self.snapshots]))]  # the easiest
+            self.snapshots.append(Snapshot(policy))
+        self.playing = int(rng.choice(len(self.snapshots), p=self.chances()))
+        self.snapshots[self.playing].played *= MEMORY
+        self.snapshots[self.playing].won *= MEMORY

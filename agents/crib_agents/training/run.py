@@ -1,0 +1,163 @@
+"""A training run from start to finish: update, now and then measure and save, and stop when asked."""
+
+import json
+import os
+import platform
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from crib_agents.players.specs import load
+from crib_agents.policy.agent import PolicyAgent
+from crib_agents.policy.file import Policy
+from crib_agents.training import checkpoint
+from crib_agents.training.actor_critic import DivergedError
+from crib_agents.training.config import Config, NetworkConfig
+from crib_agents.training.curves import Curves
+from crib_agents.training.folder import RunFolder
+from crib_agents.training.judge import Judge
+from crib_agents.training.league import SELF, SNAPSHOTS
+from crib_agents.training.learner import Learner
+from crib_agents.training.ranks import join_ranks, pick_device
+from crib_env.errors import CribError
+
+LIBRARIES = ("cribbage-rl", "torch", "sb3-contrib", "numba", "numpy")
+
+# Told the steps so far, the steps in all, and the latest figures. Only rank 0 calls it.
+Watcher = Callable[[int, int, dict[str, float]], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: int
+    stopped_by: int  # the number of a signal, or 0 if the run finished
+    leads: bool  # whether this process is rank 0
+
+
+def train(config: Config, out: Path, resume: bool = False, watch: Watcher = lambda *_: None) -> Outcome:
+    torch.set_num_threads(config.threads)
+    device, folder = pick_device(config.device), RunFolder(out)
+    with ExitStack() as stack:
+        ranks = stack.enter_context(join_ranks(device))
+        start = None if config.start_from is None else ranks.by_leader(lambda: _saved_policy(config))
+        config = config if start is None else _shaped_like(start, config)
+        specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
+        agents = {name: stack.enter_context(closing(load(spec))) for name, spec in specs.items()}
+        stack.callback(folder.release)
+        ranks.by_leader(lambda: folder.claim(config, resume))
+
+        learner = Learner(config, agents, ranks, device)
+        if start is not None:
+            learner.layers.restore(start.weights)
+        if ranks.by_leader(folder.policy.exists):
+            return Outcome(learner.total_steps, 0, ranks.leads)
+        run = Run(learner, Judge(config, agents["rival"]), folder, watch)
+        try:
+            stopped_by = run.go()
+        except DivergedError as error:
+            raise CribError(
+                f"{error} The run ended after {learner.steps:,} steps, and its last good checkpoint is in "
+                f"{folder.checkpoints}. Try a lower ppo.learning_rate in a new folder."
+            ) from None
+        return Outcome(learner.steps, stopped_by, ranks.leads)
+
+
+class Run:
+    """Every rank runs this in step. The clock decides only when to save, never what is learned."""
+
+    def __init__(self, learner: Learner, judge: Judge, folder: RunFolder, watch: Watcher) -> None:
+        self.learner, self.judge, self.folder, self.watch = learner, judge, folder, watch
+        self.config, self.ranks = learner.config, learner.ranks
+        saved = self.ranks.by_leader(lambda: checkpoint.read(folder.state) if folder.state.exists() else None)
+        if saved is not None:
+            judge.best = checkpoint.restore(learner, saved)
+        self.ranks.by_leader(self._begin_files)
+
+    def go(self) -> int:
+        """Train to the end, or until a signal, whose number is then returned."""
+        learner, ranks = self.learner, self.ranks
+        with _caught_signals() as signals:
+            self._save()
+            while learner.updates < learner.total_updates:
+                began, steps = time.perf_counter(), learner.steps
+                figures = learner.update()
+                figures["speed/decisions_a_second"] = (learner.steps - steps) / (time.perf_counter() - began)
+                ranks.by_leader(lambda: self._report(figures))  # noqa: B023 (called at once)
+                due = time.monotonic() - self._saved_at >= self.config.checkpoint_seconds
+                anyone_due, stopped_by = map(max, zip(*ranks.gather((due, max(signals))), strict=True))
+                if anyone_due or stopped_by or learner.updates == learner.total_updates:
+                    self._save()
+                if stopped_by:
+                    return stopped_by
+            ranks.by_leader(self._finish)
+        return 0
+
+    def _begin_files(self) -> None:
+        if not self.folder.about.exists():
+            about = {"format": 1, "ranks": self.ranks.size, "python": platform.python_version()}
+            about |= {"platform": platform.platform()} | {name: version(name) for name in LIBRARIES}
+            self.folder.write(self.folder.about, json.dumps(about, indent=2).encode())
+        with self.folder.writing():
+            self._curves = Curves(self.folder.curves, self.learner.steps)
+        self.watch(self.learner.steps, self.learner.total_steps, {})
+
+    def _report(self, figures: dict[str, float]) -> None:
+        learner, times = self.learner, self.config.evaluation.times
+        if (
+            learner.updates * times // learner.total_updates
+            > (learner.updates - 1) * times // learner.total_updates
+        ):
+            policy = learner.policy()
+            figures |= self.judge.measure(policy)
+            self.folder.write(self.folder.checkpoint(policy.steps), policy.to_bytes())
+        with self.folder.writing():
+            self._curves.add(learner.steps, figures)
+        self.watch(learner.steps, learner.total_steps, figures)
+
+    def _save(self) -> None:
+        self._saved_at = time.monotonic()
+        slots, folder = self.ranks.gather(self.learner.games.slots), self.folder
+        self.ranks.by_leader(
+            lambda: folder.write(folder.state, checkpoint.pack(self.learner, slots, self.judge.best))
+        )
+
+    def _finish(self) -> None:
+        self.folder.write(self.folder.policy, (self.judge.best or self.learner.policy()).to_bytes())
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM, so that the run can stop between updates. A second Ctrl-C stops it at once."""
+    caught = [0]
+
+    def note(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in caught and "TORCHELASTIC_RUN_ID" not in os.environ:
+            raise KeyboardInterrupt  # under torchrun, one Ctrl-C arrives twice
+        caught.append(int(number))
+
+    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield caught
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _saved_policy(config: Config) -> Policy:
+    with closing(load(config.start_from or "")) as agent:
+        if not isinstance(agent, PolicyAgent):
+            raise CribError(f"start_from must name a trained policy, such as champion, not {agent.name!r}.")
+        return agent.policy
+
+
+def _shaped_like(policy: Policy, config: Config) -> Config:
+    """A run that starts from a policy has its network and observation."""
+    network = NetworkConfig.model_validate({"kind": policy.kind, "width": policy.network.width})
+    env = config.env.model_copy(update={"observation": policy.network.observation})
+    return config.model_copy(update={"network": network, "env": env})

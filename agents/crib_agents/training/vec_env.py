@@ -1,0 +1,113 @@
+"""The batch of games as a Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from crib_env.agent import Agent
+from crib_env.core.actions import N_ACTIONS
+from crib_env.core.jit import Array
+from crib_env.envs.batch import Batch
+from crib_env.envs.inputs import Opening, reset_batch
+from crib_env.errors import CribError
+from crib_env.rules import RulesLike
+
+
+class BatchVecEnv(VecEnv):
+    """What SB3 asks of a `VecEnv` besides stepping. One object answers for all the games."""
+
+    render_mode = None
+    metadata = {"render_modes": []}  # noqa: RUF012 (SB3's own attribute)
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._rng = np.random.default_rng()
+        self._masks = np.zeros((len(batch.slots), N_ACTIONS), np.int8)
+        super().__init__(len(batch.slots), batch.observation_space, Discrete(N_ACTIONS))
+
+    def reset(self) -> Array:
+        seed, opening = self._seeds[0], Opening.from_options(self._options[0], self._batch.rules)
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        reset_batch(self._batch, self._rng, seed is not None, opening)
+        self._reset_seeds()
+        self._reset_options()
+        return self._observe()
+
+    def _observe(self) -> Array:
+        observations, self._masks = self._batch.observe()
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        actions = np.asarray(actions)
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise CribError(
+                f"actions must be {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}."
+            )
+        self._actions = actions.astype(np.int64)
+
+    def action_masks(self) -> Array:
+        """Which actions are legal: bool, shape (num_envs, 28)."""
+        return self._masks.astype(np.bool_)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
+        if method_name != "action_masks":
+            raise AttributeError(f"The games have no method {method_name!r}.")
+        return self.action_masks()[slice(None) if indices is None else list(self._get_indices(indices))]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * self._count(indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"Cannot set {attr_name!r}: the games take their options when they are made.")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * self._count(indices)
+
+    def get_images(self) -> Sequence[None]:
+        return [None] * self.num_envs
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _count(self, indices: VecEnvIndices) -> int:
+        return len(list(self._get_indices(indices)))
+
+
+class CribbageVecEnv(BatchVecEnv):
+    """`num_envs` games stepped by one compiled call. The options are those of `Cribbage-v0`."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        *,
+        opponent: str | Agent = "heuristic",
+        rules: RulesLike = "standard",
+        reward: str = "win",
+        episode: str = "game",
+        observation: str = "features",
+        on_illegal: str = "forfeit",
+    ) -> None:
+        options = {"reward": reward, "episode": episode, "observation": observation, "on_illegal": on_illegal}
+        super().__init__(Batch(num_envs, opponent=opponent, rules=rules, **options))  # type: ignore[arg-type]
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        observations, self._masks = self._batch.step(self._actions)
+        slots = self._batch.slots
+        rewards, done = slots["reward"].astype(np.float32), slots["done"].copy()
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for i in np.flatnonzero(done):
+            infos[i] = {
+                "terminal_observation": observations[i].copy(),
+                "TimeLimit.truncated": False,
+                "margin": int(slots["result"][i]),
+                "forfeited": bool(slots["forfeited"][i]),
+            }
+        if done.any():
+            self._batch.begin(done)
+            observations = self._observe()
+        return observations, rewards, done, infos

@@ -1,0 +1,17 @@
+# A few seconds of training, to see that everything runs.
+format: 1
+seed: 0
+steps: 65_536
+env:
+  games: 256
+network:
+  width: 32
+ppo:
+  batch_size: 512
+  learning_rate: 5e-3
+league:
+  snapshot_steps: 16_384
+evaluation:
+  times: 2
+  games: 200
+  rival_games: 200

@@ -1,0 +1,8 @@
+"""`python train.py CONFIG` is `crib train CONFIG`."""
+
+import sys
+
+from crib_agents.cli import main
+
+if __name__ == "__main__":
+    main(["train", *sys.argv[1:]])
