@@ -2,7 +2,8 @@
 
 The luck of the deal: the heuristic plays the same cards for both seats, and the position that it reaches is
 compared with those that it reaches from a sample of other deals. The real deal and the sample's are drawn
-alike, and apart from the score, so the difference has mean zero however poor a judge the table is.
+alike, and apart from the score, so the difference has mean zero however poor a judge the table is. It is
+taken twice: with the heuristic's own pegging, and with typical pegging for agents that peg unlike it.
 
 The luck of the cut: what the real discards gain over the heuristic's with the real starter, less the mean of
 that gain over all 40 starters. Nobody has seen the starter when they discard.
@@ -15,23 +16,22 @@ from crib_env.core import engine
 from crib_env.core.actions import take_action
 from crib_env.core.baselines import heuristic_action
 from crib_env.core.board import DEALER, PONE, after_pegging, after_show, on_board
-from crib_env.core.chance import below, derive
+from crib_env.core.chance import derive
 from crib_env.core.deck import rank_of
 from crib_env.core.engine import EVENT_POINTS, EVENT_SEAT
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import heels_points
+from crib_env.core.tables import SURVEY
 from crib_env.core.view import fill_view
 
 FOLDS = 2  # pair i belongs to fold i % FOLDS, and the folds share no chance
 SAMPLE = 256  # other deals, for each fold of a block
-COMPARED = 32  # of which this many are compared with each real deal
-PEGGINGS = 4  # typical outcomes of the play, over which a cut is judged
-LATE = 24  # a deal is late once someone needs no more than this
+COMPARED = SURVEY["pegging_left"][1]  # with each real deal: as many as there are typical outcomes of the play
+PEGGINGS = 4  # of those outcomes, over which a cut is judged
 NO_FINISH = 1000  # a target that no deal reaches
 
-# The terms. The table judges early and late deals differently well, so each gets a weight of its own.
-DEAL_LUCK, CUT_LUCK = 0, 2  # add 1 for a late deal
-TERMS = 4
+TERMS = 3
+DEAL_PLAYED, DEAL_SHOWN, CUT = range(TERMS)
 
 
 @kernel
@@ -72,27 +72,31 @@ def _value_after(usual: Record, dealer: int, pone: int, tables: Record) -> float
 
 
 @kernel
-def _deal_luck(usual: Record, others: Array, dealer: int, pone: int, tables: Record) -> float:
-    first = below(derive(usual["seed"], -usual["deals"]), SAMPLE)  # the same for both games of a pair
-    mean = 0.0
-    for i in range(first, first + COMPARED):
-        mean += _value_after(others[i % SAMPLE], dealer, pone, tables) / COMPARED
-    return _value_after(usual, dealer, pone, tables) - mean
-
-
-@kernel
-def _value_at_cut(game: Record, starter: int, dealer: int, pone: int, tables: Record) -> float:
-    """A cheaper `board.value_with_cards`: the dealer's win chance with these discards and this starter."""
+def _value_at_cut(game: Record, starter: int, dealer: int, pone: int, pegs: range, tables: Record) -> float:
+    """The dealer's win chance with these discards and `starter`, over some typical outcomes of the play."""
     dealer -= heels_points(rank_of(starter))
     if dealer <= 0:
         return 1.0
     pone_show = engine.hand_points(game, 1 - game["dealer"], starter)
     dealer_show = engine.hand_points(game, game["dealer"], starter) + engine.crib_points(game, starter)
     pegging, value = tables["pegging_left"], 0.0
-    for i in range(PEGGINGS):
+    for i in pegs:
         d, p = after_pegging(dealer, pone, pegging[0, i, PONE], pegging[0, i, DEALER])
         value += after_show(tables["board"], d, p, pone_show, dealer_show)
-    return value / PEGGINGS
+    return value / len(pegs)
+
+
+@kernel
+def _deal_luck(usual: Record, others: Array, dealer: int, pone: int, tables: Record) -> tuple[float, float]:
+    """With the heuristic's pegging, and with typical pegging: each other deal takes one outcome of that."""
+    first = (usual["seed"] % SAMPLE + usual["deals"] * COMPARED) % SAMPLE  # the same for both games of a pair
+    played = _value_after(usual, dealer, pone, tables)
+    shown = _value_at_cut(usual, usual["starter"], dealer, pone, range(COMPARED), tables)
+    for i in range(COMPARED):
+        other = others[(first + i) % SAMPLE]
+        played -= _value_after(other, dealer, pone, tables) / COMPARED
+        shown -= _value_at_cut(other, other["starter"], dealer, pone, range(i, i + 1), tables) / COMPARED
+    return played, shown
 
 
 @kernel
@@ -104,8 +108,8 @@ def _cut_luck(game: Record, usual: Record, dealer: int, pone: int, tables: Recor
     luck = 0.0
     for starter in range(0 if alike else 52):
         if not dealt >> starter & 1:
-            gain = _value_at_cut(game, starter, dealer, pone, tables)
-            gain -= _value_at_cut(usual, starter, dealer, pone, tables)
+            gain = _value_at_cut(game, starter, dealer, pone, range(PEGGINGS), tables)
+            gain -= _value_at_cut(usual, starter, dealer, pone, range(PEGGINGS), tables)
             luck += gain * ((starter == game["starter"]) - 1 / 40)
     return luck
 
@@ -137,8 +141,8 @@ def add_luck(
                 known = True
             dealer = game["target"] - before[pair, seat, game["dealer"]]
             pone = game["target"] - before[pair, seat, 1 - game["dealer"]]
-            share, late = 0.5 if game["dealer"] == seat else -0.5, int(min(dealer, pone) <= LATE)
-            luck[pair, DEAL_LUCK + late] += share * _deal_luck(
-                usual, sample[pair % FOLDS], dealer, pone, tables[0]
-            )
-            luck[pair, CUT_LUCK + late] += share * _cut_luck(game, usual, dealer, pone, tables[0])
+            played, shown = _deal_luck(usual, sample[pair % FOLDS], dealer, pone, tables[0])
+            share = 0.5 if game["dealer"] == seat else -0.5
+            luck[pair, DEAL_PLAYED] += share * played
+            luck[pair, DEAL_SHOWN] += share * shown
+            luck[pair, CUT] += share * _cut_luck(game, usual, dealer, pone, tables[0])
