@@ -1,0 +1,285 @@
+"""Looking ahead to the end of the play, by expectimax over what the seat will know.
+
+A node holds every hand that the opponent may have there, with its chance. Their move splits the hands by the
+card laid. Mine is one choice for all the hands, since I cannot tell them apart: solving each as if it lay
+open would overrate risky cards. A node's value is summed over its hands, not averaged.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from crib_agents.search.kernels.belief import fill_belief, fill_crib, flush_chance, nobs_chances
+from crib_agents.search.kernels.habits import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
+from crib_env.core.actions import N_DISCARDS
+from crib_env.core.board import after_show
+from crib_env.core.deck import HANDS, JACK, copies, one, pips, rank_of, tally_of
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.scoring import (
+    EMPTY_PILE,
+    FITTING,
+    MAX_SHOW,
+    RANK_POINTS,
+    fits,
+    go_points,
+    nobs_points,
+    points_by_rank,
+    push,
+)
+from crib_env.core.view import own_show, pile_of, unseen_tally
+
+ME, THEM = 0, 1
+GO = 13  # beside the 13 ranks
+MOST_DEPTH = 26  # eight cards, and two goes for each count
+MOST_GAINED = 48  # by one player in one play
+RARE = 0.04  # a card that a hand lays less often than this is not followed
+NEGLIGIBLE = 3e-5  # nor is any but its likeliest card, where the line's whole chance is below this
+
+NODE = np.dtype(
+    [
+        ("pile", np.int64),
+        ("count", np.int64),
+        ("held", np.int64),  # the tally of my cards
+        ("laid", np.int64),  # the tally of the cards that they have laid
+        ("n_laid", np.int64),
+        ("gained", np.int64, (2,)),  # by player, since the root
+        ("turn", np.int64),
+        ("last", np.int64),  # who laid the last card
+        ("stuck", np.int64),  # a bit for each player who has said go in this count
+        ("level", np.int64),  # with `branch`, where the node's hands are listed
+        ("branch", np.int64),
+    ]
+)
+
+LEVELS = 10
+WORK = np.dtype(
+    [
+        ("nodes", NODE, (MOST_DEPTH,)),
+        ("turn", TURN),
+        ("terms", np.int64, (MOST_TERMS,)),
+        ("chances", np.float64, (4,)),
+        ("needs", np.int64, (2,)),  # by player, at the root
+        ("dealer", np.int64),  # which player deals
+        ("my_show", np.int64),
+        ("flush", np.float64),
+        ("cribs", np.float64, (MAX_SHOW + 2,)),
+        ("belief", np.float64, (len(HANDS),)),
+        ("shows", np.int64, (len(HANDS),)),  # by row: their count, but for suits
+        ("nobs", np.float64, (len(HANDS),)),  # and the chance of one more
+        ("leaves", np.float32, (MOST_GAINED, MOST_GAINED, MAX_SHOW + 2)),  # see _after_play
+        ("known", np.int64, (MOST_GAINED, MOST_GAINED)),  # which of them are worked out, as bit sets
+        ("sizes", np.int64, (LEVELS, GO + 1)),
+        ("rows", np.int16, (LEVELS, GO + 1, len(HANDS))),
+        ("weights", np.float32, (LEVELS, GO + 1, len(HANDS))),
+    ],
+    align=True,
+)
+
+
+@kernel
+def fill_play_values(out: Array, view: Record, work: Record, tables: Record, habits: Record) -> None:
+    """Replace each entry of `out` that is not NaN with the value of laying that rank."""
+    _set_root(work, view, habits)
+    for rank in range(13):
+        if not np.isnan(out[N_DISCARDS + rank]):
+            _lay(work["nodes"][1], work["nodes"][0], rank)
+            out[N_DISCARDS + rank] = _value(work, np.int64(1), tables, habits)
+
+
+@kernel
+def _set_root(work: Record, view: Record, habits: Record) -> None:
+    root = work["nodes"][0]
+    root["pile"], root["count"], root["held"] = pile_of(view), view["count"], tally_of(view["hand"])
+    root["laid"] = root["n_laid"] = root["stuck"] = root["level"] = root["branch"] = 0
+    root["gained"][:], root["turn"] = 0, ME
+    for i in range(view["n_played"]):
+        if not view["mine"][i]:
+            root["laid"], root["n_laid"] = root["laid"] + one(rank_of(view["plays"][i])), root["n_laid"] + 1
+
+    work["needs"][ME], work["needs"][THEM] = (
+        view["target"] - view["my_score"],
+        view["target"] - view["opp_score"],
+    )
+    work["dealer"], work["my_show"], work["flush"] = (
+        ME if view["dealer"] else THEM,
+        own_show(view),
+        flush_chance(view),
+    )
+    work["known"][:] = 0
+    x, y, starter, role = view["discards"][0], view["discards"][1], view["starter"], 1 - int(view["dealer"])
+    nobs = 1.0 * (nobs_points(x, starter) + nobs_points(y, starter))
+    throws = habits["throws"][role]
+    fill_crib(work["cribs"], rank_of(x), rank_of(y), rank_of(starter), unseen_tally(view), nobs, throws)
+
+    fill_belief(work["belief"], view, habits)
+    shown, for_a_jack = nobs_chances(view)
+    work["turn"]["role"], work["sizes"][0, 0] = role, 0
+    for row in range(len(HANDS)):
+        if work["belief"][row] > 0:
+            _add(work, 0, 0, row, work["belief"][row])
+            work["shows"][row] = RANK_POINTS[row, rank_of(starter)]
+            work["nobs"][row] = shown + for_a_jack * copies(HAND_TALLIES[row] - root["laid"], JACK)
+
+
+@kernel
+def _value(work: Record, depth: int, tables: Record, habits: Record) -> float:
+    node, child = work["nodes"][depth], work["nodes"][depth + 1]
+    _skip_goes(node)
+    total, level, branch = 0.0, node["level"], node["branch"]
+    if _is_over(work, node):
+        for i in range(work["sizes"][level, branch]):
+            row = work["rows"][level, branch, i]
+            total += work["weights"][level, branch, i] * _leaf(work, node, row, tables)
+        return total
+
+    if node["turn"] == ME:
+        best, legal = 0.0, node["held"] & FITTING[node["count"]]
+        while legal:
+            rank = _lowest_rank(legal)
+            legal -= copies(legal, rank) * one(rank)
+            _lay(child, node, rank)
+            best = max(best, _value(work, depth + 1, tables, habits))
+        return best
+    if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(_lowest_rank(node["held"]))):
+        return _last_cards(work, node, child, tables)
+
+    _split_hands(work, node, habits)
+    for move in range(GO + 1):
+        if work["sizes"][level + 1, move]:
+            _lay(child, node, move)
+            child["level"], child["branch"] = level + 1, move
+            total += _value(work, depth + 1, tables, habits)
+    return total
+
+
+@kernel
+def _lowest_rank(tally: int) -> int:
+    return trailing_zeros(tally) >> 2
+
+
+@kernel
+def _last_cards(work: Record, node: Record, end: Record, tables: Record) -> float:
+    """Most of the tree is here, where nobody has a choice left. So each hand is simply played out."""
+    level, branch, total = node["level"], node["branch"], 0.0
+    for i in range(work["sizes"][level, branch]):
+        row = work["rows"][level, branch, i]
+        theirs = _lowest_rank(HAND_TALLIES[row] - node["laid"])
+        _lay(end, node, theirs if fits(node["count"], theirs) else GO)
+        _skip_goes(end)
+        while not _is_over(work, end):
+            rank = _lowest_rank(end["held"]) if end["turn"] == ME else theirs
+            _lay(end, end, rank if fits(end["count"], rank) else GO)
+            _skip_goes(end)
+        total += work["weights"][level, branch, i] * _leaf(work, end, row, tables)
+    return total
+
+
+@kernel
+def _lay(child: Record, node: Record, rank: int) -> None:
+    """Make `child` the position after the player on turn lays `rank`, or says GO."""
+    player = node["turn"]
+    child["pile"], child["count"], child["held"] = node["pile"], node["count"], node["held"]
+    child["laid"], child["n_laid"], child["last"] = node["laid"], node["n_laid"], node["last"]
+    child["gained"][ME], child["gained"][THEM] = node["gained"][ME], node["gained"][THEM]
+    child["level"], child["branch"], child["stuck"] = node["level"], node["branch"], node["stuck"]
+    child["turn"] = 1 - player
+    if rank == GO:
+        child["stuck"] |= 1 << player
+        return
+    child["gained"][player] += copies(points_by_rank(node["pile"], node["count"]), rank)
+    child["pile"], child["count"], child["last"] = (
+        push(node["pile"], rank),
+        node["count"] + pips(rank),
+        player,
+    )
+    if player == ME:
+        child["held"] -= one(rank)
+    else:
+        child["laid"], child["n_laid"] = node["laid"] + one(rank), node["n_laid"] + 1
+
+
+@kernel
+def _skip_goes(node: Record) -> None:
+    """Call the goes that I can foresee, and end the count if neither player can follow."""
+    while True:
+        node["stuck"] |= (node["held"] & FITTING[node["count"]] == 0) << ME | (node["n_laid"] == 4) << THEM
+        if node["stuck"] != 3:
+            node["turn"] ^= node["stuck"] >> node["turn"] & 1
+            return
+        if node["count"] == 0:
+            return
+        node["gained"][node["last"]] += go_points(node["count"])
+        node["pile"], node["count"], node["stuck"], node["turn"] = EMPTY_PILE, 0, 0, 1 - node["last"]
+
+
+@kernel
+def _is_over(work: Record, node: Record) -> bool:
+    gained, needs = node["gained"], work["needs"]
+    return node["stuck"] == 3 or gained[ME] >= needs[ME] or gained[THEM] >= needs[THEM]
+
+
+@kernel
+def _split_hands(work: Record, node: Record, habits: Record) -> None:
+    """List the node's hands one level down, by the card that each lays."""
+    turn, chances, level = work["turn"], work["chances"], node["level"]
+    turn["pile"], turn["count"], turn["laid"], turn["n_laid"] = (
+        node["pile"],
+        node["count"],
+        node["laid"],
+        node["n_laid"],
+    )
+    turn["need"], turn["other_need"] = (
+        work["needs"][THEM] - node["gained"][THEM],
+        work["needs"][ME] - node["gained"][ME],
+    )
+    for branch in range(GO + 1):
+        work["sizes"][level + 1, branch] = 0
+    for i in range(work["sizes"][level, node["branch"]]):
+        row, weight = work["rows"][level, node["branch"], i], work["weights"][level, node["branch"], i]
+        if not fill_chances(chances, work["terms"], turn, row, habits):
+            _add(work, level + 1, GO, row, weight)
+            continue
+        least = min(max(RARE, NEGLIGIBLE / weight), max(chances[0], chances[1], chances[2], chances[3]))
+        kept = 0.0
+        for place in range(4):
+            kept += chances[place] * (chances[place] >= least)
+        for place in range(4):
+            if chances[place] >= least:
+                _add(work, level + 1, HANDS[row, place], row, weight * chances[place] / kept)
+
+
+@kernel
+def _add(work: Record, level: int, branch: int, row: int, weight: float) -> None:
+    n = work["sizes"][level, branch]
+    work["rows"][level, branch, n], work["weights"][level, branch, n] = row, weight
+    work["sizes"][level, branch] = n + 1
+
+
+@kernel
+def _leaf(work: Record, node: Record, row: int, tables: Record) -> float:
+    """My value when the play is over, if they kept `row`."""
+    mine, theirs, show = node["gained"][ME], node["gained"][THEM], work["shows"][row]
+    value = _after_play(work, mine, theirs, show, tables)
+    if work["nobs"][row] > 0:
+        value += work["nobs"][row] * (_after_play(work, mine, theirs, show + 1, tables) - value)
+    return value
+
+
+@kernel
+def _after_play(work: Record, mine: int, theirs: int, show: int, tables: Record) -> float:
+    """My value when the play has given us these points, and their hand counts `show` without a flush."""
+    if not work["known"][mine, theirs] >> show & 1:
+        me, them = work["needs"][ME] - mine, work["needs"][THEM] - theirs
+        value, board = 0.0, tables["board"]
+        for extra, share in ((0, 1 - work["flush"]), (4, work["flush"])):
+            for crib in range(len(work["cribs"])):
+                chance = share * work["cribs"][crib]
+                if chance > 0:
+                    if work["dealer"] == ME:
+                        value += chance * after_show(board, me, them, show + extra, work["my_show"] + crib)
+                    else:
+                        value += chance * (
+                            1 - after_show(board, them, me, work["my_show"], show + extra + crib)
+                        )
+        work["leaves"][mine, theirs, show] = value
+        work["known"][mine, theirs] |= 1 << show
+    return work["leaves"][mine, theirs, show]

@@ -1,0 +1,15 @@
+"""The search over a batch of views."""
+
+from crib_agents.search.kernels.discarding import fill_discard_values
+from crib_agents.search.kernels.pegging import fill_play_values
+from crib_env.core.jit import Array, kernel
+from crib_env.core.view import is_discarding
+
+
+@kernel
+def fill_values(out: Array, views: Array, work: Array, hands: Array, tables: Array, habits: Array) -> None:
+    for i in range(len(views)):
+        if is_discarding(views[i]):
+            fill_discard_values(out[i], views[i], hands, tables[0], habits[0])
+        else:
+            fill_play_values(out[i], views[i], work[0], tables[0], habits[0])

@@ -1,0 +1,6 @@
+# Learns to beat one fixed opponent, habits and all: about three minutes on one core.
+format: 1
+seed: 0
+steps: 8_000_000
+opponents:
+  heuristic: 1
