@@ -1,0 +1,54 @@
+"""Chances to win the game, from the look-ahead and the board table."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from crib_agents.table import YOU
+from crib_agents.table.calls import Call
+from crib_env.cards import Cards
+from crib_env.core.board import value_before_deal
+from crib_env.core.tables import bundled_tables
+from crib_env.record import GameRecord
+from crib_env.seat import SeatView
+
+DIGITS = 6  # moves that differ by less are equal
+
+
+@lru_cache(maxsize=1024)
+def move_chances(view: SeatView) -> Mapping[int, float]:
+    """The chance to win after each legal action, from only what the seat knows."""
+    from crib_agents.search import win_chances  # a game without hints need not wait for it to load
+
+    chances = win_chances(view.to_core())[0]
+    return {
+        int(action): round(float(chances[action]), DIGITS) for action in np.flatnonzero(~np.isnan(chances))
+    }
+
+
+def warm_up() -> None:
+    """Load the look-ahead, or compile it, so that no move has to wait for that."""
+    move_chances(SeatView.build("AC 2C 3C 4C 5C 6C", dealer=True))
+
+
+def chance_after(view: SeatView, move: Cards) -> float:
+    return move_chances(view)[view.action_for(move)]
+
+
+def chance_before_deal(target: int, my_score: int, opp_score: int, dealer: bool) -> float:
+    """The chance to win from the scores alone; 1 or 0 once the game is over."""
+    return float(value_before_deal(bundled_tables()[0], dealer, target - my_score, target - opp_score))
+
+
+def chance_line(record: GameRecord, calls: list[Call]) -> dict[int, float]:
+    """The person's chance to win, by index in `calls`: after each of their moves, and between deals."""
+    moves = (chance_after(game.view(YOU), cards) for game, seat, cards in record.decisions() if seat == YOU)
+    line = {}
+    for index, call in enumerate(calls):
+        if call.kind in ("discard", "play") and call.seat == YOU:
+            line[index] = next(moves)
+        elif call.kind in ("cut", "three_for_last", "crib", "win"):
+            next_dealer = (record.first_dealer + call.deal) % 2
+            line[index] = chance_before_deal(record.rules.target, *call.scores, next_dealer == YOU)
+    return line

@@ -1,0 +1,94 @@
+"""Where a person's games are kept: a file of ordinary records, and beside it the length of any match."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from crib_env.errors import CribError
+from crib_env.jsontext import check_keys, parse_json, unquoted
+from crib_env.record import GameRecord, read_records, write_records
+from crib_env.rules import is_whole
+from crib_env.textfile import read_text
+
+MATCH_FORMAT = 1
+MAX_GOAL = 1000  # game points
+
+
+def games_folder() -> Path:
+    """`CRIB_GAMES`, or else a folder in the user's data folder."""
+    given = os.environ.get("CRIB_GAMES")
+    return Path(given).expanduser() if given else user_data_path("cribbage-rl", appauthor=False) / "games"
+
+
+def newest_first(folder: Path) -> Iterator[Path]:
+    """The record files in `folder`."""
+    if os.path.isdir(folder):
+        files = filter(os.path.isfile, folder.glob("*.jsonl"))
+        yield from sorted(files, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)
+
+
+class SaveFile:
+    """The games of one sitting. It overwrites only what it last read or wrote itself."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._known: bytes | None = None
+
+    @classmethod
+    def dated(cls, folder: Path) -> "SaveFile":
+        return cls(folder / f"{datetime.now():%Y-%m-%d-%H%M%S}.jsonl")
+
+    @property
+    def written(self) -> bool:
+        return self._known is not None
+
+    def read(self) -> tuple[list[GameRecord], int | None]:
+        """The records, and the game points that win the match, if it is one."""
+        records = list(read_records(self.path))
+        self._known = self.path.read_bytes()
+        return records, self._read_goal()
+
+    def write(self, records: Sequence[GameRecord], goal: int | None) -> None:
+        """Save the games, under a new name if something else has written to this one."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if self.path.exists() and self.path.read_bytes() != self._known:
+                others = (self.path.with_stem(f"{self.path.stem}-{n}") for n in count(2))
+                self.path, self._known = next(path for path in others if not path.exists()), None
+            if not self.path.exists():
+                self._write_goal(goal)
+            write_records(self.path, records)
+            self._known = self.path.read_bytes()
+        except OSError as error:
+            raise CribError(f"Cannot write {self.path}: {error.strerror or error}.") from None
+
+    @property
+    def _goal_path(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.match")
+
+    def _write_goal(self, goal: int | None) -> None:
+        if goal is None:
+            self._goal_path.unlink(missing_ok=True)  # left by a record that was deleted
+        else:
+            self._goal_path.write_text(json.dumps({"format": MATCH_FORMAT, "game_points": goal}) + "\n")
+
+    def _read_goal(self) -> int | None:
+        if not self._goal_path.exists():
+            return None
+        try:
+            data = unquoted(parse_json(read_text(self._goal_path, 10_000)))
+            if isinstance(data, dict) and data.get("format", MATCH_FORMAT) != MATCH_FORMAT:
+                raise CribError(f"This version reads only format {MATCH_FORMAT}. Upgrade cribbage-rl.")
+            check_keys(data, "a match", required=("format", "game_points"), optional=())
+            if not is_whole(data["game_points"], 1, MAX_GOAL):
+                raise CribError(f"game_points must be a whole number from 1 to {MAX_GOAL}.")
+        except CribError as error:
+            raise CribError(
+                f"{self._goal_path}: {error} Without this file, the match has no set end."
+            ) from None
+        return int(data["game_points"])

@@ -1,0 +1,1 @@
+"""The table in a terminal, and advice and reviews as text."""

@@ -1,0 +1,59 @@
+// The dialogs for a new game and for options.
+
+import { $, html } from "./dom.js";
+import { options, saveOptions } from "./memory.js";
+
+const LEVELS = {
+  random: "plays any card",
+  greedy: "takes the points in sight",
+  heuristic: "a sound player",
+  champion: "trained, plays to the board",
+  "champion+search": "the strongest",
+};
+const GOALS = [3, 5, 7];
+
+function fillSelect(select, entries, chosen) {
+  select.replaceChildren(...entries.map(([value, text]) => html("option", { value }, text)));
+  select.value = chosen ?? "";
+}
+
+function describe({ target, three_for_last, game_points: [win, skunk, double] }) {
+  const three = three_for_last ? ", with three for last" : "";
+  return `To ${target}${three}. Game points: ${win} for a win, ${skunk} for a skunk, ${double} for a double skunk.`;
+}
+
+/** Ask for an opponent, rules and a length from the server's `menu`, and hand them to `start`. */
+export function askNewGame(menu, start) {
+  const form = $("new-game").querySelector("form");
+  const { opponent, rules, goal } = form.elements;
+  const opponents = Object.entries(menu.opponents).map(([key, name]) => [key, LEVELS[key] ? `${name}: ${LEVELS[key]}` : name]);
+  const presets = Object.keys(menu.rules).map((key) => [key, key[0].toUpperCase() + key.slice(1)]);
+  const goals = [...new Set([...GOALS, menu.chosen.goal ?? GOALS[0]])].map((n) => [n, `A match to ${n} game points`]);
+  fillSelect(opponent, opponents, menu.chosen.opponent);
+  fillSelect(rules, presets, menu.chosen.rules);
+  fillSelect(goal, [["", "Game by game"], ...goals], menu.chosen.goal);
+  rules.onchange = () => ($("rules-note").textContent = describe(menu.rules[rules.value]));
+  rules.onchange();
+  form.onsubmit = () => start({ opponent: opponent.value, rules: rules.value, goal: Number(goal.value) || null });
+  $("new-game").showModal();
+}
+
+export function askOptions() {
+  const form = $("options").querySelector("form");
+  const { pace, countOwn } = form.elements;
+  [pace.value, countOwn.checked] = [options.pace, options.countOwn];
+  form.onchange = () => {
+    Object.assign(options, { pace: Number(pace.value), countOwn: countOwn.checked });
+    saveOptions();
+  };
+  $("options").showModal();
+}
+
+// Focus goes back to the table, so that Enter goes on with the game instead of opening the dialog again.
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.addEventListener("close", () => $("felt").focus({ preventScroll: true }));
+}
+
+for (const button of document.querySelectorAll("[data-close]")) {
+  button.addEventListener("click", () => button.closest("dialog").close());
+}
