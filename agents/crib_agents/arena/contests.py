@@ -12,7 +12,7 @@ import numpy as np
 
 from crib_agents.arena.block import Block, Deals
 from crib_agents.arena.estimates import product_sums
-from crib_agents.arena.match import split_deals
+from crib_agents.arena.match import MAX_GAMES, split_deals
 from crib_agents.arena.result import MatchResult
 from crib_agents.arena.stopping import Stopping
 from crib_agents.arena.workers import Job, Workers
@@ -24,19 +24,19 @@ Pairing = tuple[int, int]  # the agent's and the opponent's places in the roster
 
 @dataclass(frozen=True)
 class Plan:
-    """How each match is played. `games` is the most, if `stopping` has a rule."""
+    """How each match is played. With a rule for `stopping`, `games` is the most, or None for no limit."""
 
     rules: Rules
     seed: int
-    games: int
+    games: int | None
     stopping: Stopping
     record: bool = False
 
     def deals(self) -> Iterator[Deals]:
-        return split_deals(self.rules, self.seed, self.games)
+        return split_deals(self.rules, self.seed, self.games or MAX_GAMES)
 
     def settled(self, result: MatchResult) -> bool:
-        return self.stopping != Stopping() and self.stopping.reached(result.estimate("adjusted_win_rate"))
+        return bool(self.stopping) and self.stopping.reached(result.estimate("adjusted_win_rate"))
 
 
 class Standings(NamedTuple):

@@ -1,6 +1,6 @@
 """Estimates with 95% intervals, from running sums. The sample is always the pair of games, never the game.
 
-Every interval is a normal one, taken after adding an imaginary pair at each extreme, in the manner of Agresti
+Every interval is Student's, taken after adding an imaginary pair at each extreme, in the manner of Agresti
 and Coull. That keeps its coverage at rates near 0 and 1, and keeps it open when all pairs are alike.
 """
 
@@ -44,7 +44,8 @@ def mean_estimate(
     centre = (n * mean + low + high) / (n + 2)
     squares = max(squares, 0) + n * (mean - centre) ** 2 + (low - centre) ** 2 + (high - centre) ** 2
     error = sqrt(squares / (n + 1) / (n + 2))
-    reach = Z * error + step / (2 * n)
+    student = Z + (Z**3 + Z) / (4 * (n + 1))  # the quantile of t, to first order
+    reach = student * error + step / (2 * n)
     ends = min(max(centre - reach, low), mean), max(min(centre + reach, high), mean)
     return Estimate(float(mean), float(ends[0]), float(ends[1]), error)
 

@@ -14,7 +14,7 @@ from crib_agents.arena.estimates import Estimate, Z
 from crib_env.core.jit import Array
 
 ELO = 400 / log(10)
-PRIOR_PAIRS = 0.5  # one imaginary drawn game in each match keeps a perfect score's rating finite
+PRIOR_PAIRS = 0.5  # one imaginary drawn game for each agent keeps a perfect score's rating finite
 PRIOR_SQUARES = 0.5  # and the spread of an imaginary pair won and one lost keeps its interval open
 
 
@@ -23,9 +23,11 @@ class Ratings:
 
     def __init__(self, sums: Array) -> None:
         pairs, totals, n = sums[0, 0], sums[0, 1:], len(sums) - 1
-        weight = pairs + PRIOR_PAIRS
-        strengths = _fit((totals + PRIOR_PAIRS * (n - 1) / 2) / weight)
-        squares = sums[1:, 1:] - np.outer(totals, totals) / pairs + PRIOR_SQUARES * (n * np.eye(n) - 1)
+        weight = pairs + PRIOR_PAIRS / (n - 1)
+        strengths = _fit((totals + PRIOR_PAIRS / 2) / weight)
+        squares = (
+            sums[1:, 1:] - np.outer(totals, totals) / pairs + PRIOR_SQUARES * (n * np.eye(n) - 1) / (n - 1)
+        )
         response = np.linalg.inv(_curvature(strengths))
         self.values: Array = ELO * strengths
         self._covariance = ELO**2 * response @ squares @ response / weight**2

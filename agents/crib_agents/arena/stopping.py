@@ -27,6 +27,10 @@ class Stopping:
                     f"{flag} is a fraction above 0 and below 0.5, such as 0.01 for one point; not {value:g}."
                 )
 
+    def __bool__(self) -> bool:
+        """Whether there is a rule."""
+        return self.precision is not None or self.margin is not None
+
     def reached(self, rate: Estimate) -> bool:
         if self.margin is not None:
             return sprt_decision(rate, self.margin) != "undecided"

@@ -57,7 +57,7 @@ class Workers:
                 worker.send(self._sent, job)
                 self._sent, job = self._sent + 1, next(unsent, None)
             if awaited not in done:
-                busy = {worker.pipe: worker for worker in self._workers if worker.jobs}
+                busy: dict[Any, _Worker] = {worker.pipe: worker for worker in self._workers if worker.jobs}
                 done.update(busy[pipe].receive(self.roster) for pipe in wait(list(busy)))
                 continue
             outcome, awaited = done.pop(awaited), awaited + 1

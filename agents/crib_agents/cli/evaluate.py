@@ -10,6 +10,7 @@ from crib_agents.arena.roster import Entrant, Roster
 from crib_agents.arena.stopping import SPRT_MARGIN, Stopping
 from crib_agents.cli import contest
 from crib_agents.cli.options import JsonOption, RulesOption, SeedOption, parse_rules
+from crib_agents.cli.running import run_contest
 from crib_agents.players.specs import KINDS, TIMEOUT
 from crib_env.core.baselines import BASELINES
 from crib_env.errors import CribError
@@ -45,9 +46,9 @@ def command(
     if margin is not None and not sprt:
         raise CribError("--margin belongs to the sequential test. Add --sprt.")
     stopping = Stopping(precision, SPRT_MARGIN if sprt and margin is None else margin)
-    most = contest.most_games(games, GAMES, stopping)
+    most = games if stopping else games or GAMES
     plan = Plan(parse_rules(rules), seed, most, stopping, record=record is not None)
     entrants = [Entrant(spec, spec) for spec in (agent, *(opponents or BASELINES))]
     roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
     evaluation = Evaluation(len(entrants), plan)
-    contest.run_contest(evaluation, roster, workers, as_json=as_json, html=html, csv=csv, record=record)
+    run_contest(evaluation, roster, workers, as_json=as_json, html=html, csv=csv, record=record)

@@ -11,6 +11,7 @@ from crib_agents.arena.roster import Roster, with_checkpoints
 from crib_agents.arena.stopping import Stopping
 from crib_agents.cli import contest
 from crib_agents.cli.options import JsonOption, RulesOption, SeedOption, parse_rules
+from crib_agents.cli.running import run_contest
 from crib_agents.players.specs import KINDS, TIMEOUT
 from crib_env.errors import CribError
 
@@ -38,7 +39,7 @@ def command(
 ) -> None:
     """Play a round robin on shared deals, and report ratings and a cross table with 95% intervals."""
     stopping = Stopping(precision)
-    plan = Plan(parse_rules(rules), seed, contest.most_games(games, GAMES, stopping), stopping)
+    plan = Plan(parse_rules(rules), seed, games if stopping else games or GAMES, stopping)
     entrants = [entrant for spec in agents for entrant in with_checkpoints(spec, checkpoints)]
     name, times = Counter(entrant.name for entrant in entrants).most_common(1)[0]
     if times > 1:
@@ -54,4 +55,4 @@ def command(
             f"{len(entrants)} agents make {matches:,} matches. --checkpoints N takes fewer.", file=sys.stderr
         )
     roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
-    contest.run_contest(tournament, roster, workers, as_json=as_json, html=html, csv=csv)
+    run_contest(tournament, roster, workers, as_json=as_json, html=html, csv=csv)

@@ -45,13 +45,13 @@ class Child:
         self._timeout, self._max_line = timeout, max_line
         guard = Popen(_GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
         try:
-            self._process: Any = Popen(
+            process: Any = Popen(
                 words, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=PIPE, process_group=guard.pid
             )
         except (OSError, ValueError) as error:
             guard.communicate()
             raise ChildError(f"could not start: {error}.") from None
-        self._selector = selectors.PollSelector()
+        self._process, self._selector = process, selectors.PollSelector()
         self._kill = weakref.finalize(self, _kill, guard, self._process, os.getpid())
         for pipe in (self._process.stdout, self._process.stderr):
             self._selector.register(pipe, selectors.EVENT_READ)

@@ -78,7 +78,7 @@ def _ratings(scores: Array, names: list[str]) -> list[Json]:
     from crib_agents.arena.ratings import Ratings  # SciPy is slow to import, and only a tournament needs it
 
     ratings = Ratings(scores)
-    order = sorted(range(len(names)), key=lambda i: -round(ratings.values[i], 6))
+    order = sorted(range(len(names)), key=lambda i: -round(ratings.rating(i).value, 6))
     return [
         {
             "agent": names[i],

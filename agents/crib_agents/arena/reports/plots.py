@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from crib_agents.arena.reports.document import POINTS, Json, points_key
 from crib_agents.players.failure import printable
@@ -27,7 +27,7 @@ STYLE: Any = {
     "text.parse_math": False,  # a name may hold dollar signs
     "font.size": 10,
     "axes.titlesize": 10,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.axisbelow": True,
     "axes.edgecolor": "#b9b5a9",
     "axes.spines.top": False,
@@ -181,6 +181,7 @@ def _margins(figure: Figure, sides: Sequence[_Side]) -> None:
         for line in lines:
             axes.axvline(line + np.sign(line) / 2, color=INK, linestyle="--", linewidth=0.7, alpha=0.6)
         axes.set(title=_label(side.name), xticks=[0, *lines])
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     figure.supxlabel("own score less the opponent's", fontsize=10)
     figure.supylabel("share of games", fontsize=10)

@@ -108,10 +108,11 @@ def match_table(match: Json) -> Table:
         ("game points a game", [mean(match, key, ".3f") for key in ("game_points", "opponent_game_points")]),
         ("  net", [mean(match, "net_game_points", "+z.3f", flipped=f) for f in (False, True)]),
         ("mean margin", [mean(match, "margin", "+z.2f", flipped=f) for f in (False, True)]),
+        ("points a deal", [Figure(""), Figure("")]),
     ]
     for _, role, source in POINTS[: len(POINTS) // 2]:
         figures = [mean(match, points_key(side, role, source), ".2f") for side in ("agent", "opponent")]
-        rows.append((f"{role}'s {source}", figures))
+        rows.append((f"  {role}'s {source}", figures))
     names = printable(match["agent"]), printable(match["opponent"])
     gain = f"Without luck, each game is worth {match['luck_gain']:.1f} mirrored games."
     heading = f"{names[0]} against {names[1]}, {match['games']:,} games"

@@ -1,0 +1,69 @@
+import json
+from contextlib import closing
+from itertools import islice
+
+import pytest
+from policies import write_run
+
+from crib_agents.arena.contests import Plan, Tournament
+from crib_agents.arena.roster import Entrant, Roster, with_checkpoints
+from crib_agents.arena.stopping import Stopping
+from crib_agents.arena.workers import Workers
+from crib_env import Rules
+
+FIELD = ("greedy", "random", "heuristic")
+
+
+def test_it_ranks_the_baselines_from_the_matches_that_evaluate_plays(crib):
+    options = ("--games", 600, "--seed", 4, "--json")
+    report = json.loads(crib("tournament", *FIELD, *options).out)
+    assert [entry["agent"] for entry in report["ratings"]] == ["heuristic", "greedy", "random"]
+    assert report["ratings"][0]["lead_over_next_ci"][0] > 0 and report["ratings"][2]["lead_over_next"] is None
+    assert sum(entry["elo"] for entry in report["ratings"]) == pytest.approx(0, abs=1e-3)
+    assert report["games"] == 1800
+    assert report["results"][:2] == json.loads(crib("evaluate", *FIELD, *options).out)["results"]
+    assert json.loads(crib("tournament", *FIELD, *options, "--workers", 2).out) == report
+
+
+def test_precision_holds_for_every_match(crib):
+    results = json.loads(crib("tournament", *FIELD, "--precision", 0.022, "--json").out)["results"]
+    assert all(match["precision"]["reached"] for match in results)
+    assert len({match["games"] for match in results}) == 1 and results[0]["games"] > 500
+
+
+def test_cut_short_it_counts_only_the_blocks_that_every_match_has_played():
+    tournament = Tournament(3, Plan(Rules(target=10), 0, 5000, Stopping()))
+    with closing(Workers(Roster([Entrant(name, name) for name in FIELD]))) as workers:
+        assert len(list(islice(tournament.play(workers), 5))) == 5
+    assert [result.games for result in tournament.standings.results.values()] == [500] * 3
+    assert tournament.standings.scores[0, 0] == 250
+
+
+def test_a_run_folder_stands_for_its_checkpoints(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = write_run(tmp_path / "run", 10, 20, 30, 40)
+
+    def names(spec, most=None):
+        return [entrant.name for entrant in with_checkpoints(spec, most)]
+
+    assert names("run/") == ["run@10", "run@20", "run@30", "run"]  # the last checkpoint is the result
+    assert names("run", 2) == ["run@10", "run@30", "run"]
+    assert names("run", 0) == ["run"]
+    assert names("run+search") == ["run+search"]
+    assert names("run/policy.safetensors") == ["run/policy.safetensors"]
+    (run / "policy.safetensors").unlink()
+    assert names("run") == ["run@10", "run@20", "run@30", "run@40"]
+
+
+def test_a_run_gives_strength_against_steps(crib, tmp_path):
+    run, page = write_run(tmp_path / "run", 10, 20, 30), tmp_path / "r.html"
+    report = json.loads(crib("tournament", run, "greedy", "--games", 20, "--json", "--html", page).out)
+    assert [agent["steps"] for agent in report["agents"]] == [10, 20, 30, None]
+    assert len({agent["sha256"] for agent in report["agents"]}) == 4
+    assert "training steps</text>" in page.read_text()
+
+
+@pytest.mark.parametrize(("agents", "message"), [(["greedy"], "two agents"), (["greedy"] * 2, "2 times")])
+def test_a_field_needs_two_different_agents(crib, agents, message):
+    status, _, err = crib("tournament", *agents)
+    assert status == 2 and message in err

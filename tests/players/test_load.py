@@ -1,0 +1,135 @@
+import copy
+import subprocess
+import sys
+from pathlib import Path
+
+import bots
+import gymnasium as gym
+import pytest
+from policies import write_policy, write_run
+
+from crib_agents import load
+from crib_agents.arena.match import play_match
+from crib_env import CribError, SeatView
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "bot.py"
+SIX = SeatView.build("AS 2D 5H 5C 9S KD", dealer=True)
+
+
+def test_importing_the_package_imports_no_library():
+    code = "import sys, crib_agents; sys.exit('numpy' in sys.modules or 'torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_built_in_name_wins_over_a_folder_of_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_run(tmp_path / "greedy", 5)
+    assert not hasattr(load(" Greedy"), "steps")
+    assert load("./greedy").steps == load(Path("greedy")).steps == 5
+
+
+def test_a_policy_loads_from_its_file_or_its_run(tmp_path):
+    run = write_run(tmp_path / "a run:1", 10, 20)
+    assert load(str(run)).steps == 20
+    assert load(run / "checkpoints" / "step-000000000010.safetensors").steps == 10
+
+
+def test_search_wraps_a_policy(tmp_path):
+    from crib_agents.search import SearchAgent
+
+    spec = f"{write_policy(tmp_path / 'p.safetensors')}+search"
+    agent = load(spec)
+    assert isinstance(agent, SearchAgent) and agent.name == spec
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("heuristc", "Did you mean 'heuristic'"),
+        ("", "Unknown agent"),
+        (None, "by text or a path"),
+        ("runs/none", "no policy file or run folder runs/none"),
+        (".", "holds no policy.safetensors"),
+        ("greedy+search", "needs a policy"),
+        ("cmd:", "Give a command"),
+        ("cmd:no-such-program x", "Cannot run 'no-such-program'"),
+        ("cmd:python 'open", "No closing quotation"),
+        ("nowhere:Bot", "no module nowhere"),
+        ("nowhere.py:Bot", "no module nowhere.py"),
+        ("bots:Lowst", "Did you mean 'Lowest'"),
+        ("bots:os", "not an agent"),
+        ("bots:answer", r"calling bots:answer\(\). TypeError"),
+        ("broken.py:Bot", r"No module named 'absent' \(.*broken.py, line 1\)"),
+        ("broken.py", "broken.py:MyBot"),
+    ],
+)
+def test_a_bad_name_is_explained(spec, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("broken.py").write_text("import absent")
+    with pytest.raises(CribError, match=message):
+        load(spec)
+
+
+def test_an_attribute_may_be_a_class_an_object_or_a_function(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    Path("my_own.py").write_text("from bots import Lowest\nmade = Lowest()\ndef make(): return made")
+    for spec in ("my_own:Lowest", "my_own:made", "my_own:make", "my_own.py:make"):
+        assert SIX.ask(load(spec)) == ("AS", "2D")
+
+
+def test_files_of_one_name_in_two_folders_are_two_agents(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for at in (0, 4):
+        (tmp_path / str(at)).mkdir()
+        code = f"import bots\nclass Bot(bots.Lowest):\n  def discard(self, v): return v.hand[{at}:][:2]"
+        (tmp_path / str(at) / "bot.py").write_text(code)
+    moves = [SIX.ask(load(f"{tmp_path}/{at}/bot.py:Bot")) for at in (0, 4)]
+    assert moves == [("AS", "2D"), ("9S", "KD")]
+
+
+def test_the_example_bot_is_twenty_lines_and_beats_random(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    assert len(EXAMPLE.read_text().splitlines()) <= 20
+    assert play_match(load(f"{EXAMPLE}:Bot"), load("random"), games=20).win_rate > 0.7
+
+
+def test_a_copy_of_a_running_program_has_a_process_of_its_own():
+    agent = load(bots.spec())
+    move = SIX.ask(agent)
+    twin = copy.deepcopy(agent)
+    agent.close()
+    assert SIX.ask(twin) == move
+    twin.close()
+
+
+def test_a_zip_is_not_opened_unless_trusted(tmp_path, crib):
+    (tmp_path / "model.zip").write_text("not a zip")
+    status, _, err = crib("evaluate", tmp_path / "model.zip")
+    assert status == 2 and "--trust-pickle" in err
+    status, _, err = crib("evaluate", tmp_path / "model.zip", "--trust-pickle")
+    assert status == 2 and "Cannot open" in err
+
+
+@pytest.mark.parametrize("observation", ["features", "cards"])
+def test_a_trusted_zip_makes_the_moves_of_its_model(observation, tmp_path):
+    from sb3_contrib import MaskablePPO
+
+    env = gym.make("crib_env:Cribbage-v0", observation=observation)
+    model = MaskablePPO("MlpPolicy", env, seed=0, n_steps=64)
+    model.save(tmp_path / "model.zip")
+    agent = load(tmp_path / "model.zip", trust_pickle=True)
+    (obs, info), done = env.reset(seed=1), False
+    while not done:
+        action = model.predict(obs, action_masks=info["action_mask"], deterministic=True)[0]
+        assert agent.predict(obs)[0] == action
+        obs, _, done, _, info = env.step(action)
+
+
+def test_a_zip_from_another_environment_is_refused(tmp_path):
+    from sb3_contrib import MaskablePPO
+
+    MaskablePPO("MlpPolicy", gym.make("CartPole-v1"), n_steps=64).save(tmp_path / "pole.zip")
+    with pytest.raises(CribError, match="not trained on Cribbage-v0"):
+        load(tmp_path / "pole.zip", trust_pickle=True)
