@@ -25,9 +25,8 @@ class Ratings:
         pairs, totals, n = sums[0, 0], sums[0, 1:], len(sums) - 1
         weight = pairs + PRIOR_PAIRS / (n - 1)
         strengths = _fit((totals + PRIOR_PAIRS / 2) / weight)
-        squares = (
-            sums[1:, 1:] - np.outer(totals, totals) / pairs + PRIOR_SQUARES * (n * np.eye(n) - 1) / (n - 1)
-        )
+        squares = sums[1:, 1:] - np.outer(totals, totals) / pairs
+        squares += PRIOR_SQUARES * (n * np.eye(n) - 1) / (n - 1)
         response = np.linalg.inv(_curvature(strengths))
         self.values: Array = ELO * strengths
         self._covariance = ELO**2 * response @ squares @ response / weight**2
