@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shlex
 import subprocess
 from contextlib import suppress
 
@@ -141,6 +142,16 @@ def test_leaving_before_a_move_saves_nothing_and_after_one_is_mentioned_next_tim
     assert not games.exists()
     assert "crib play --resume --record" in play(*SHORT, lines=["2 3"]).out
     assert "Your last game is unfinished" in play(*SHORT).out
+
+
+def test_a_program_can_be_the_opponent_and_is_named_in_the_command_that_resumes(play):
+    bot = "cmd:" + shlex.join([*CRIB, "bot", "greedy"])
+    out = play("play", bot, "--seed", "1", lines=["2 3", "4"]).out
+    assert "against greedy." in out
+    assert "The starter is" in out
+    _, *args = shlex.split(out.splitlines()[-1])
+    assert args[:3] == ["play", bot, "--resume"]
+    assert "You hold 6♠ 8♥ 10♦" in play(*args).out
 
 
 def test_the_default_opponent_is_the_champion(play):

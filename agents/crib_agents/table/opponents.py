@@ -1,5 +1,6 @@
 """Who sits across the table."""
 
+import re
 from dataclasses import dataclass
 
 import crib_agents
@@ -7,6 +8,7 @@ from crib_env.agent import Agent
 from crib_env.core.baselines import BASELINES
 
 DEFAULT_AGENT = "champion"  # the opponent, and the adviser in hints and reviews
+MAX_NAME = 15
 
 # All that a web page or a saved game may choose. Any other name could load a file or run a command.
 BUILT_IN = (*BASELINES, "champion", "champion+search")
@@ -31,4 +33,6 @@ def short_name(spec: str) -> str:
     name = "".join(filter(str.isprintable, spec))
     if name in BUILT_IN:
         return name.capitalize()
-    return (name if len(name) <= 15 else f"...{name[-12:]}") or "Opponent"
+    if len(name) > MAX_NAME:
+        name = re.split(r"[\s/\\]", name.rstrip(" /\\'\""))[-1].replace(".safetensors", "")
+    return name[:MAX_NAME] or "Opponent"

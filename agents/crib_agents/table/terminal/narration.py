@@ -1,5 +1,7 @@
 """The calls of a game as lines of text."""
 
+import textwrap
+
 from crib_agents.table import OPPONENT, YOU
 from crib_agents.table.calls import Call, show_title
 from crib_agents.table.speech import phrases
@@ -38,7 +40,7 @@ class Narration:
             case _:
                 name = self._names[call.seat].ljust(max(map(len, self._names)))
                 card = pretty(call.cards) if call.kind == "play" else ""
-                self._scored(call, (f"  {name}", SEAT_STYLES[call.seat]), f" {card:>4}  {call.words}")
+                self._scored(call, name, card)
 
     def board(self, call: Call) -> None:
         for line in board(call.pegs, self.target):
@@ -56,18 +58,18 @@ class Narration:
         )
 
     def count(self, call: Call) -> None:
-        self._scored(call, f"  {call.words}")
+        self._scored(call)
 
     def itemise(self, call: Call) -> None:
         assert call.show is not None
         for phrase in phrases(call.show):
             self.screen.say(f"{phrase.name:<21}{pretty(phrase.cards):<20}{phrase.points:>2}", indent=4)
 
-    def _scored(self, call: Call, *parts: str | tuple[str, str]) -> None:
-        """A line with any points, and the scores after them, at its right end."""
-        tail = f"+{call.points:<2} {call.scores[YOU]:>3}-{call.scores[OPPONENT]:<3}" if call.points else ""
-        room = WIDTH - 1 - len(tail) - sum(len(p if isinstance(p, str) else p[0]) for p in parts)
-        if room < 1 and tail:
-            self.screen.say(call.words, indent=2)
-            parts, room = (), WIDTH - 1 - len(tail)
-        self.screen.say(*parts, " " * room, (tail, SEAT_STYLES[call.seat]))
+    def _scored(self, call: Call, name: str = "", card: str = "") -> None:
+        """The call's words, with any points and the scores after them at the right."""
+        lead = f"  {name} {card:>4}  " if name else "  "
+        tail = f" +{call.points:<2} {call.scores[YOU]:>3}-{call.scores[OPPONENT]:<3}" if call.points else ""
+        room, style = WIDTH - 1 - len(lead) - len(tail), SEAT_STYLES[call.seat]
+        for line in textwrap.wrap(call.words, room):
+            self.screen.say((lead, style), line.ljust(room), (tail, style))
+            lead, tail = " " * len(lead), ""

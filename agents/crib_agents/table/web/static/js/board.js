@@ -48,7 +48,11 @@ function lane(seat) {
 
 function label(text, along, street, kind) {
   const [x, y] = xy(along, middleOf(street) - LANE_GAP - 9);
-  return svg("text", { class: kind, transform: `translate(${x} ${y}) rotate(${upright.matches ? -90 : 0})` }, text);
+  return svg(
+    "text",
+    { class: kind, transform: `translate(${x} ${y}) rotate(${upright.matches ? -90 : 0})` },
+    text,
+  );
 }
 
 function build(target, skunkLines) {
@@ -58,16 +62,34 @@ function build(target, skunkLines) {
   const skunks = Object.entries(skunkLines).map(([name, last]) => {
     const [along, street] = locate(last + 0.5);
     const ends = [-1, 1].map((side) => xy(along, middleOf(street) + side * LANE_GAP).join(" "));
-    return [svg("path", { class: "skunk", d: `M${ends.join("L")}` }), label(name, along, street, "skunk-name")];
+    return [
+      svg("path", { class: "skunk", d: `M${ends.join("L")}` }),
+      label(name, along, street, "skunk-name"),
+    ];
   });
   const nearLine = (n) => Object.values(skunkLines).some((last) => Math.abs(last - n) < 5);
-  const numbers = holes.filter((n) => n % 10 === 0 && !nearLine(n)).map((n) => label(n, ...locate(n), "number"));
-  const peg = (seat) => svg("g", { class: `peg seat-${seat}` }, svg("circle", { r: 7.5 }), svg("circle", { class: "shine", cx: -2.2, cy: -2.4, r: 2.2 }));
+  const numbers = holes
+    .filter((n) => n % 10 === 0 && !nearLine(n))
+    .map((n) => label(n, ...locate(n), "number"));
+  const peg = (seat) =>
+    svg(
+      "g",
+      { class: `peg seat-${seat}` },
+      svg("circle", { r: 7.5 }),
+      svg("circle", { class: "shine", cx: -2.2, cy: -2.4, r: 2.2 }),
+    );
   const size = upright.matches ? [WIDTH, LENGTH] : [LENGTH, WIDTH];
   $("board").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
   $("board").replaceChildren(
     svg("g", {}, [0, 1].map(lane), skunks, numbers, hole(place(target, 0), 5)),
-    svg("g", {}, [0, 1].map((seat) => [holes.map((n) => hole(place(n, seat))), [0, 1].map((p) => hole(place(0, seat, p)))])),
+    svg(
+      "g",
+      {},
+      [0, 1].map((seat) => [
+        holes.map((n) => hole(place(n, seat))),
+        [0, 1].map((p) => hole(place(0, seat, p))),
+      ]),
+    ),
     svg("g", {}, [0, 0, 1, 1].map(peg)),
   );
 }
@@ -80,20 +102,28 @@ export function drawBoard(target, skunkLines, pegs) {
   if (fresh) build(target, skunkLines);
   built = shape;
   const { place } = track(target);
-  $("board").querySelectorAll(".peg").forEach((peg, i) => {
-    const [seat, which] = [i >> 1, i & 1];
-    const hole = pegs[seat][which];
-    const [x, y] = place(hole, seat, which);
-    const [from, to] = [peg.style.translate, `${x}px ${y}px`];
-    peg.style.translate = to;
-    peg.classList.toggle("behind", hole < pegs[seat][1 - which]);
-    if (!fresh && peg.dataset.hole !== String(hole)) {
-      peg.animate({ translate: [from, to], scale: [1, 1.9, 1] }, { duration: motion(650), easing: "ease-in-out" });
-    }
-    peg.dataset.hole = hole;
-  });
+  $("board")
+    .querySelectorAll(".peg")
+    .forEach((peg, i) => {
+      const [seat, which] = [i >> 1, i & 1];
+      const hole = pegs[seat][which];
+      const [x, y] = place(hole, seat, which);
+      const [from, to] = [peg.style.translate, `${x}px ${y}px`];
+      peg.style.translate = to;
+      peg.classList.toggle("behind", hole < pegs[seat][1 - which]);
+      if (!fresh && peg.dataset.hole !== String(hole)) {
+        peg.animate(
+          { translate: [from, to], scale: [1, 1.9, 1] },
+          { duration: motion(650), easing: "ease-in-out" },
+        );
+      }
+      peg.dataset.hole = hole;
+    });
   const [yours, theirs] = pegs.map((holes) => Math.max(...holes));
-  $("board").setAttribute("aria-label", `The board: you have ${yours} and your opponent ${theirs}, of ${target}`);
+  $("board").setAttribute(
+    "aria-label",
+    `The board: you have ${yours} and your opponent ${theirs}, of ${target}`,
+  );
 }
 
 upright.addEventListener("change", () => drawn && drawBoard(...drawn));

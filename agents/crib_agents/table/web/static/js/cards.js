@@ -11,7 +11,13 @@ const colour = (card) => ("DH".includes(card[1]) ? "red" : "black");
 /** Cards in a line of text. U+FE0E keeps a phone from drawing the suit as an emoji. */
 export const inline = (cards) =>
   cards.map((card) =>
-    html("span", { class: `inline ${colour(card)}` }, card[0].replace("T", "10"), SUITS[card[1]][1], "\ufe0e"),
+    html(
+      "span",
+      { class: `inline ${colour(card)}` },
+      card[0].replace("T", "10"),
+      SUITS[card[1]][1],
+      "\ufe0e",
+    ),
   );
 
 function make(card, held) {

@@ -26,15 +26,22 @@ function describe({ target, three_for_last, game_points: [win, skunk, double] })
 export function askNewGame(menu, start) {
   const form = $("new-game").querySelector("form");
   const { opponent, rules, goal } = form.elements;
-  const opponents = Object.entries(menu.opponents).map(([key, name]) => [key, LEVELS[key] ? `${name}: ${LEVELS[key]}` : name]);
+  const opponents = Object.entries(menu.opponents).map(([key, name]) => [
+    key,
+    LEVELS[key] ? `${name}: ${LEVELS[key]}` : name,
+  ]);
   const presets = Object.keys(menu.rules).map((key) => [key, key[0].toUpperCase() + key.slice(1)]);
-  const goals = [...new Set([...GOALS, menu.chosen.goal ?? GOALS[0]])].map((n) => [n, `A match to ${n} game points`]);
+  const goals = [...new Set([...GOALS, menu.chosen.goal ?? GOALS[0]])].map((n) => [
+    n,
+    `A match to ${n} game points`,
+  ]);
   fillSelect(opponent, opponents, menu.chosen.opponent);
   fillSelect(rules, presets, menu.chosen.rules);
   fillSelect(goal, [["", "Game by game"], ...goals], menu.chosen.goal);
   rules.onchange = () => ($("rules-note").textContent = describe(menu.rules[rules.value]));
   rules.onchange();
-  form.onsubmit = () => start({ opponent: opponent.value, rules: rules.value, goal: Number(goal.value) || null });
+  form.onsubmit = () =>
+    start({ opponent: opponent.value, rules: rules.value, goal: Number(goal.value) || null });
   $("new-game").showModal();
 }
 

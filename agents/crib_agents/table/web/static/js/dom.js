@@ -11,18 +11,33 @@ function fill(element, attributes, children) {
   return element;
 }
 
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 export function table(headings, rows) {
-  const head = html("thead", {}, html("tr", {}, headings.map((text) => html("th", { scope: "col" }, text))));
+  const head = html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      headings.map((text) => html("th", { scope: "col" }, text)),
+    ),
+  );
   return html("table", {}, head, html("tbody", {}, rows));
 }
 
-export const row = (attributes, cells) => html("tr", attributes, cells.map((cell) => html("td", {}, cell)));
+export const row = (attributes, cells) =>
+  html(
+    "tr",
+    attributes,
+    cells.map((cell) => html("td", {}, cell)),
+  );
 
 export const percent = (chance) => `${(100 * chance).toFixed(1)}%`;
 
-export const signed = (change) => (Math.abs(change) < 0.0005 ? "" : change > 0 ? "+" : "−") + percent(Math.abs(change));
+export const signed = (change) =>
+  (Math.abs(change) < 0.0005 ? "" : change > 0 ? "+" : "−") + percent(Math.abs(change));

@@ -18,9 +18,15 @@ const PIPS = {
   5: [[32, 108], [70]],
   6: [[32, 70, 108], []],
   7: [[32, 70, 108], [51]],
-  8: [[32, 70, 108], [51, 89]],
+  8: [
+    [32, 70, 108],
+    [51, 89],
+  ],
   9: [[32, 57, 83, 108], [70]],
-  T: [[32, 57, 83, 108], [44.5, 95.5]],
+  T: [
+    [32, 57, 83, 108],
+    [44.5, 95.5],
+  ],
 };
 
 // The upper half of each court card, as the paint and outline of each shape from back to front.
@@ -82,12 +88,21 @@ function centre(rank, suit) {
     return [frame, svg("g", { class: "court" }, bothWays(figure))];
   }
   const [outer, middle] = PIPS[rank];
-  const places = [...outer.flatMap((y) => [[34.5, y], [65.5, y]]), ...middle.map((y) => [50, y])];
+  const places = [
+    ...outer.flatMap((y) => [
+      [34.5, y],
+      [65.5, y],
+    ]),
+    ...middle.map((y) => [50, y]),
+  ];
   return places.map(([x, y]) => sign(suit, x, y, outer.length > 3 ? 0.84 : 0.95, y > 70));
 }
 
 export function face([rank, suit]) {
   const narrow = rank === "T" && { textLength: 21, lengthAdjust: "spacingAndGlyphs" };
-  const corner = () => [svg("text", { x: 13, y: 24, ...narrow }, narrow ? "10" : rank), sign(suit, 13, 37, 0.72)];
+  const corner = () => [
+    svg("text", { x: 13, y: 24, ...narrow }, narrow ? "10" : rank),
+    sign(suit, 13, 37, 0.72),
+  ];
   return svg("svg", { viewBox: "0 0 100 140", "aria-hidden": true }, centre(rank, suit), bothWays(corner));
 }

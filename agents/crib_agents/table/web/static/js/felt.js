@@ -14,12 +14,15 @@ export const nameOf = (state, seat) => (seat ? state.opponent : "You");
 export const cribOf = (state, dealer) => (dealer ? `${state.opponent}'s crib` : "your crib");
 
 function middleCards(frame) {
-  const laid = (marks) => ([seat, card]) => ({ card, marks: `${marks} by-${seat}`, from: handOf(seat) });
+  const laid =
+    (marks) =>
+    ([seat, card]) => ({ card, marks: `${marks} by-${seat}`, from: handOf(seat) });
   if (frame.show) {
     const from = frame.kind === "crib" ? $("crib") : handOf(frame.seat);
     return frame.show.cards.map((card) => ({ card, from }));
   }
-  if (frame.cut.length) return frame.cut.map((card, seat) => ({ card, marks: `by-${seat}`, from: $("pack") }));
+  if (frame.cut.length)
+    return frame.cut.map((card, seat) => ({ card, marks: `by-${seat}`, from: $("pack") }));
   return [...frame.spent.map(laid("spent")), ...frame.pile.map(laid("live"))];
 }
 
@@ -69,11 +72,18 @@ export function drawCall(state, frame) {
   );
 }
 
-const points = (frame) => frame.points > 0 && html("b", { class: `points seat-${frame.seat}` }, `+${frame.points}`);
+const points = (frame) =>
+  frame.points > 0 && html("b", { class: `points seat-${frame.seat}` }, `+${frame.points}`);
 
 function logLine(state, frame) {
   const cards = { play: frame.pile.slice(-1).map(([, card]) => card), starter: [frame.starter] }[frame.kind];
   const who = !ANNOUNCED.includes(frame.kind) && (frame.show?.title ?? nameOf(state, frame.seat));
-  const words = html("span", {}, who && html("em", { class: `seat-${frame.seat}` }, who), inline(cards ?? []), frame.words);
+  const words = html(
+    "span",
+    {},
+    who && html("em", { class: `seat-${frame.seat}` }, who),
+    inline(cards ?? []),
+    frame.words,
+  );
   return html("li", {}, words, points(frame));
 }

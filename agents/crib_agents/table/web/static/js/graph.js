@@ -13,7 +13,11 @@ export function drawGraph(points) {
   const area = `${x(0)},${y(0.5)} ${line} ${x(last.x)},${y(0.5)}`;
   // Nested pictures clip the shading at the half-way line: the player's colour above, the opponent's below.
   const half = (seat, top) =>
-    svg("svg", { y: top, height: 60, viewBox: `0 ${top} 300 60` }, svg("polygon", { class: `seat-${seat}`, points: area }));
+    svg(
+      "svg",
+      { y: top, height: 60, viewBox: `0 ${top} 300 60` },
+      svg("polygon", { class: `seat-${seat}`, points: area }),
+    );
   const levels = [0, 0.5, 1].map((chance) => [
     svg("path", { class: "rule", d: `M${LEFT} ${y(chance)}H${RIGHT}` }),
     svg("text", { x: LEFT - 4, y: y(chance) + 3, "text-anchor": "end" }, `${100 * chance}%`),

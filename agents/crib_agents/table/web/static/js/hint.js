@@ -19,14 +19,26 @@ export async function showHint(state, choose) {
     const click = choose && (() => choose(cards));
     return row({ click }, [[inline(cards), agent_choice && "★"], ...cells, percent(win_chance)]);
   });
-  const headings = discarding ? ["Throw", "Hand", "Range", "Crib", "Win"] : ["Play", "Count", "Pegs", "Reply", "Win"];
+  const headings = discarding
+    ? ["Throw", "Hand", "Range", "Crib", "Win"]
+    : ["Play", "Count", "Pegs", "Reply", "Win"];
   $("hint").replaceChildren(
     html("h2", {}, "Hint", html("small", {}, `★ ${hint.agent}'s choice`)),
-    html("div", { class: "scroll", tabindex: 0 }, html("p", {}, hint.summary.join(" ")), table(headings, rows)),
+    html(
+      "div",
+      { class: "scroll", tabindex: 0 },
+      html("p", {}, hint.summary.join(" ")),
+      table(headings, rows),
+    ),
   );
   $("hint").hidden = false;
 
   const [best] = hint.options;
-  for (const card of $("hand").children) card.classList.toggle("advised", best.cards.includes(card.dataset.card));
-  $("prompt").replaceChildren(`Hint: ${discarding ? "throw" : "play"} `, ...inline(best.cards), ` wins ${percent(best.win_chance)}`);
+  for (const card of $("hand").children)
+    card.classList.toggle("advised", best.cards.includes(card.dataset.card));
+  $("prompt").replaceChildren(
+    `Hint: ${discarding ? "throw" : "play"} `,
+    ...inline(best.cards),
+    ` wins ${percent(best.win_chance)}`,
+  );
 }

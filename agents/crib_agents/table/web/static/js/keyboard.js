@@ -23,7 +23,8 @@ let previous = "";
 
 document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("input, select");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
+    return;
   const key = event.key.toUpperCase();
   const endsTen = previous + key === "10";
   previous = key;

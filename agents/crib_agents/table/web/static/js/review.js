@@ -6,7 +6,13 @@ import { notify } from "./controls.js";
 import { $, html, percent, row, signed, table } from "./dom.js";
 
 function tile(title, change, note) {
-  return html("div", { class: "tile" }, title, html("b", { class: change < 0 ? "loss" : "gain" }, signed(change)), html("small", {}, note));
+  return html(
+    "div",
+    { class: "tile" },
+    title,
+    html("b", { class: change < 0 ? "loss" : "gain" }, signed(change)),
+    html("small", {}, note),
+  );
 }
 
 function decision(choice, review) {
@@ -16,11 +22,17 @@ function decision(choice, review) {
       : choice.pile.length
         ? ["after ", inline(choice.pile)]
         : "to lead";
-  const move = (who, cards) => html("span", { class: "move" }, html("small", {}, who), html("span", {}, inline(cards)));
+  const move = (who, cards) =>
+    html("span", { class: "move" }, html("small", {}, who), html("span", {}, inline(cards)));
   return html(
     "li",
     { class: choice.cost >= review.mistake && "mistake" },
-    html("span", { class: "position" }, html("small", {}, `Deal ${choice.deal}, at ${choice.scores.join("–")}, `, situation), html("span", {}, inline(choice.hand))),
+    html(
+      "span",
+      { class: "position" },
+      html("small", {}, `Deal ${choice.deal}, at ${choice.scores.join("–")}, `, situation),
+      html("span", {}, inline(choice.hand)),
+    ),
     move("You", choice.played),
     move(review.agent, choice.agent),
     move("Best", choice.best),
@@ -44,9 +56,18 @@ export async function showReview() {
       tile("Their play", review.opponent, "what their mistakes gave you"),
       tile("Luck", review.luck, "the deals and the cuts"),
     ),
-    html("details", {}, html("summary", {}, "Deal by deal"), table(["Deal", "Your play", "Their play", "Luck", "Chance after"], deals)),
+    html(
+      "details",
+      {},
+      html("summary", {}, "Deal by deal"),
+      table(["Deal", "Your play", "Their play", "Luck", "Chance after"], deals),
+    ),
     html("h3", {}, "Your decisions, the costliest first"),
-    html("ol", { id: "decisions" }, review.decisions.map((choice) => decision(choice, review))),
+    html(
+      "ol",
+      { id: "decisions" },
+      review.decisions.map((choice) => decision(choice, review)),
+    ),
   );
   $("review").showModal();
 }

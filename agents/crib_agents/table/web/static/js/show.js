@@ -44,7 +44,14 @@ export async function countOut({ phrases }) {
 /** Ask the player to count the hand in `frame`, and return the verdict. */
 export function askForCount(frame) {
   return new Promise((done) => {
-    const input = html("input", { id: "claim", type: "number", min: 0, max: 29, required: true, inputmode: "numeric" });
+    const input = html("input", {
+      id: "claim",
+      type: "number",
+      min: 0,
+      max: 29,
+      required: true,
+      inputmode: "numeric",
+    });
     const submit = (event) => {
       event.preventDefault();
       get("claim", { frame: frame.id, points: input.valueAsNumber }).then(

@@ -42,7 +42,8 @@ export function takeTurn(state, move) {
   $("hand").onclick = (event) => {
     const card = event.target.closest("[data-card]")?.dataset.card;
     if (!card) return;
-    if (discarding) choose(chosen.includes(card) ? chosen.filter((other) => other !== card) : [...chosen, card]);
+    if (discarding)
+      choose(chosen.includes(card) ? chosen.filter((other) => other !== card) : [...chosen, card]);
     else if (legal.includes(card)) move([card]);
     else notify("That card would take the count past 31.");
   };
