@@ -145,6 +145,7 @@ def test_text_stays_text_and_long_numbers_stay_exact(read):
         ("- seed: 3", "Expected settings as 'key: value'"),
         ("seed: 1\nsteps:5\nppo:", "line 2: not valid YAML near 'steps:5'"),
         ("seed: 1\nppo: {hidden: [1, 2", "line 2: not valid YAML .* cut off"),
+        ("ppo:\n\tanneal: no\n  hidden: [1]", "line 3: not valid YAML .* indented with tabs"),
         ('start_from: "C:\\my"', "single quotes"),
         ('start_from: "\\UFFFFFFFF"', "not valid YAML"),
         ("seed: &s 1\nsteps: *s", "line 2: aliases"),

@@ -47,6 +47,7 @@ class _Parser:
         # Editors and web pages leave tabs and hard spaces where YAML wants plain spaces.
         self.text = text.replace("\N{NO-BREAK SPACE}", " ").expandtabs()
         self.name, self.numbered = name, numbered
+        self.mixed_indents = "\n\t" in text and "\n " in text
         self.events: Iterator[Any] = yaml.parse(self.text, yaml.SafeLoader)
 
     def document(self) -> Node | None:
@@ -102,6 +103,8 @@ class _Parser:
             mark = error.context_mark
         elif "double-quoted" in (error.context or ""):
             fix = "Put text with backslashes in single quotes."
+        elif self.mixed_indents:
+            fix = "Some lines are indented with tabs and some with spaces. Use spaces."
         line = "".join(self.text.splitlines()[mark.line : mark.line + 1]).strip()
         return CribError(f"{self._place(mark.line)}: not valid YAML near {line!r:.60}: {problem}. {fix}")
 
