@@ -49,6 +49,8 @@ class GameRecord:
     def from_line(cls, text: str) -> "GameRecord":
         """Read one record. This checks its form; `replay` checks that it follows the rules."""
         data = parse_json(text)
+        if isinstance(data, list):
+            raise CribError("Expected a game record, not a list. Put one record on each line, with no [ ].")
         version = unquoted(data.get("format", FORMAT)) if isinstance(data, dict) else FORMAT
         if is_whole(version, FORMAT + 1, 10**9):
             raise CribError(
