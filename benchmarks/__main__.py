@@ -15,7 +15,11 @@ from benchmarks.figure import Figure
 # Each is a module of this package, whose `measure()` yields Figures.
 SECTIONS = (
     "environments",
+    "arena",
+    "search",
+    "training",
     "startup",
+    "memory",
 )
 
 

@@ -1,7 +1,7 @@
-# A strong player in about two minutes on one core. docs/training.md describes every key.
+# A strong player in about a minute on one core. docs/training.md describes every key.
 format: 1
 seed: 0
-steps: 4_000_000
+steps: 2_000_000
 opponents:
   self: 0.5
   snapshots: 0.15

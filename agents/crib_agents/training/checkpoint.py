@@ -63,7 +63,7 @@ def restore(learner: Learner, saved: Saved) -> Policy | None:
         for name, field in _fields(learner.games.slots):
             field[...] = tensors[f"games/{name}"][learner.ranks.rank]
         learner.league.snapshots = [
-            Snapshot(policy(f"snapshot{i}", steps), played, won)
+            Snapshot(policy(f"snapshot{i}", steps), float(played), float(won))
             for i, (steps, played, won) in enumerate(header["snapshots"])
         ]
         return None if header["best"] is None else policy("best", header["best"])

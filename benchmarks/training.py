@@ -1,0 +1,103 @@
+"""How soon training beats `greedy`, beside stock MaskablePPO; and what a second rank adds."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import gymnasium as gym
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import DummyVecEnv
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from benchmarks.figure import Figure
+from crib_agents import load
+from crib_agents.arena.match import play_match
+from crib_agents.policy.agent import PolicyAgent
+from crib_agents.training.config import Config
+from crib_agents.training.configfile import read_config
+from crib_agents.training.learner import Learner
+from crib_agents.training.ranks import Ranks
+from crib_env import Agent
+from crib_env.core.actions import masks_of
+from crib_env.core.jit import Array
+from crib_env.core.observation import FEATURES, observe
+from crib_env.core.tables import bundled_tables
+
+GOAL, GAMES = 0.55, 4000
+
+
+def measure() -> Iterator[Figure]:
+    torch.set_num_threads(1)
+    quick_learner()()  # loads the compiled code, which neither side is charged for
+    ours, _ = time_to_goal(quick_learner, limit=300)
+    theirs, reached = time_to_goal(stock_learner, limit=10 * ours)
+    against = "stock MaskablePPO" if reached >= GOAL else f"stock, stopped at {reached:.0%}"
+    yield Figure(
+        "training until it beats greedy 55%", ours, "s", at_most=0.1, reference=theirs, against=against
+    )
+    one, two = map(median, zip(*((rank_rate(1), rank_rate(2)) for _ in range(3)), strict=True))
+    yield Figure("two ranks", two, "decisions/s", at_least=1.6, reference=one, against="one")
+
+
+def time_to_goal(make: Callable[[], Callable[[], Agent]], limit: float) -> tuple[float, float]:
+    """The seconds spent setting up and training, and the win rate reached. Evaluating is not counted."""
+    start = time.perf_counter()
+    update, spent, win_rate = make(), time.perf_counter() - start, 0.0
+    while win_rate < GOAL and spent < limit:
+        start = time.perf_counter()
+        agent = update()
+        spent += time.perf_counter() - start
+        win_rate = play_match(agent, load("greedy"), games=GAMES, seed=1).win_rate
+    return spent, win_rate
+
+
+def quick_learner() -> Callable[[], Agent]:
+    learner = Learner(
+        read_config(Config, "quick"), {"heuristic": load("heuristic")}, Ranks(), torch.device("cpu")
+    )
+
+    def update() -> Agent:
+        learner.update()
+        return PolicyAgent(learner.policy())
+
+    return update
+
+
+def stock_learner() -> Callable[[], Agent]:
+    """Default settings on 8 copies of the environment. It gets to train against `greedy` itself."""
+    envs = DummyVecEnv([lambda: gym.make("crib_env:Cribbage-v0", opponent="greedy")] * 8)
+    model = MaskablePPO("MlpPolicy", envs, seed=0, device="cpu")
+    model.set_logger(Logger(None, []))
+
+    class Stock(Agent):
+        def act(self, views: Array, keys: Array) -> Array:
+            observations = observe(views, FEATURES, bundled_tables())
+            return model.predict(observations, action_masks=masks_of(views), deterministic=True)[0]
+
+    def update() -> Agent:
+        model.learn(1, reset_num_timesteps=False)  # one whole rollout
+        return Stock()
+
+    return update
+
+
+def rank_rate(ranks: int) -> float:
+    """Decisions a second in the median of 8 updates of `quick`, under torchrun."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    command += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "crib_agents", "train", "quick"]
+    steps = 8 * ranks * read_config(Config, "quick").rollout
+    command += [f"--set=steps={steps}", "--set=evaluation={games: 0, rival_games: 0}"]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    with TemporaryDirectory() as out:
+        subprocess.run([*command, "--out", out], check=True, capture_output=True, env=os.environ | loopback)
+        curve = EventAccumulator(f"{out}/tensorboard").Reload().Scalars("speed/decisions_a_second")
+    return float(median(point.value for point in curve))

@@ -1,0 +1,77 @@
+"""Positions with one right answer, for the champion with and without search."""
+
+import random
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pytest
+from positions import in_the_play, views_from_play
+
+import crib_agents
+from crib_agents.policy import BUNDLED
+from crib_env import SeatView
+from crib_env.cards import card_names
+from crib_env.core import features
+from crib_env.core.observation import FEATURES, VIEW_SIZE, observe
+from crib_env.core.scoring import show_points
+
+
+@pytest.fixture(params=["champion", "champion+search"])
+def agent(request):
+    return crib_agents.load(request.param)
+
+
+def test_the_champion_is_under_5_mb():
+    assert BUNDLED["champion"].stat().st_size < 5_000_000
+
+
+@pytest.mark.parametrize(
+    ("hand", "played", "dealer", "my_score", "card"),
+    [
+        ("2D 8H 9S JC", "opp 7C", True, 119, "8H"),
+        ("3D 4H 9S JC", "opp 4C", True, 119, "4H"),
+        ("AD 5H 9S", "me 3C, opp 4D", False, 118, "5H"),
+        ("AD 3H 4S", "opp TC, me 8D, opp 9H", True, 119, "4S"),
+    ],
+)
+def test_it_pegs_out_when_it_can(agent, hand, played, dealer, my_score, card):
+    assert in_the_play(hand, played, dealer, my_score, 118).ask(agent) == (card,)
+
+
+@cache
+def tempting_hands():
+    """Hands whose best mean is not sure of the points needed, though another discard is."""
+    rng, found = random.Random(0), []
+    while len(found) < 40:
+        six = rng.sample(range(52), 6)
+        starters = [card for card in range(52) if card not in six]
+        counts = {kept: [show_points(*kept, cut, False) for cut in starters] for kept in combinations(six, 4)}
+        need = max(map(min, counts.values()))
+        if min(max(counts.values(), key=sum)) < need - 1 and need >= 4:
+            sure = [set(card_names(kept)) for kept, shows in counts.items() if min(shows) == need]
+            found.append((card_names(six), need, sure))
+    return found
+
+
+def test_the_pone_keeps_the_sure_count_out(agent):
+    # The dealer needs 12: too many to peg, but likely to count if given the chance.
+    for hand, need, sure in tempting_hands():
+        view = SeatView.build(hand, dealer=False, my_score=121 - need, opp_score=109)
+        assert set(hand) - set(view.ask(agent)) in sure
+
+
+def test_the_pone_who_will_count_out_gives_the_crib_away(agent):
+    view = SeatView.build("5C 5D 7H 7S 8C 8D", dealer=False, my_score=109, opp_score=112)
+    assert view.ask(agent) == ("5C", "5D")
+
+
+def test_the_champion_takes_more_risk_in_the_play_when_behind_than_when_ahead():
+    agent, views = crib_agents.load("champion"), views_from_play(games=128)
+    views, risks = views[views["starter"] >= 0], []
+    for mine, theirs in ((80, 100), (100, 80)):
+        views["my_score"], views["opp_score"] = mine, theirs
+        ranks = agent.act(views, np.zeros(len(views))) - 15
+        columns = VIEW_SIZE + features.RANKS_AT + ranks * features.RANK_SIZE + features.REPLY
+        risks.append(observe(views, FEATURES, agent.tables)[np.arange(len(views)), columns].mean())
+    assert risks[0] > 1.05 * risks[1]

@@ -1,0 +1,111 @@
+import json
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from positions import views_from_play
+from safetensors.numpy import load, save
+
+from crib_agents.policy.agent import PolicyAgent
+from crib_agents.policy.file import Policy
+from crib_agents.policy.network import Mlp, Structured
+from crib_agents.training.actor_critic import TorchBackend
+from crib_env import CribError
+from crib_env.core.actions import masks_of
+from crib_env.core.observation import OBSERVATIONS, observe
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/policy-format-1.safetensors"
+
+
+def random_policy(network):
+    rng, shapes = np.random.default_rng(0), network.weight_shapes()
+    return Policy(
+        network, {name: rng.normal(0, 0.2, shape).astype(np.float32) for name, shape in shapes.items()}
+    )
+
+
+def altered(header=(), **tensors):
+    data = FIXTURE.read_bytes()
+    before = json.loads(
+        json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["cribbage-rl"]
+    )
+    kept = {name: tensor for name, tensor in (load(data) | tensors).items() if tensor is not None}
+    return save(kept, {"cribbage-rl": json.dumps(before | dict(header))})
+
+
+def test_a_policy_of_format_1_makes_the_moves_that_it_always_made():
+    recorded = np.load(FIXTURE.with_name("policy-format-1-moves.npz"))
+    agent = PolicyAgent.load(FIXTURE)
+    assert agent.predict(recorded["observations"])[0].tolist() == recorded["actions"].tolist()
+    assert agent.policy.to_bytes() == FIXTURE.read_bytes()
+
+
+@pytest.mark.parametrize("network", [Structured("features", 16), Mlp("features", 8), Mlp("cards", 8)])
+def test_a_saved_policy_plays_in_numpy_as_it_trained_in_torch(network, tmp_path):
+    policy, views, layers = (
+        random_policy(network),
+        views_from_play(),
+        TorchBackend(network, torch.device("cpu")),
+    )
+    layers.restore(policy.weights)
+    (tmp_path / "p").write_bytes(policy.to_bytes())
+    agent = pickle.loads(pickle.dumps(PolicyAgent.load(tmp_path / "p")))
+    x = network.prepare(layers, observe(views, OBSERVATIONS.index(network.observation), agent.tables))
+    legal, trained = masks_of(views), network.logits(layers, x).detach().numpy()
+    np.testing.assert_allclose(agent.logits(views)[legal], trained[legal], atol=1e-3)
+    assert np.isneginf(agent.logits(views)[~legal]).all()
+
+
+def test_a_policy_uses_its_own_survey():
+    policy, views = random_policy(Structured("features", 8)), views_from_play()
+    other = replace(policy, survey={**policy.survey, "throws": np.ones((2, 13, 13), np.float32)})
+    assert not np.allclose(PolicyAgent(policy).logits(views), PolicyAgent(other).logits(views))
+
+
+def test_sampling_follows_the_probabilities():
+    agent, views = PolicyAgent(random_policy(Structured("features", 8))), views_from_play()[8:9]
+    chances = np.exp(agent.logits(views)[0])
+    drawn = agent.sample(views.repeat(1000), np.linspace(0, 2**32 - 1, 1000).astype(np.int64))
+    np.testing.assert_allclose(np.bincount(drawn, minlength=28) / 1000, chances / chances.sum(), atol=0.002)
+    assert masks_of(views)[0, drawn].all()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: b"", "empty or cut off"),
+        (lambda: FIXTURE.read_bytes()[:100], "cut off"),
+        (lambda: FIXTURE.read_bytes()[:-1], "cut off"),
+        (lambda: pickle.dumps(print), "not in the safetensors format"),
+        (lambda: save({"x": np.zeros(1)}), "from another program"),
+        (lambda: altered({"kind": "checkpoint"}), "not a policy file"),
+        (lambda: altered({"format": 2}), "policy format 2, newer than format 1. Upgrade"),
+        (lambda: altered({"features": 2}), "features of version 2"),
+        (lambda: altered({"width": 10**9}), "width"),
+        (lambda: altered({"observation": "cards"}), "observation"),
+        (lambda: altered(**{"weights/board.bias": None}), "'board.bias' is missing"),
+        (lambda: altered(**{"weights/card_out.bias": np.zeros(2, np.float32)}), r"not float32 \(1,\)"),
+        (lambda: altered(**{"weights/card_out.bias": np.full(1, np.nan, np.float32)}), "not finite"),
+        (lambda: altered(**{"survey/pegging_left": np.full((9, 32, 2), -3, np.float32)}), "out of range"),
+    ],
+)
+def test_a_bad_policy_file_is_named_as_what_it_is(make, message, tmp_path):
+    (tmp_path / "bad").write_bytes(make())
+    with pytest.raises(CribError, match=message):
+        PolicyAgent.load(tmp_path / "bad")
+
+
+@given(
+    st.sampled_from(["kind", "format", "features", "network", "observation", "width", "stakes", "steps"]),
+    st.sampled_from([None, True, -1, 0.5, "x", [], {}, [1, 2], [[1]], 1e300]),
+)
+def test_any_wrong_header_is_refused(tmp_path_factory, key, value):
+    path = tmp_path_factory.getbasetemp() / "header.safetensors"
+    path.write_bytes(altered({key: value}))
+    with pytest.raises(CribError, match=r"header\.safetensors"):
+        PolicyAgent.load(path)

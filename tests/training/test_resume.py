@@ -1,0 +1,142 @@
+"""However a run is stopped, resuming it gives the very files of a run that never was."""
+
+import errno
+import itertools
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from runs import results, tiny, tiny_args
+
+from crib_agents.training import checkpoint
+from crib_agents.training.curves import Curves
+from crib_agents.training.folder import RunFolder
+from crib_agents.training.run import train
+from crib_env import CribError
+
+LONGER = "steps=12288"  # for runs that must still be going when a signal from outside arrives
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    train(tiny(), folder)
+    return results(folder)
+
+
+def test_signals_stop_a_run_between_updates_and_lose_nothing(unbroken, tmp_path):
+    config, stops = (
+        tiny("checkpoint_seconds=1000"),
+        {128: signal.SIGINT, 2176: signal.SIGTERM, 4608: signal.SIGINT},
+    )
+
+    def watch(steps, _, figures):
+        if figures and steps in stops:
+            signal.raise_signal(stops[steps])
+
+    outcomes = [train(config, tmp_path, True, watch) for _ in range(4)]
+    assert [(o.steps, o.stopped_by) for o in outcomes] == [*stops.items(), (4608, 0)]
+    assert results(tmp_path) == unbroken
+
+
+@pytest.mark.parametrize(("owner", "name"), [(os, "fsync"), (Curves, "_append")])
+def test_a_disk_that_keeps_filling_up_loses_nothing(unbroken, tmp_path, monkeypatch, owner, name):
+    works, failures = getattr(owner, name), 0
+    for room in itertools.cycle((0, 1, 2, 3, 7, 12)):
+        calls = itertools.count()
+
+        def write(*args, calls=calls, room=room):
+            if next(calls) >= room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return works(*args)
+
+        monkeypatch.setattr(owner, name, write)
+        try:
+            train(tiny(), tmp_path, resume=True)
+            break
+        except CribError as error:
+            assert "No space left on device" in str(error)
+            failures += 1
+    assert failures > 10 and results(tmp_path) == unbroken
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_a_cut_off_checkpoint_is_named_and_left_alone(tmp_path):
+    train(tiny(), tmp_path, watch=lambda steps, *_: steps and signal.raise_signal(signal.SIGTERM))
+    state = RunFolder(tmp_path).state
+    state.write_bytes(state.read_bytes()[:-9])
+    before = results(tmp_path)
+    with pytest.raises(CribError, match="cut off"):
+        train(tiny(), tmp_path, resume=True)
+    assert results(tmp_path) == before
+
+
+def start(folder, ranks):
+    """Start the ranks as torchrun would, on loopback."""
+    port, command = free_port(), [sys.executable, "-m", "crib_agents", *tiny_args(folder, LONGER), "--resume"]
+    shared = (
+        os.environ | {"WORLD_SIZE": str(ranks), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port} | LOOPBACK
+    )
+    return [
+        subprocess.Popen(command, env=shared | {"RANK": str(rank)}, stderr=subprocess.PIPE, text=True)
+        for rank in range(ranks)
+    ]
+
+
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+def updates(folder):
+    state = RunFolder(folder).state
+    return checkpoint.read(state)[0]["updates"] if state.exists() else 0
+
+
+def stop(folder, ranks, after, number):
+    """Send the last rank a signal once `after` updates are saved. Returns each rank's status and errors."""
+    processes = start(folder, ranks)
+    try:
+        while updates(folder) < after and processes[0].poll() is None:
+            time.sleep(0.02)
+        processes[-1].send_signal(number)
+        errors = [process.communicate(timeout=120)[1] for process in processes]
+        return [process.returncode for process in processes], errors
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def test_kill_9_loses_nothing(tmp_path):
+    train(tiny(LONGER), tmp_path / "unbroken")
+    assert stop(tmp_path / "run", 1, 18, signal.SIGKILL)[0] == [-signal.SIGKILL]
+    (tmp_path / "run/checkpoints/.resume.safetensors.partial").write_bytes(b"half a file")
+    train(tiny(LONGER), tmp_path / "run", resume=True)
+    assert results(tmp_path / "run") == results(tmp_path / "unbroken")
+
+
+def test_two_ranks_resume_exactly_after_sigterm_and_kill_9(tmp_path):
+    def torchrun(folder):
+        launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+        command = [sys.executable, "-m", "torch.distributed.run", *launch, "-m", "crib_agents"]
+        command += [*tiny_args(folder, LONGER), "--resume"]
+        done = subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0 and done.stdout.count("Trained for 12,288 steps") == 1, done.stderr
+        return results(folder)
+
+    folder = tmp_path / "run"
+    assert stop(folder, 2, 3, signal.SIGTERM)[0] == [143, 143]
+    statuses, errors = stop(folder, 2, 18, signal.SIGKILL)
+    assert statuses == [2, -signal.SIGKILL] and "Lost contact with another rank" in errors[0]
+    with pytest.raises(CribError, match="started with 2 rank"):
+        train(tiny(LONGER), folder, resume=True)
+    assert torchrun(folder) == torchrun(tmp_path / "unbroken")
+    seeds = checkpoint.read(RunFolder(folder).state)[1]["games/stream"]
+    assert len(set(seeds.flat)) == 2 * 32  # no rank repeats another's deals

@@ -1,0 +1,126 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from runs import results, tiny, tiny_args
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import crib_agents
+from crib_agents.arena.match import play_match
+from crib_agents.training import checkpoint
+from crib_agents.training.config import Config
+from crib_agents.training.configfile import bundled_configs, read_config
+from crib_agents.training.folder import RunFolder
+from crib_agents.training.run import train
+from crib_env import CribError
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def test_smoke_learns_and_leaves_a_whole_run_folder(crib, tmp_path):
+    status, out, err = crib("train", "smoke", "--out", tmp_path / "run", "--seed", 3, "--json")
+    assert status == 0 and "wins:" in err
+    assert json.loads(out) == {"policy": str(tmp_path / "run/policy.safetensors"), "steps": 65536}
+    assert read_config(Config, str(tmp_path / "run/config.yaml")).seed == 3
+    tags = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload().Tags()["scalars"]
+    rates = {f"{rate}_rate/{name}" for rate in ("win", "skunk") for name in ("random", "greedy", "heuristic")}
+    assert {"train/value_loss", "train/entropy", "speed/decisions_a_second", *rates} <= set(tags)
+
+    train(tiny("ppo.learning_rate=0"), tmp_path / "untaught")
+    before, after = (
+        play_match(crib_agents.load(tmp_path / name), crib_agents.load("greedy"), games=400).win_rate_ci
+        for name in ("untaught", "run")
+    )
+    assert before[1] < 0.2 and after[0] > 0.55
+
+
+def test_the_seed_decides_the_weights(tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        train(tiny(f"seed={seed}"), tmp_path / name)
+    assert results(tmp_path / "a") == results(tmp_path / "b")
+    assert results(tmp_path / "a")["policy.safetensors"] != results(tmp_path / "c")["policy.safetensors"]
+
+
+@pytest.mark.parametrize("name", bundled_configs())
+def test_every_bundled_config_trains(name, tmp_path):
+    small = ["steps=64", "env.games=4", "ppo.batch_size=64", "evaluation.games=0", "evaluation.rival_games=2"]
+    train(read_config(Config, name, small), tmp_path)
+    policy = crib_agents.load(tmp_path).policy
+    assert policy.steps == 64 and policy.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        ["network.kind=mlp", "env.observation=cards", "ppo.optimizer=adam", "ppo.epochs=2"],
+        ["env.reward=win", "env.episode=game", "rules={target: 200}"],
+        ["env.games=1", "ppo.batch_size=2", "steps=40", "rules=short"],
+    ],
+)
+def test_other_settings_train_a_policy_that_plays(changes, tmp_path):
+    train(tiny("steps=256", *changes), tmp_path)
+    assert play_match(crib_agents.load(tmp_path), crib_agents.load("random"), games=4).games == 4
+
+
+def test_a_run_starts_from_a_saved_policy_and_takes_its_network(tmp_path):
+    train(tiny("start_from=champion", "ppo.learning_rate=0", "steps=1"), tmp_path)
+    champion, copy = crib_agents.load("champion").policy, crib_agents.load(tmp_path).policy
+    assert all(np.array_equal(copy.weights[name], weight) for name, weight in champion.weights.items())
+    assert read_config(Config, str(tmp_path / "config.yaml")).network.width == champion.network.width
+
+
+def test_a_run_is_never_overwritten(crib, tmp_path):
+    assert crib(*tiny_args(tmp_path, "steps=128")).status == 0
+    before = results(tmp_path)
+    status, _, err = crib(*tiny_args(tmp_path, "steps=128"))
+    assert status == 2 and "already holds a run" in err and "--resume" in err
+    status, _, err = crib(*tiny_args(tmp_path, "steps=128", "ppo.entropy=0.5"), "--resume")
+    assert status == 2 and "ppo.entropy was 0.05, not 0.5" in err
+    assert crib(*tiny_args(tmp_path, "steps=128"), "--resume").status == 0
+    assert results(tmp_path) == before
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    first = RunFolder(tmp_path)
+    first.claim(tiny(), resume=False)
+    with pytest.raises(CribError, match="Another run is using"):
+        train(tiny(), tmp_path, resume=True)
+    first.release()
+
+
+def test_weights_that_stop_being_finite_end_the_run_at_the_last_good_checkpoint(crib, tmp_path):
+    status, _, err = crib(*tiny_args(tmp_path, "ppo.learning_rate=1e6", "ppo.weight_decay=1"))
+    assert status == 2 and "no longer finite" in err
+    _, tensors = checkpoint.read(RunFolder(tmp_path).state)
+    assert all(np.isfinite(tensor).all() for tensor in tensors.values())
+    assert not RunFolder(tmp_path).policy.exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("device=abacus", "Cannot use the device 'abacus'"),
+        ("device=cuda:99", "Cannot use the device"),
+        ("opponents={heuristik: 1}", "Did you mean 'heuristic'"),
+        ("opponents={self: 0}", "at least one opponent"),
+        ("start_from=greedy", "must name a trained policy"),
+        ("ppo.batch_size=50", "must divide"),
+        ("env.episode=game", "Set episode to deal"),
+        ("env.observation=cards", "Set network.kind to mlp"),
+    ],
+)
+def test_a_bad_setting_is_named_before_any_file_is_made(crib, tmp_path, change, message):
+    status, _, err = crib(*tiny_args(tmp_path / "run", change))
+    assert status == 2 and message in err
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_folder_of_format_1_resumes(tmp_path):
+    folder = Path(shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run"))
+    seen = []
+    train(
+        read_config(Config, str(folder / "config.yaml")), folder, True, lambda steps, *_: seen.append(steps)
+    )
+    assert seen[0] == 2560 and crib_agents.load(folder).steps > 0 and seen[-1] == 4608

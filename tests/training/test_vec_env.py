@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecMonitor
+
+from crib_agents.training.vec_env import CribbageVecEnv
+from crib_env import CribError
+from crib_env.core.observation import unpack_views
+
+
+def test_stock_maskable_ppo_learns_on_it_and_sees_whole_episodes():
+    model = MaskablePPO(
+        "MlpPolicy", VecMonitor(CribbageVecEnv(4, on_illegal="raise")), n_steps=64, n_epochs=1
+    )
+    model.set_logger(Logger(None, []))
+    model.learn(256)
+    assert model.ep_info_buffer and all(abs(episode["r"]) == 1 for episode in model.ep_info_buffer)
+
+
+def test_a_finished_game_reports_its_end_and_starts_again_in_the_same_step():
+    env = CribbageVecEnv(3, opponent="random")
+    env.seed(5)
+    first = env.reset()
+    kept, done = first.copy(), np.zeros(3, bool)
+    while not done.any():
+        observations, rewards, done, infos = env.step(env.action_masks().argmax(axis=1))
+    i = done.argmax()
+    (end,), start = unpack_views(infos[i]["terminal_observation"][None]), unpack_views(observations)[i]
+    assert end["my_score"] - end["opp_score"] == infos[i]["margin"] and rewards[i] == np.sign(
+        infos[i]["margin"]
+    )
+    assert start["my_score"] == start["opp_score"] == 0 and env.action_masks()[i].sum() == 15
+    env.seed(5)
+    assert np.array_equal(first, kept) and np.array_equal(env.reset(), kept)
+
+
+def test_bad_calls_are_named():
+    env = CribbageVecEnv(2)
+    env.reset()
+    with pytest.raises(CribError, match="2 whole numbers"):
+        env.step(np.zeros(3, int))
+    assert env.has_attr("action_masks") and not env.has_attr("nonsense")
