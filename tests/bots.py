@@ -19,12 +19,23 @@ def running(pid_file):
     pids = pid_file.read_text().split()
     assert pids
     for _ in range(100):
-        states = subprocess.run(["ps", "-o", "stat=", "-p", ",".join(pids)], capture_output=True, text=True)
-        alive = [state for state in states.stdout.split() if not state.startswith("Z")]
+        alive = [pid for pid in pids if _runs(int(pid))]
         if not alive:
             break
         time.sleep(0.1)
     return alive
+
+
+def _runs(pid):
+    """A zombie does not. In a container, nothing may ever reap it."""
+    try:
+        os.kill(pid, 0)
+        if sys.platform != "linux":
+            return True
+        with open(f"/proc/{pid}/stat") as stat:
+            return ") Z " not in stat.read()
+    except (ProcessLookupError, FileNotFoundError):
+        return False
 
 
 class Lowest:

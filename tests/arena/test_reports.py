@@ -109,5 +109,5 @@ def test_tables_fit_eighty_columns(report, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     print_report(json.loads(STORED.replace("greedy", "runs/a-long-name/" * 3)))
     lines = capsys.readouterr().out.splitlines()
-    assert max(len(line) for line in lines if " against " not in line and "Bradley" not in line) <= 80
+    assert max(len(line) for line in lines if " against " not in line) <= 80
     assert sum(tables.rate(report["results"][1], "win_rate").interval in line for line in lines) >= 2

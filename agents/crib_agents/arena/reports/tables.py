@@ -74,7 +74,7 @@ def ratings_table(report: Json) -> Table:
         (label, [mean(entry, "elo", "+z.0f"), mean(entry, "lead_over_next", "+z.1f")])
         for label, entry in zip(_ranked(report), report["ratings"], strict=True)
     ]
-    note = "Bradley-Terry ratings with a mean of 0. Near even, 7 Elo is one point of win rate."
+    note = "Bradley-Terry, with a mean of 0. Near even, 7 Elo is one point of win rate."
     return Table("Ratings", ("agent", "Elo", "lead over the next"), rows, [note])
 
 
