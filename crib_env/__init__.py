@@ -48,6 +48,7 @@ gymnasium.register(
     "Cribbage-v0",
     entry_point="crib_env.envs.single:CribbageEnv",
     vector_entry_point="crib_env.envs.vector:CribbageVectorEnv",
+    disable_env_checker=True,  # the tests run the full checker; its wrapper would slow every step
 )
 
 

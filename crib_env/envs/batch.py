@@ -35,9 +35,10 @@ def observation_space(kind: int) -> spaces.Box:
 class Batch:
     """`n` games, each between a learner in seat 0 and an opponent.
 
-    `step` and `observe` return new arrays: observations, and int8 masks. The rest of a step's outcome
-    is in `slots` (see core.episodes.SLOT), which the next step overwrites. A slot whose episode has ended
-    spends its next step on beginning another, unless `restart_at_once`.
+    `step` and `observe` return observations and int8 masks, in new arrays unless `step` is handed an earlier
+    pair as `out`. The rest of a step's outcome is in `slots` (see core.episodes.SLOT), which the next step
+    overwrites. A slot whose episode has ended spends its next step on beginning another, unless
+    `restart_at_once`.
     """
 
     def __init__(
@@ -108,13 +109,13 @@ class Batch:
         episodes.observe_slots(self.slots, self.tables, observations, masks)
         return observations, masks
 
-    def step(self, actions: Array) -> tuple[Array, Array]:
+    def step(self, actions: Array, out: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
         """Play `actions` (contiguous int64) and the opponents' answers. An error changes nothing."""
         if not self.seeded:
             raise CribError("Call reset() before step().")
         if self.raises and (index := episodes.first_illegal(self.slots, actions)) >= 0:
             raise self._illegal(index, int(actions[index]))
-        observations, masks = self._new_arrays()
+        observations, masks = out or self._new_arrays()
         raw = self.slots.view(np.uint8) if self._plays_outside else None
         before = None if raw is None else raw.copy()
         waiting = episodes.begin_step(self.slots, actions, self.tables, observations, masks)

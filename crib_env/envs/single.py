@@ -45,7 +45,8 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         self.observation_space = self._batch.observation_space
         self.action_space = gymnasium.spaces.Discrete(N_ACTIONS)
         self._actions = np.zeros(1, np.int64)
-        self._mask = bytes(N_ACTIONS)  # our own copy: the caller may write to the one in `info`
+        # The latest observation and mask, as a batch of one. Callers get copies, from `flatten`.
+        self._seen = np.zeros((1, 0), np.float32), np.zeros((1, N_ACTIONS), np.int8)
         self._running = False
 
     def reset(
@@ -55,30 +56,29 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         opening = Opening.from_options(options, self.rules)
         super().reset(seed=seed)
         reset_batch(self._batch, self.np_random, seed is not None, opening)
-        observations, masks = self._batch.observe()
-        self._mask, self._running = masks.tobytes(), True
+        self._seen = observations, masks = self._batch.observe()
+        self._running = True
         if self.render_mode == "human":
             self.render()
-        return observations[0], {"action_mask": masks[0]}
+        return observations.flatten(), {"action_mask": masks.flatten()}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise CribError("No episode is under way. Call reset() before step().")
         self._actions[0] = whole_action(action)
-        observations, masks = self._batch.step(self._actions)
-        self._mask = masks.tobytes()
+        observations, masks = self._batch.step(self._actions, self._seen)
         slots = self._batch.slots
-        info = {"action_mask": masks[0]}
+        info: dict[str, Any] = {"action_mask": masks.flatten()}
         if done := slots["done"].item():
             self._running = False
             info["margin"], info["forfeited"] = slots["result"].item(), slots["forfeited"].item()
         if self.render_mode == "human":
             self.render()
-        return observations[0], slots["reward"].item(), done, False, info
+        return observations.flatten(), slots["reward"].item(), done, False, info
 
     def action_masks(self) -> Array:
         """Which actions are legal, as bool. This is the method that sb3-contrib looks for."""
-        return np.frombuffer(self._mask, np.bool_).copy()
+        return self._seen[1][0].astype(np.bool_)
 
     def render(self) -> Any:
         if not self._batch.seeded:
