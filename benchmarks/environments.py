@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import openspiel
 from benchmarks.figure import Figure, rates
-from crib_env.core.actions import legal_in_game, take_action
+from crib_env.core.actions import N_ACTIONS, legal_in_game, take_action
 from crib_env.core.baselines import pick
 from crib_env.core.engine import DEAL, OVER, deal_cards, new_game, seat_to_act
 from crib_env.core.jit import Array
@@ -57,6 +57,18 @@ def _core() -> Callable[[], int]:
     return work
 
 
+@numba.njit
+def _choose(masks: Array, keys: Array) -> Array:
+    """A random legal action for each game. It is compiled, so that the time is the environment's."""
+    actions = np.empty(len(masks), np.int64)
+    for i in range(len(masks)):
+        legal = 0
+        for action in range(N_ACTIONS):
+            legal |= masks[i, action] << action
+        actions[i] = pick(legal, keys[i])
+    return actions
+
+
 def _vector(opponent: str) -> Callable[[], int]:
     envs, rng = gym.make_vec(ENV, NUM_ENVS, opponent=opponent, on_illegal="raise"), np.random.default_rng(0)
     _, info = envs.reset(seed=0)
@@ -65,8 +77,7 @@ def _vector(opponent: str) -> Callable[[], int]:
         nonlocal info
         games = 0
         for _ in range(100):  # longer than a game, so that the games are out of step after the warm-up
-            masks = info["action_mask"]
-            actions = (masks * (1 + rng.random(masks.shape, np.float32))).argmax(axis=1)
+            actions = _choose(info["action_mask"], rng.integers(2**32, size=NUM_ENVS))
             _, _, terminated, _, info = envs.step(actions)
             games += int(terminated.sum())
         return games
