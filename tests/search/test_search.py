@@ -18,7 +18,7 @@ def chance_held(view, rank):
     weights = np.zeros(len(HANDS))
     fill_belief(weights, view.to_core()[0], bundled_habits()[0])
     assert weights.sum() == pytest.approx(1)
-    return weights[(HANDS == RANKS.index(rank)).any(axis=1)].sum()
+    return weights[(RANKS.index(rank) == HANDS).any(axis=1)].sum()
 
 
 def chances(view):

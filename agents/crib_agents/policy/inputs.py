@@ -32,7 +32,7 @@ MOST_CARDS = 4
 
 
 class Inputs(NamedTuple):
-    """Arrays or tensors for n observations, of which d are discards. Rows are sorted with the discards first."""
+    """Arrays or tensors for n observations, of which d are discards. The discards come first."""
 
     decisions: Any  # (n, DECISION_SIZE)
     discards: Any  # (d, 15, DISCARD_SIZE)

@@ -68,7 +68,8 @@ def _header(path: Path, text: str | None, kind: str, version: int) -> dict[str, 
         raise CribError(f"{path} is not a {kind} file: its kind is {found!r:.40}.")
     if is_whole(header.get("format"), version + 1, 10**9):
         raise CribError(
-            f"{path} is in {kind} format {header['format']}, newer than format {version}. Upgrade cribbage-rl."
+            f"{path} is in {kind} format {header['format']}, newer than format {version}. "
+            "Upgrade cribbage-rl."
         )
     if not is_whole(header.get("format"), 1, version):
         raise CribError(f"{path} is damaged: its format is {header.get('format')!r:.40}.")

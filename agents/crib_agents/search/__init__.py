@@ -18,13 +18,16 @@ from crib_env.core.observation import FEATURES, VIEW_SIZE, observe
 from crib_env.core.tables import bundled_survey, bundled_tables
 from crib_env.core.view import all_sound
 from crib_env.errors import CribError
+from crib_env.seat import SeatView
 
 HABITS_FILE = Path(__file__).with_name("habits.safetensors")
 
 # What one logit of the policy is worth beside the search, in points. Each errs in its own way, so together
 # they beat either.
 DISCARD_TRUST, PLAY_TRUST = 0.03, 0.015
-HOPELESS = 12.0  # far from the finish, a move this many logits behind the policy's best is not searched
+# Far from the finish, a move this many logits behind the policy's best is not searched. The opening lead has
+# by far the largest tree, and the least to learn from the opponent's cards.
+HOPELESS, HOPELESS_LEAD = 12.0, 3.0
 NEAR_FINISH = 30
 
 
@@ -58,12 +61,20 @@ class SearchAgent(Agent):
 
     def __init__(self, agent: PolicyAgent) -> None:
         self.agent, self.name = agent, f"{agent.name}+search"
+        # Load the compiled code now, so that no real move waits for it.
+        laid = [("opp", "4C"), ("me", "KD"), ("opp", "3C")]
+        SeatView.build(
+            "2D 5H 7C", dealer=True, my_score=110, discards="AS 9S", starter="6D", played=laid
+        ).ask(self)
 
     def act(self, views: Array, keys: Array) -> Array:
         logits, tables = self.agent.logits(views), self.agent.tables
         logits -= logits.max(axis=1, keepdims=True)
         near = views["target"] - np.maximum(views["my_score"], views["opp_score"]) <= NEAR_FINISH
-        wanted = np.where(near[:, None], np.isfinite(logits), logits > -HOPELESS)
+        leading = (views["starter"] >= 0) & (views["n_played"] == 0)
+        wanted = np.where(
+            near[:, None], np.isfinite(logits), logits > -np.where(leading, HOPELESS_LEAD, HOPELESS)[:, None]
+        )
         actions, close = logits.argmax(axis=1), wanted.sum(axis=1) > 1
         views, logits, wanted = views[close], logits[close], wanted[close]
 

@@ -19,7 +19,7 @@ USUAL_LEVERAGE, LEAST_LEVERAGE = 0.03, 0.006  # win chance a point
 
 
 def leverage(board: Array) -> Array:
-    """What a point is worth before a deal, by [dealer's need, pone's need]: the slope over 4 points each way."""
+    """What a point is worth before a deal, by [dealer's need, pone's need]: the slope over ±4 points."""
     needs = np.arange(SIZE)
     low, high = np.maximum(needs - 4, 0), np.minimum(needs + 4, MAX_NEED)
     return (

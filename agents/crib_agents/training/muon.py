@@ -1,6 +1,6 @@
 """Muon for the hidden layers, and Adam for the rest.
 
-Muon steps along the momentum with its singular values evened out, so rare inputs learn as fast as common ones.
+Muon steps along the momentum with its singular values evened out, so rare inputs learn as fast as others.
 torch's own Muon computes in bfloat16, which is many times slower on processors that lack it.
 """
 

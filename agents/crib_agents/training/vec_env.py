@@ -46,7 +46,8 @@ class BatchVecEnv(VecEnv):
         actions = np.asarray(actions)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise CribError(
-                f"actions must be {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}."
+                f"actions must be {self.num_envs} whole numbers, "
+                f"not {actions.dtype} of shape {actions.shape}."
             )
         self._actions = actions.astype(np.int64)
 

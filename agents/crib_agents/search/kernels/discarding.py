@@ -1,4 +1,4 @@
-"""What each discard is worth: every starter, with the spreads of hands, crib and pegging, through the board."""
+"""What a discard is worth: every starter, and the spreads of hands, crib and pegging, through the board."""
 
 import numpy as np
 
@@ -85,7 +85,7 @@ def _fill_shows(
 def _after_deal(
     board: Array, dealer: int, pone: int, pone_gets: int, dealer_gets: int, dealing: int, hands: Array
 ) -> float:
-    """The dealer's value when the opponent's hand is added to these totals, and the dealer does not peg out."""
+    """The dealer's value with the opponent's hand added to these totals, unless the dealer pegs out."""
     value = 0.0
     for hand in range(MAX_SHOW + 1):
         p, d = pone_gets + hand * dealing, dealer_gets + hand * (1 - dealing)

@@ -6,49 +6,27 @@ open would overrate risky cards. A node's value is summed over its hands, not av
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from crib_agents.search.kernels.belief import fill_belief, fill_crib, flush_chance, nobs_chances
 from crib_agents.search.kernels.habits import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
+from crib_agents.search.kernels.node import GO, ME, NODE, THEM, lay, lowest_rank, skip_goes
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.board import after_show
-from crib_env.core.deck import HANDS, JACK, copies, one, pips, rank_of, tally_of
+from crib_env.core.deck import HANDS, JACK, copies, one, rank_of, tally_of
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import (
-    EMPTY_PILE,
     FITTING,
     MAX_SHOW,
     RANK_POINTS,
     fits,
-    go_points,
     nobs_points,
-    points_by_rank,
-    push,
 )
 from crib_env.core.view import own_show, pile_of, unseen_tally
 
-ME, THEM = 0, 1
-GO = 13  # beside the 13 ranks
 MOST_DEPTH = 26  # eight cards, and two goes for each count
 MOST_GAINED = 48  # by one player in one play
 RARE = 0.04  # a card that a hand lays less often than this is not followed
 NEGLIGIBLE = 3e-5  # nor is any but its likeliest card, where the line's whole chance is below this
-
-NODE = np.dtype(
-    [
-        ("pile", np.int64),
-        ("count", np.int64),
-        ("held", np.int64),  # the tally of my cards
-        ("laid", np.int64),  # the tally of the cards that they have laid
-        ("n_laid", np.int64),
-        ("gained", np.int64, (2,)),  # by player, since the root
-        ("turn", np.int64),
-        ("last", np.int64),  # who laid the last card
-        ("stuck", np.int64),  # a bit for each player who has said go in this count
-        ("level", np.int64),  # with `branch`, where the node's hands are listed
-        ("branch", np.int64),
-    ]
-)
 
 LEVELS = 10
 WORK = np.dtype(
@@ -81,7 +59,7 @@ def fill_play_values(out: Array, view: Record, work: Record, tables: Record, hab
     _set_root(work, view, habits)
     for rank in range(13):
         if not np.isnan(out[N_DISCARDS + rank]):
-            _lay(work["nodes"][1], work["nodes"][0], rank)
+            lay(work["nodes"][1], work["nodes"][0], rank)
             out[N_DISCARDS + rank] = _value(work, np.int64(1), tables, habits)
 
 
@@ -123,7 +101,7 @@ def _set_root(work: Record, view: Record, habits: Record) -> None:
 @kernel
 def _value(work: Record, depth: int, tables: Record, habits: Record) -> float:
     node, child = work["nodes"][depth], work["nodes"][depth + 1]
-    _skip_goes(node)
+    skip_goes(node)
     total, level, branch = 0.0, node["level"], node["branch"]
     if _is_over(work, node):
         for i in range(work["sizes"][level, branch]):
@@ -134,26 +112,21 @@ def _value(work: Record, depth: int, tables: Record, habits: Record) -> float:
     if node["turn"] == ME:
         best, legal = 0.0, node["held"] & FITTING[node["count"]]
         while legal:
-            rank = _lowest_rank(legal)
+            rank = lowest_rank(legal)
             legal -= copies(legal, rank) * one(rank)
-            _lay(child, node, rank)
+            lay(child, node, rank)
             best = max(best, _value(work, depth + 1, tables, habits))
         return best
-    if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(_lowest_rank(node["held"]))):
+    if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(lowest_rank(node["held"]))):
         return _last_cards(work, node, child, tables)
 
     _split_hands(work, node, habits)
     for move in range(GO + 1):
         if work["sizes"][level + 1, move]:
-            _lay(child, node, move)
+            lay(child, node, move)
             child["level"], child["branch"] = level + 1, move
             total += _value(work, depth + 1, tables, habits)
     return total
-
-
-@kernel
-def _lowest_rank(tally: int) -> int:
-    return trailing_zeros(tally) >> 2
 
 
 @kernel
@@ -162,53 +135,15 @@ def _last_cards(work: Record, node: Record, end: Record, tables: Record) -> floa
     level, branch, total = node["level"], node["branch"], 0.0
     for i in range(work["sizes"][level, branch]):
         row = work["rows"][level, branch, i]
-        theirs = _lowest_rank(HAND_TALLIES[row] - node["laid"])
-        _lay(end, node, theirs if fits(node["count"], theirs) else GO)
-        _skip_goes(end)
+        theirs = lowest_rank(HAND_TALLIES[row] - node["laid"])
+        lay(end, node, theirs if fits(node["count"], theirs) else GO)
+        skip_goes(end)
         while not _is_over(work, end):
-            rank = _lowest_rank(end["held"]) if end["turn"] == ME else theirs
-            _lay(end, end, rank if fits(end["count"], rank) else GO)
-            _skip_goes(end)
+            rank = lowest_rank(end["held"]) if end["turn"] == ME else theirs
+            lay(end, end, rank if fits(end["count"], rank) else GO)
+            skip_goes(end)
         total += work["weights"][level, branch, i] * _leaf(work, end, row, tables)
     return total
-
-
-@kernel
-def _lay(child: Record, node: Record, rank: int) -> None:
-    """Make `child` the position after the player on turn lays `rank`, or says GO."""
-    player = node["turn"]
-    child["pile"], child["count"], child["held"] = node["pile"], node["count"], node["held"]
-    child["laid"], child["n_laid"], child["last"] = node["laid"], node["n_laid"], node["last"]
-    child["gained"][ME], child["gained"][THEM] = node["gained"][ME], node["gained"][THEM]
-    child["level"], child["branch"], child["stuck"] = node["level"], node["branch"], node["stuck"]
-    child["turn"] = 1 - player
-    if rank == GO:
-        child["stuck"] |= 1 << player
-        return
-    child["gained"][player] += copies(points_by_rank(node["pile"], node["count"]), rank)
-    child["pile"], child["count"], child["last"] = (
-        push(node["pile"], rank),
-        node["count"] + pips(rank),
-        player,
-    )
-    if player == ME:
-        child["held"] -= one(rank)
-    else:
-        child["laid"], child["n_laid"] = node["laid"] + one(rank), node["n_laid"] + 1
-
-
-@kernel
-def _skip_goes(node: Record) -> None:
-    """Call the goes that I can foresee, and end the count if neither player can follow."""
-    while True:
-        node["stuck"] |= (node["held"] & FITTING[node["count"]] == 0) << ME | (node["n_laid"] == 4) << THEM
-        if node["stuck"] != 3:
-            node["turn"] ^= node["stuck"] >> node["turn"] & 1
-            return
-        if node["count"] == 0:
-            return
-        node["gained"][node["last"]] += go_points(node["count"])
-        node["pile"], node["count"], node["stuck"], node["turn"] = EMPTY_PILE, 0, 0, 1 - node["last"]
 
 
 @kernel

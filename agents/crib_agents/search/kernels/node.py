@@ -1,0 +1,70 @@
+"""A position in the search of the play. Unlike the engine's game, it does not know the opponent's cards."""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from crib_env.core.deck import copies, one, pips
+from crib_env.core.jit import Record, kernel
+from crib_env.core.scoring import EMPTY_PILE, FITTING, go_points, points_by_rank, push
+
+ME, THEM = 0, 1
+GO = 13  # beside the 13 ranks
+
+NODE = np.dtype(
+    [
+        ("pile", np.int64),
+        ("count", np.int64),
+        ("held", np.int64),  # the tally of my cards
+        ("laid", np.int64),  # the tally of the cards that they have laid
+        ("n_laid", np.int64),
+        ("gained", np.int64, (2,)),  # by player, since the root
+        ("turn", np.int64),
+        ("last", np.int64),  # who laid the last card
+        ("stuck", np.int64),  # a bit for each player who has said go in this count
+        ("level", np.int64),  # with `branch`, where the node's hands are listed
+        ("branch", np.int64),
+    ]
+)
+
+
+@kernel
+def lowest_rank(tally: int) -> int:
+    return trailing_zeros(tally) >> 2
+
+
+@kernel
+def lay(child: Record, node: Record, rank: int) -> None:
+    """Make `child` the position after the player on turn lays `rank`, or says GO."""
+    player = node["turn"]
+    child["pile"], child["count"], child["held"] = node["pile"], node["count"], node["held"]
+    child["laid"], child["n_laid"], child["last"] = node["laid"], node["n_laid"], node["last"]
+    child["gained"][ME], child["gained"][THEM] = node["gained"][ME], node["gained"][THEM]
+    child["level"], child["branch"], child["stuck"] = node["level"], node["branch"], node["stuck"]
+    child["turn"] = 1 - player
+    if rank == GO:
+        child["stuck"] |= 1 << player
+        return
+    child["gained"][player] += copies(points_by_rank(node["pile"], node["count"]), rank)
+    child["pile"], child["count"], child["last"] = (
+        push(node["pile"], rank),
+        node["count"] + pips(rank),
+        player,
+    )
+    if player == ME:
+        child["held"] -= one(rank)
+    else:
+        child["laid"], child["n_laid"] = node["laid"] + one(rank), node["n_laid"] + 1
+
+
+@kernel
+def skip_goes(node: Record) -> None:
+    """Call the goes that I can foresee, and end the count if neither player can follow."""
+    while True:
+        node["stuck"] |= (node["held"] & FITTING[node["count"]] == 0) << ME | (node["n_laid"] == 4) << THEM
+        if node["stuck"] != 3:
+            node["turn"] ^= node["stuck"] >> node["turn"] & 1
+            return
+        if node["count"] == 0:
+            return
+        node["gained"][node["last"]] += go_points(node["count"])
+        node["pile"], node["count"], node["stuck"], node["turn"] = EMPTY_PILE, 0, 0, 1 - node["last"]
