@@ -99,7 +99,8 @@ def fit(habits: Array, choices: Array, squares: Array, rate: float) -> float:
 
 def watch(agent: Agent, deals: int, counts: tuple[Array, ...], seed: int) -> list[Array]:
     """Add about `deals` of self-play to `counts`, and return the choices made in the play."""
-    games, views, seen = blank_games(Rules(), GAMES), np.zeros(GAMES, VIEW), []
+    games, views = blank_games(Rules(), GAMES), np.zeros(GAMES, VIEW)
+    seen: list[Array] = []
     until = counts[0].sum() + 2 * deals
     while counts[0].sum() < until:
         next_views(games, views, seed + GAMES * len(seen), counts)

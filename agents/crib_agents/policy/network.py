@@ -113,7 +113,8 @@ class Mlp(Network):
     """Two hidden layers over the whole observation, of either kind."""
 
     def layers(self) -> dict[str, tuple[int, int]]:
-        size, layers = OBSERVATION_SIZES[OBSERVATIONS.index(self.observation)], {}
+        size = OBSERVATION_SIZES[OBSERVATIONS.index(self.observation)]
+        layers: dict[str, tuple[int, int]] = {}
         for name, width, outputs in (("actor", self.width, N_ACTIONS), ("critic", self.width // 2, 1)):
             layers |= {
                 f"{name}_1": (width, size),

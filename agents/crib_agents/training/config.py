@@ -20,7 +20,7 @@ class Section(BaseModel):
 
 
 class EnvConfig(Section):
-    games: int = Field(2048, ge=1, le=1 << 16)
+    games: int = Field(default=2048, ge=1, le=1 << 16)
     reward: Literal["win", "game_points", "points", "win_chance", "luck_free"] = "luck_free"
     episode: Literal["game", "deal"] = "deal"
     observation: Literal["features", "cards"] = "features"
@@ -38,13 +38,13 @@ class EnvConfig(Section):
 
 class NetworkConfig(Section):
     kind: Literal["structured", "mlp"] = "structured"
-    width: int = Field(128, ge=4, le=MAX_WIDTH)
+    width: int = Field(default=128, ge=4, le=MAX_WIDTH)
 
 
 class PpoConfig(Section):
-    rollout_steps: int = Field(16, ge=1, le=1 << 16)
-    batch_size: int = Field(2048, ge=2)
-    epochs: int = Field(1, ge=1, le=100)
+    rollout_steps: int = Field(default=16, ge=1, le=1 << 16)
+    batch_size: int = Field(default=2048, ge=2)
+    epochs: int = Field(default=1, ge=1, le=100)
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: Size = 2e-3
     final_learning_rate: Size = 0.0
@@ -53,34 +53,34 @@ class PpoConfig(Section):
     weight_decay: Share = 0.0
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
-    clip_range: float = Field(0.2, gt=0, le=10)
+    clip_range: float = Field(default=0.2, gt=0, le=10)
     value_weight: Size = 0.5
-    max_grad_norm: float = Field(1.0, gt=0)
+    max_grad_norm: float = Field(default=1.0, gt=0)
 
 
 class LeagueConfig(Section):
-    snapshot_steps: int = Field(1_000_000, ge=1)
-    size: int = Field(12, ge=1, le=200)
-    focus: float = Field(50.0, ge=0, le=500)
+    snapshot_steps: int = Field(default=1_000_000, ge=1)
+    size: int = Field(default=12, ge=1, le=200)
+    focus: float = Field(default=50.0, ge=0, le=500)
 
 
 class EvaluationConfig(Section):
-    times: int = Field(10, ge=1, le=100_000)
-    games: int = Field(1000, ge=0, le=10**7, multiple_of=2)
-    rival_games: int = Field(2000, ge=0, le=10**7, multiple_of=2)
+    times: int = Field(default=10, ge=1, le=100_000)
+    games: int = Field(default=1000, ge=0, le=10**7, multiple_of=2)
+    rival_games: int = Field(default=2000, ge=0, le=10**7, multiple_of=2)
 
 
 class Config(Section):
     format: Literal[1] = 1
-    seed: int = Field(0, ge=0, lt=2**63)
-    steps: int = Field(10_000_000, ge=1, le=10**15)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    steps: int = Field(default=10_000_000, ge=1, le=10**15)
     rules: str | dict[str, Any] = "standard"
     start_from: str | None = None
     opponents: dict[str, Size] = {"self": 0.5, "snapshots": 0.15, "heuristic": 0.35}
     rival: str = "heuristic"
     device: str = "cpu"
-    threads: int = Field(1, ge=1, le=1024)
-    checkpoint_seconds: float = Field(20.0, ge=0)
+    threads: int = Field(default=1, ge=1, le=1024)
+    checkpoint_seconds: float = Field(default=20.0, ge=0)
     env: EnvConfig = EnvConfig()
     network: NetworkConfig = NetworkConfig()
     ppo: PpoConfig = PpoConfig()

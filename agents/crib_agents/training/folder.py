@@ -94,7 +94,7 @@ class RunFolder:
 
 
 def _flat(config: Config) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config:
         flat |= {f"{key}.{k}": v for k, v in value} if hasattr(value, "model_dump") else {key: value}
     return flat

@@ -23,7 +23,7 @@ class Judge:
 
     def measure(self, policy: Policy) -> dict[str, float]:
         """Figures for the curves. `policy` also gets its chance to become `best`."""
-        figures = {}
+        figures: dict[str, float] = {}
         if games := self.config.evaluation.games:
             for name in BASELINES:
                 match = self._play(policy, Baseline(name), games, CURVES)

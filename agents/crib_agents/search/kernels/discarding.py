@@ -25,6 +25,7 @@ def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, 
     dealing, six, unseen = int(view["dealer"]), view["hand"], unseen_tally(view)
     mine, theirs = view["target"] - view["my_score"], view["target"] - view["opp_score"]
     dealer, pone = (mine, theirs) if dealing else (theirs, mine)
+    shows: Array
     cribs, shows = np.empty(COUNTS), np.empty((2, COUNTS, 2 * COUNTS))
     values = np.full((TOTALS, TOTALS), np.nan)  # see _after_deal
     for option in range(N_DISCARDS):

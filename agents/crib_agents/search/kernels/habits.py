@@ -66,7 +66,7 @@ def _nearness(need: int) -> int:
 @kernel
 def fill_terms(terms: Array, turn: Record, row: int, place: int, points: int) -> int:
     """List the weights that score laying the rank at `place` in row `row` of HANDS. Returns how many."""
-    rank, stage = np.int64(HANDS[row, place]), 3 * turn["role"] + turn["n_laid"]
+    rank, stage = HANDS[row, place], 3 * turn["role"] + turn["n_laid"]
     count = stage * COUNTS + turn["count"] + pips(rank)
     mood = 3 * _nearness(turn["need"]) + _nearness(turn["other_need"])
     terms[0] = BY_COUNT + count * 13 + rank

@@ -29,7 +29,7 @@ NODE = np.dtype(
 
 @kernel
 def lowest_rank(tally: int) -> int:
-    return trailing_zeros(tally) >> 2
+    return trailing_zeros(tally) >> 2  # type: ignore[call-arg]
 
 
 @kernel

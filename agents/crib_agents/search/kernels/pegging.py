@@ -5,6 +5,8 @@ card laid. Mine is one choice for all the hands, since I cannot tell them apart:
 open would overrate risky cards. A node's value is summed over its hands, not averaged.
 """
 
+from typing import Any
+
 import numpy as np
 
 from crib_agents.search.kernels.belief import fill_belief, fill_crib, flush_chance, nobs_chances
@@ -60,7 +62,8 @@ def fill_play_values(out: Array, view: Record, work: Record, tables: Record, hab
     for rank in range(13):
         if not np.isnan(out[N_DISCARDS + rank]):
             lay(work["nodes"][1], work["nodes"][0], rank)
-            out[N_DISCARDS + rank] = _value(work, np.int64(1), tables, habits)
+            depth: Any = np.int64(1)  # a literal would compile the recursion a second time
+            out[N_DISCARDS + rank] = _value(work, depth, tables, habits)
 
 
 @kernel
