@@ -116,15 +116,14 @@ class Batch:
         if self.raises and (index := episodes.first_illegal(self.slots, actions)) >= 0:
             raise self._illegal(index, int(actions[index]))
         observations, masks = out or self._new_arrays()
-        raw = self.slots.view(np.uint8) if self._plays_outside else None
-        before = None if raw is None else raw.copy()
+        before = self.slots.view(np.uint8).copy() if self._plays_outside else None
         waiting = episodes.begin_step(self.slots, actions, self.tables, observations, masks)
         try:
             while waiting:
                 waiting = episodes.answer(self.slots, self._ask_opponents(), self.tables, observations, masks)
         except BaseException:
-            if raw is not None:
-                raw[:] = before
+            if before is not None:
+                self.slots.view(np.uint8)[:] = before
             raise
         return observations, masks
 
