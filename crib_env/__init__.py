@@ -48,7 +48,9 @@ gymnasium.register(
     "Cribbage-v0",
     entry_point="crib_env.envs.single:CribbageEnv",
     vector_entry_point="crib_env.envs.vector:CribbageVectorEnv",
-    disable_env_checker=True,  # the tests run the full checker; its wrapper would slow every step
+    # Each wrapper slows every step. The tests run the full checker, and the environment keeps order itself.
+    disable_env_checker=True,
+    order_enforce=False,
 )
 
 

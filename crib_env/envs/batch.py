@@ -1,10 +1,13 @@
 """A batch of games with the opponents inside. The Gymnasium and SB3 environments are adapters over it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, cast
 
+import numba
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
 from crib_env.agent import Agent, Baseline, checked_actions
 from crib_env.core import episodes
@@ -14,11 +17,15 @@ from crib_env.core.features import LIMIT
 from crib_env.core.jit import Array
 from crib_env.core.observation import OBSERVATION_SIZES, OBSERVATIONS
 from crib_env.core.rewards import LUCK_FREE, REWARDS
-from crib_env.core.tables import WIN, bundled_tables
+from crib_env.core.tables import TABLES, WIN, bundled_tables
 from crib_env.errors import CribError, IllegalMoveError, unknown
 from crib_env.rules import RulesLike, blank_games, get_rules, is_whole
 
 MAX_GAMES = 1 << 20
+
+
+class NotResetError(CribError, ResetNeeded):
+    """A step or a picture was asked for with no episode under way."""
 
 
 def option(what: str, given: object, valid: Sequence[str]) -> int:
@@ -30,6 +37,16 @@ def option(what: str, given: object, valid: Sequence[str]) -> int:
 
 def observation_space(kind: int) -> spaces.Box:
     return spaces.Box(-LIMIT, LIMIT, (OBSERVATION_SIZES[kind],), np.float32)
+
+
+@cache
+def _begin_step() -> Callable[..., int]:
+    """`episodes.begin_step` for contiguous arrays. Looking up their types is a tenth of one game's step."""
+    if not numba.extending.is_jitted(kernel := cast(Any, episodes.begin_step)):
+        return episodes.begin_step
+    arrays = [np.empty(0, kind) for kind in (SLOT, np.int64, TABLES)]
+    arrays += [np.empty((0, 0), kind) for kind in (np.float32, np.int8)]
+    return kernel.compile(tuple(map(numba.typeof, arrays)))
 
 
 class Batch:
@@ -110,14 +127,15 @@ class Batch:
         return observations, masks
 
     def step(self, actions: Array, out: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
-        """Play `actions` (contiguous int64) and the opponents' answers. An error changes nothing."""
+        """Play `actions` (one a slot) and the opponents' answers. An error changes nothing."""
         if not self.seeded:
-            raise CribError("Call reset() before step().")
+            raise NotResetError("Call reset() before step().")
+        actions = np.ascontiguousarray(actions, np.int64)
         if self.raises and (index := episodes.first_illegal(self.slots, actions)) >= 0:
             raise self._illegal(index, int(actions[index]))
         observations, masks = out or self._new_arrays()
         before = self.slots.view(np.uint8).copy() if self._plays_outside else None
-        waiting = episodes.begin_step(self.slots, actions, self.tables, observations, masks)
+        waiting = _begin_step()(self.slots, actions, self.tables, observations, masks)
         try:
             while waiting:
                 waiting = episodes.answer(self.slots, self._ask_opponents(), self.tables, observations, masks)

@@ -9,10 +9,9 @@ from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.episodes import LEARNER
 from crib_env.core.jit import Array
-from crib_env.envs.batch import Batch
+from crib_env.envs.batch import Batch, NotResetError
 from crib_env.envs.inputs import Opening, reset_batch, whole_action
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
-from crib_env.errors import CribError
 from crib_env.rules import RulesLike
 
 
@@ -64,7 +63,7 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._running:
-            raise CribError("No episode is under way. Call reset() before step().")
+            raise NotResetError("No episode is under way. Call reset() before step().")
         self._actions[0] = whole_action(action)
         observations, masks = self._batch.step(self._actions, self._seen)
         slots = self._batch.slots
@@ -82,5 +81,5 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
 
     def render(self) -> Any:
         if not self._batch.seeded:
-            raise CribError("Call reset() before render().")
+            raise NotResetError("Call reset() before render().")
         return render(self._batch.slots["game"][0], LEARNER, self.render_mode)

@@ -12,7 +12,7 @@ from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.episodes import LEARNER, observe_slots
 from crib_env.core.jit import Array
-from crib_env.envs.batch import Batch, option
+from crib_env.envs.batch import Batch, NotResetError, option
 from crib_env.envs.inputs import Opening, reset_batch
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.errors import CribError
@@ -80,7 +80,7 @@ class CribbageVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         actions = self._one_each("actions", actions, "iu", "whole numbers")
-        observations, masks = self._batch.step(actions.astype(np.int64))
+        observations, masks = self._batch.step(actions)
         slots = self._batch.slots
         rewards, done = slots["reward"].copy(), slots["done"].copy()
         ending: dict[str, Any] = {}
@@ -98,7 +98,7 @@ class CribbageVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         if not self._batch.seeded:
-            raise CribError("Call reset() before render().")
+            raise NotResetError("Call reset() before render().")
         frames = tuple(render(game, LEARNER, self.render_mode) for game in self._batch.slots["game"])
         return frames if self.render_mode == "ansi" else None
 

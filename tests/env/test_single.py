@@ -185,3 +185,10 @@ def test_rendering_shows_the_learners_cards_only(capsys):
     assert "AS 2D 5C 5H 9S KD" in text and not any(card in text for card in [*HANDS[1].split(), "6D"])
     make(render_mode="human").reset(options=options)
     assert capsys.readouterr().out.strip() == text
+
+
+def test_a_step_or_a_picture_before_reset_raises_gymnasiums_own_error():
+    env = make(render_mode="ansi")
+    for call in (lambda: env.step(0), env.render):
+        with pytest.raises(gym.error.ResetNeeded, match="Call reset"):
+            call()
