@@ -1,5 +1,7 @@
 """What a discard is worth: every starter, and the spreads of hands, crib and pegging, through the board."""
 
+from typing import Any
+
 import numpy as np
 
 from crib_agents.search.kernels.belief import fill_crib
@@ -25,7 +27,6 @@ def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, 
     dealing, six, unseen = int(view["dealer"]), view["hand"], unseen_tally(view)
     mine, theirs = view["target"] - view["my_score"], view["target"] - view["opp_score"]
     dealer, pone = (mine, theirs) if dealing else (theirs, mine)
-    shows: Array
     cribs, shows = np.empty(COUNTS), np.empty((2, COUNTS, 2 * COUNTS))
     values = np.full((TOTALS, TOTALS), np.nan)  # see _after_deal
     for option in range(N_DISCARDS):
@@ -33,7 +34,8 @@ def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, 
             continue
         _fill_shows(shows, cribs, six, option, dealing, unseen, habits)
         a, b, c, d = kept_cards(six, option)
-        pegs, value = habits["pegs"][dealing, hand_index(a, b, c, d)], 0.0
+        pegs = habits["pegs"][dealing, hand_index(a, b, c, d)]
+        value: Any = 0.0
         for jack, pone_show, dealer_show in np.ndindex(shows.shape):
             chance = shows[jack, pone_show, dealer_show]
             if chance == 0:
