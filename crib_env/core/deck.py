@@ -3,6 +3,7 @@
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 
 from crib_env.core.jit import Array, kernel
 
@@ -68,3 +69,9 @@ def tally_of(cards: Array) -> int:
         if cards[i] != NO_CARD:
             tally += one(rank_of(cards[i]))
     return tally
+
+
+@kernel
+def highest_bit(bits: int) -> int:
+    """The largest member of a bit set that is not empty."""
+    return 63 - leading_zeros(bits)  # type: ignore[call-arg]

@@ -177,7 +177,8 @@ def _end_step(slots: Array, tables: Record, observations: Array, masks: Array) -
             )
             if slot["restart_at_once"] if slot["done"] else game["phase"] == DEAL:
                 begin_episode(slot, False, tables)
-        _observe(slot, tables, observations[i], masks[i])
+    for i in range(len(slots)):
+        _observe(slots[i], tables, observations[i], masks[i])
 
 
 @kernel

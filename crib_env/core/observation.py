@@ -2,11 +2,15 @@
 
 import numpy as np
 
+from crib_env.core.board import UNKNOWN_SHOW
+from crib_env.core.board_features import fill_board
 from crib_env.core.deck import NO_CARD, rank_of, suit_of
-from crib_env.core.features import FEATURES_SIZE, fill_features
+from crib_env.core.discard_features import fill_discards
+from crib_env.core.feature_layout import FEATURES_SIZE
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.play_features import fill_play
 from crib_env.core.scoring import MAX_COUNT
-from crib_env.core.view import VIEW, recount
+from crib_env.core.view import VIEW, is_discarding, own_show, recount
 
 # The packed view. A card is (card + 1) / 64, so no card is 0; the opponent's plays are negative.
 HAND_AT, DISCARDS_AT, STARTER_AT, PLAYS_AT, PILE_START_AT, DEALER_AT = 0, 6, 8, 9, 17, 18
@@ -32,7 +36,7 @@ def fill_observation(out: Array, view: Record, kind: int, tables: Record) -> Non
         out[i] = 0
     _pack_view(out, view)
     if kind == FEATURES:
-        fill_features(out[VIEW_SIZE:], view, tables)
+        _fill_features(out[VIEW_SIZE:], view, tables)
     else:
         _fill_cards(out, view)
 
@@ -64,6 +68,18 @@ def _pack_view(out: Array, view: Record) -> None:
     out[TARGET_AT], out[THREE_FOR_LAST_AT] = view["target"] / SCORE_UNIT, view["three_for_last"]
     for i in range(3):
         out[GAME_POINTS_AT + i] = view["game_points"][i] / SMALL_UNIT
+
+
+@kernel
+def _fill_features(out: Array, view: Record, tables: Record) -> None:
+    """Write the features of `view` into `out`, which must hold zeros."""
+    in_play = view["starter"] != NO_CARD
+    show = own_show(view) if in_play else UNKNOWN_SHOW
+    worth = fill_board(out, view, tables, show)
+    if is_discarding(view):
+        fill_discards(out, view, tables, worth)
+    elif in_play:
+        fill_play(out, view, tables, show, worth)
 
 
 @kernel

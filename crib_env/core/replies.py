@@ -1,6 +1,6 @@
 """What the opponent may hold in the play, and how they may answer a card."""
 
-from crib_env.core.deck import copies, pips, rank_of
+from crib_env.core.deck import copies, highest_bit, pips, rank_of
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import EMPTY_PILE, fits, points_by_rank, push
 from crib_env.core.tables import NO_RANK
@@ -50,11 +50,11 @@ def fill_odds(odds: Array, view: Record, tables: Record, doubted: int) -> float:
 
 @kernel
 def chance_of_none(part: float, whole: float, draws: int) -> float:
-    """The chance that `draws` cards from `whole` miss all of `part`."""
+    """The chance that `draws` cards, at most four, from `whole` miss all of `part`."""
     misses = ways = 1.0
-    for i in range(draws):
-        misses *= max(whole - part - i, 0.0)
-        ways *= max(whole - i, 1e-9)
+    for i in range(4):  # a fixed length, which the compiler unrolls
+        misses *= max(whole - part - i, 0.0) if i < draws else 1.0
+        ways *= max(whole - i, 1e-9) if i < draws else 1.0
     return misses / ways
 
 
@@ -69,10 +69,9 @@ def fill_replies(chances: Array, odds: Array, whole: float, held: int, pile: int
         chances[rank] = odds[rank] * fits(count, rank)
         levels |= (chances[rank] > 0) << copies(points, rank)
     better, none_better = 0.0, 1.0
-    for level in range(14, -1, -1):
-        if not levels >> level & 1:
-            continue
-        part = 0.0
+    while levels:
+        level = highest_bit(levels)
+        levels, part = levels - (1 << level), 0.0
         for rank in range(13):
             part += chances[rank] * (copies(points, rank) == level)
         better += part

@@ -184,11 +184,17 @@ _BY_PILE, _BY_COUNT, FITTING = _next_card_tables()
 
 
 @kernel
+def _may_run_long(pile: int) -> bool:
+    """Whether one more card may make a run of five or more. Within 31, such a run has nothing above an 8."""
+    a, b, c, d = pile & 15, pile >> 4 & 15, pile >> 8 & 15, pile >> 12 & 15
+    differ = (a != b) & (a != c) & (a != d) & (b != c) & (b != d) & (c != d)
+    return differ & (d > 0) & (max(a, b, c, d) <= 8)
+
+
+@kernel
 def points_by_rank(pile: int, count: int) -> int:
     """The `peg_points` of each rank as the next card, packed like a tally; 0 where it does not fit."""
     points = _BY_PILE[pile & 0xFFF]
-    if pile > 0xFFF:
-        last_four = 1 << (pile & 15) | 1 << (pile >> 4 & 15) | 1 << (pile >> 8 & 15) | 1 << (pile >> 12 & 15)
-        if last_four < (last_four & -last_four) << 7:  # close enough to be part of a longer run
-            points = _pair_and_run_points(pile)
+    if _may_run_long(pile):
+        points = _pair_and_run_points(pile)
     return (points + _BY_COUNT[count]) & FITTING[count]

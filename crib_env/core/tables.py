@@ -38,8 +38,10 @@ SURVEY = {
 TABLES = np.dtype(
     [
         ("board", np.float64, (SIZE, SIZE)),  # see board.solve_board
-        ("before_show", np.float32, (2, SIZE, SIZE, SHOWS)),  # see board.fill_before_show
-        ("before_play", np.float32, (2, SIZE, SIZE, SHOWS)),
+        ("before_play", np.float32, (2, SIZE, SIZE, SHOWS)),  # see board.fill_before_play
+        # By [role, my hand's count, my need, their need]: the values before the play and before the show. One
+        # decision reads many neighbouring needs, and this order keeps them together in the cache.
+        ("outlook", np.float32, (2, SHOWS, SIZE, SIZE, 2)),
         ("crib_slope", np.float32, (2, SIZE, SIZE, SHOWS)),  # how a point in the crib changes before_play
         ("mean_crib", np.float32),
         ("crib_means", np.float32, (2, 13, 13, 13)),  # by my role, my two ranks and the starter's
@@ -79,18 +81,20 @@ def derive_tables(survey: Mapping[str, Array], stakes: tuple[int, int, int]) -> 
     total = survey["totals"].sum(dtype=np.float64)
     tables["board"] = solve_board(survey["totals"] / total, survey["goes_out"] / total, np.array(stakes))
     hands = survey["hands"] / survey["hands"].sum(axis=1, keepdims=True, dtype=np.float64)
-    counts = np.arange(MAX_SHOW + 1)
+    counts, before_show = np.arange(MAX_SHOW + 1), np.zeros_like(tables["before_play"])
 
     def fill(before_play: Array, crib_weights: Array) -> float:
         cribs = crib_weights / crib_weights.sum()
-        fill_before_show(tables["before_show"], tables["board"], hands, cribs)
-        fill_before_play(before_play, tables["before_show"], tables["pegging_left"][0])
+        fill_before_show(before_show, tables["board"], hands, cribs)
+        fill_before_play(before_play, before_show, tables["pegging_left"][0])
         return float(cribs @ counts)
 
     # The slope comes from comparing ordinary cribs with ones that lean a little richer.
     rich_mean = fill(tables["crib_slope"], survey["cribs"] * np.exp(0.05 * counts))
     tables["mean_crib"] = fill(tables["before_play"], survey["cribs"].astype(np.float64))
     tables["crib_slope"] = (tables["crib_slope"] - tables["before_play"]) / (rich_mean - tables["mean_crib"])
+    for stage, values in enumerate((tables["before_play"], before_show)):
+        tables["outlook"][..., stage] = values.transpose(0, 3, 1, 2)
 
     _fill_crib_means(tables["crib_means"], tables["crib_shifts"], tables["throws"])
     _fill_holds(tables["holds"], tables["keeps"] * HAND_WAYS)

@@ -13,7 +13,7 @@ from crib_env.agent import Agent, Baseline, checked_actions
 from crib_env.core import episodes
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, legal_in_game
 from crib_env.core.episodes import LEARNER, OUTSIDE, SLOT
-from crib_env.core.features import LIMIT
+from crib_env.core.feature_layout import LIMIT
 from crib_env.core.jit import Array
 from crib_env.core.observation import OBSERVATION_SIZES, OBSERVATIONS
 from crib_env.core.rewards import LUCK_FREE, REWARDS

@@ -1,6 +1,7 @@
 import json
 import random
-from itertools import chain, combinations
+from functools import reduce
+from itertools import chain, combinations, permutations
 from pathlib import Path
 
 import naive
@@ -11,6 +12,7 @@ from playing import in_play
 
 from crib_env import count_hand
 from crib_env.cards import card_number
+from crib_env.core import scoring
 from crib_env.core.scoring import show_points
 
 DATA = Path(__file__).parents[1] / "data"
@@ -77,3 +79,21 @@ def test_each_combination_is_what_it_claims_and_none_is_missed():
 def test_ranks_alone_score_no_flush_or_nobs(hand, starter, total):
     show = count_hand(hand, starter)
     assert (show.total, show.suits_ignored) == (total, True)
+
+
+def test_the_look_up_for_every_next_card_agrees_with_laying_each():
+    piles = [(scoring.EMPTY_PILE, 0)]
+    for _ in range(6):
+        longer = []
+        for pile, count in piles[:: len(piles) // 3000 + 1]:
+            points = scoring.points_by_rank(pile, count)
+            for rank in range(13):
+                after = scoring.push(pile, rank), count + min(rank + 1, 10)
+                assert points >> 4 * rank & 15 == (scoring.peg_points(*after) if after[1] <= 31 else 0)
+                longer += [after] * (after[1] <= 31)
+        piles = longer
+    for order in permutations(range(7)):  # the longest run, where the last three cards do not tell
+        assert (
+            scoring.points_by_rank(reduce(scoring.push, order[:6], 0), 27 - order[6]) >> 4 * order[6] & 15
+            == 7
+        )

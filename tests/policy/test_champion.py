@@ -12,7 +12,7 @@ import crib_agents
 from crib_agents.policy import BUNDLED
 from crib_env import SeatView
 from crib_env.cards import card_names
-from crib_env.core import features
+from crib_env.core import feature_layout as features
 from crib_env.core.observation import FEATURES, VIEW_SIZE, observe
 from crib_env.core.scoring import show_points
 

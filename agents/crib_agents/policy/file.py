@@ -9,7 +9,7 @@ import numpy as np
 
 from crib_agents.policy import tensorfile
 from crib_agents.policy.network import NETWORKS, Network
-from crib_env.core.features import FEATURE_VERSION
+from crib_env.core.feature_layout import FEATURE_VERSION
 from crib_env.core.jit import Array
 from crib_env.core.observation import OBSERVATIONS
 from crib_env.core.tables import MOST_IN_DEAL, SURVEY, WIN, bundled_survey

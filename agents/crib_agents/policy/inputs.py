@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_env.core import features as f
+from crib_env.core import feature_layout as f
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
 from crib_env.core.deck import pips, rank_of
 from crib_env.core.jit import Array, kernel

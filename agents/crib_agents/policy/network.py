@@ -12,7 +12,7 @@ import numpy as np
 
 from crib_agents.policy import inputs
 from crib_env.core.actions import N_ACTIONS
-from crib_env.core.features import BOARD_SIZE
+from crib_env.core.feature_layout import BOARD_SIZE
 from crib_env.core.jit import Array
 from crib_env.core.observation import OBSERVATION_SIZES, OBSERVATIONS
 

@@ -12,7 +12,7 @@ from crib_agents.search.kernels.pegging import WORK
 from crib_agents.search.kernels.values import fill_values
 from crib_env.agent import Agent
 from crib_env.core.actions import masks_of
-from crib_env.core.features import LEVERAGE, LEVERAGE_SCALE
+from crib_env.core.feature_layout import LEVERAGE, LEVERAGE_SCALE
 from crib_env.core.jit import Array
 from crib_env.core.observation import FEATURES, VIEW_SIZE, observe
 from crib_env.core.tables import bundled_survey, bundled_tables

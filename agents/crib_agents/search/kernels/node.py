@@ -1,9 +1,8 @@
 """A position in the search of the play. Unlike the engine's game, it does not know the opponent's cards."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from crib_env.core.deck import copies, one, pips
+from crib_env.core.deck import copies, highest_bit, one, pips
 from crib_env.core.jit import Record, kernel
 from crib_env.core.scoring import EMPTY_PILE, FITTING, go_points, points_by_rank, push
 
@@ -28,8 +27,8 @@ NODE = np.dtype(
 
 
 @kernel
-def lowest_rank(tally: int) -> int:
-    return trailing_zeros(tally) >> 2  # type: ignore[call-arg]
+def highest_rank(tally: int) -> int:
+    return highest_bit(tally) >> 2
 
 
 @kernel

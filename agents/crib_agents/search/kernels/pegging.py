@@ -11,7 +11,7 @@ import numpy as np
 
 from crib_agents.search.kernels.belief import fill_belief, fill_crib, flush_chance, nobs_chances
 from crib_agents.search.kernels.habits import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
-from crib_agents.search.kernels.node import GO, ME, NODE, THEM, lay, lowest_rank, skip_goes
+from crib_agents.search.kernels.node import GO, ME, NODE, THEM, highest_rank, lay, skip_goes
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.board import after_show
 from crib_env.core.deck import HANDS, JACK, copies, one, rank_of, tally_of
@@ -115,12 +115,12 @@ def _value(work: Record, depth: int, tables: Record, habits: Record) -> float:
     if node["turn"] == ME:
         best, legal = 0.0, node["held"] & FITTING[node["count"]]
         while legal:
-            rank = lowest_rank(legal)
+            rank = highest_rank(legal)
             legal -= copies(legal, rank) * one(rank)
             lay(child, node, rank)
             best = max(best, _value(work, depth + 1, tables, habits))
         return best
-    if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(lowest_rank(node["held"]))):
+    if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(highest_rank(node["held"]))):
         return _last_cards(work, node, child, tables)
 
     _split_hands(work, node, habits)
@@ -138,11 +138,11 @@ def _last_cards(work: Record, node: Record, end: Record, tables: Record) -> floa
     level, branch, total = node["level"], node["branch"], 0.0
     for i in range(work["sizes"][level, branch]):
         row = work["rows"][level, branch, i]
-        theirs = lowest_rank(HAND_TALLIES[row] - node["laid"])
+        theirs = highest_rank(HAND_TALLIES[row] - node["laid"])
         lay(end, node, theirs if fits(node["count"], theirs) else GO)
         skip_goes(end)
         while not _is_over(work, end):
-            rank = lowest_rank(end["held"]) if end["turn"] == ME else theirs
+            rank = highest_rank(end["held"]) if end["turn"] == ME else theirs
             lay(end, end, rank if fits(end["count"], rank) else GO)
             skip_goes(end)
         total += work["weights"][level, branch, i] * _leaf(work, end, row, tables)
