@@ -9,8 +9,6 @@ network:
 ppo:
   batch_size: 512
   learning_rate: 5e-3
-league:
-  snapshot_steps: 16_384
 evaluation:
   times: 2
   games: 200

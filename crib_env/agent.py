@@ -55,10 +55,15 @@ class Agent(ABC):
         if action_masks is not None:
             if np.size(action_masks) != len(views) * N_ACTIONS:
                 raise CribError(f"action_masks must have {N_ACTIONS} entries for each observation.")
-            live &= np.reshape(action_masks, (-1, N_ACTIONS)).any(axis=1)
+            allowed = np.reshape(action_masks, (-1, N_ACTIONS))
+            live &= allowed.any(axis=1)
         actions = np.zeros(len(views), np.int64)
         if live.any():
             actions[live] = (self.act if deterministic else self.sample)(views[live], keys[live])
+        if action_masks is not None and not allowed[live, actions[live]].all():
+            raise CribError(
+                "action_masks forbids a legal move that this agent chose. Pass the mask as it came."
+            )
         return (actions if observations.ndim == 2 else actions[0]), state
 
     def close(self) -> None:  # noqa: B027 (most agents hold nothing)

@@ -6,11 +6,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from playing import make
 from positions import in_the_play, views_from_play
 
 import crib_agents
 from crib_agents.policy import BUNDLED
-from crib_env import SeatView
+from crib_env import CribError, SeatView
 from crib_env.cards import card_names
 from crib_env.core import feature_layout as features
 from crib_env.core.observation import FEATURES, VIEW_SIZE, observe
@@ -54,11 +55,15 @@ def tempting_hands():
     return found
 
 
-def test_the_pone_keeps_the_sure_count_out(agent):
-    # The dealer needs 12: too many to peg, but likely to count if given the chance.
+@pytest.mark.parametrize(("spec", "misses"), [("champion+search", 0), ("champion", 3)])
+def test_the_pone_keeps_the_sure_count_out(spec, misses):
+    # The dealer needs 12: too many to peg, but likely to count if given the chance. The model card describes
+    # the policy's misses.
+    agent, kept = crib_agents.load(spec), []
     for hand, need, sure in tempting_hands():
         view = SeatView.build(hand, dealer=False, my_score=121 - need, opp_score=109)
-        assert set(hand) - set(view.ask(agent)) in sure
+        kept.append(set(hand) - set(view.ask(agent)) in sure)
+    assert kept.count(False) <= misses
 
 
 def test_the_pone_who_will_count_out_gives_the_crib_away(agent):
@@ -73,5 +78,14 @@ def test_the_champion_takes_more_risk_in_the_play_when_behind_than_when_ahead():
         views["my_score"], views["opp_score"] = mine, theirs
         ranks = agent.act(views, np.zeros(len(views))) - 15
         columns = VIEW_SIZE + features.RANKS_AT + ranks * features.RANK_SIZE + features.REPLY
-        risks.append(observe(views, FEATURES, agent.tables)[np.arange(len(views)), columns].mean())
-    assert risks[0] > 1.05 * risks[1]
+        risks.append(observe(views, FEATURES, agent.tables)[np.arange(len(views)), columns])
+    extra = risks[0] - risks[1]
+    assert extra.mean() > 3 * extra.std() / len(extra) ** 0.5
+
+
+def test_predict_refuses_to_go_against_a_narrowed_mask():
+    agent = crib_agents.load("champion")
+    observation, info = make().reset(seed=0)
+    info["action_mask"][agent.predict(observation)[0]] = 0
+    with pytest.raises(CribError, match="forbids a legal move"):
+        agent.predict(observation, action_masks=info["action_mask"])

@@ -6,12 +6,13 @@ from playing import in_play, lay, random_steps
 from positions import in_the_play, views_from_play
 
 import crib_agents
-from crib_agents.search import bundled_habits, win_chances
+from crib_agents.search import bundled_habits, move_values, win_chances
 from crib_agents.search.kernels.belief import fill_belief
 from crib_env import CribError, Game, SeatView, count_hand
 from crib_env.cards import DECK, RANKS
 from crib_env.core.actions import masks_of
 from crib_env.core.deck import HANDS
+from crib_env.core.tables import bundled_tables
 
 
 def chance_held(view, rank):
@@ -120,3 +121,9 @@ def test_a_seat_with_no_move_is_refused():
     game.discard(0, game.legal_moves(0)[0])
     with pytest.raises(CribError, match="has a move to make"):
         win_chances(game.view(0).to_core())
+
+
+def test_the_dealers_sure_peg_escapes_the_skunk_though_the_pone_counts_out():
+    views = SeatView.build("AS 2D 3H 4C 9S KD", dealer=True, my_score=90, opp_score=115).to_core()
+    game_points = 6 * np.nanmax(move_values(views, masks_of(views), bundled_tables((1, 2, 3)))) - 3
+    assert game_points == pytest.approx(-1, abs=0.05)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -124,3 +125,29 @@ def test_a_run_folder_of_format_1_resumes(tmp_path):
         read_config(Config, str(folder / "config.yaml")), folder, True, lambda steps, *_: seen.append(steps)
     )
     assert seen[0] == 2560 and crib_agents.load(folder).steps > 0 and seen[-1] == 4608
+
+
+def test_a_run_resumes_from_its_own_config_without_the_policy_it_started_from(crib, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(FIXTURES / "policy-format-1.safetensors", "start.safetensors")
+    config = tiny("start_from=start.safetensors", "steps=256", "network.width=4")
+    train(config, Path("run"), watch=lambda steps, *_: steps and signal.raise_signal(signal.SIGTERM))
+    Path("start.safetensors").unlink()
+    assert crib("train", "run/config.yaml", "--resume").status == 0
+    assert crib_agents.load("run").steps == 256 and not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [
+        ("out", "is a file"),
+        ("out/run.json", "holds a run"),
+        ("out/checkpoints/step-1.safetensors", "holds a run"),
+    ],
+)
+def test_any_part_of_a_run_keeps_its_place(crib, tmp_path, file, message):
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text("mine")
+    for flags in ([], ["--resume"]):
+        status, _, err = crib(*tiny_args(tmp_path / "out"), *flags)
+        assert status == 2 and message in err and (tmp_path / file).read_text() == "mine"

@@ -9,6 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, OptionalSeedOption, print_json
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import read_config
@@ -26,17 +27,21 @@ def command(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting: ppo.entropy=0.02."),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint, if any.")] = False,
+    trust_pickle: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent with MaskablePPO, and write it to DIR/policy.safetensors."""
     settings = read_config(Config, config, [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])])
-    folder = out or Path("runs", Path(config).stem)
 
     from crib_agents.training.folder import RunFolder
     from crib_agents.training.run import train  # torch takes seconds to import, so a bad config fails first
 
+    source = Path(config).expanduser()
+    home = RunFolder(source.parent)
+    of_a_run = source == home.config and home.about.exists()
+    folder = out.expanduser() if out else home.path if of_a_run else Path("runs", source.stem)
     with _Bar() as bar:
-        outcome = train(settings, folder, resume, bar.show)
+        outcome = train(settings, folder, resume, bar.show, trust_pickle)
     if outcome.stopped_by:
         if outcome.leads:
             print(

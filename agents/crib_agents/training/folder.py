@@ -33,6 +33,8 @@ class RunFolder:
 
     def claim(self, config: Config, resume: bool) -> None:
         """Take the folder for a new run, or with `resume` for the same run as before."""
+        if self.path.is_file():
+            raise CribError(f"{self.path} is a file. Name a folder with --out.")
         with self.writing():
             self.path.mkdir(parents=True, exist_ok=True)
             try:
@@ -41,16 +43,20 @@ class RunFolder:
                 raise CribError(
                     f"Another run is using {self.path}. Stop it, or choose another --out."
                 ) from None
-        found = [path for path in (self.config, self.policy, self.state) if path.exists()]
+        ours = self.config, self.policy, self.state, self.about, *self.checkpoints.glob("step-*")
+        found = [path for path in ours if path.exists()]
         if found and not resume:
             raise CribError(
                 f"{self.path} already holds a run ({found[0].name}). "
-                "Add --resume to go on with it, or choose another folder with --out."
+                "Add --resume to go on with it, choose another folder with --out, or delete this one."
             )
         if found:
             self._check_same(config)
         else:
             self.write(self.config, dump_config(config).encode())
+
+    def read_config(self) -> Config:
+        return read_config(Config, str(self.config))
 
     def release(self) -> None:
         self._lock.release()
@@ -82,14 +88,14 @@ class RunFolder:
     def _check_same(self, config: Config) -> None:
         if not self.config.exists():
             raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
-        before, now = _flat(read_config(Config, str(self.config))), _flat(config)
+        before, now = _flat(self.read_config()), _flat(config)
         changes = [
             f"{k} was {before[k]}, not {v}" for k, v in now.items() if v != before[k] and k not in FREE_KEYS
         ]
         if changes:
             raise CribError(
                 f"{self.path} holds a run with other settings: {'; '.join(changes)}. "
-                f"Resume it with its own, which are in {self.config}, or choose another --out."
+                f"Go on with: crib train {self.config} --resume. Or choose another --out."
             )
 
 

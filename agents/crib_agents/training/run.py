@@ -40,15 +40,23 @@ class Outcome:
     leads: bool  # whether this process is rank 0
 
 
-def train(config: Config, out: Path, resume: bool = False, watch: Watcher = lambda *_: None) -> Outcome:
+def train(
+    config: Config,
+    out: Path,
+    resume: bool = False,
+    watch: Watcher = lambda *_: None,
+    trust_pickle: bool = False,
+) -> Outcome:
     torch.set_num_threads(config.threads)
     device, folder = pick_device(config.device), RunFolder(out)
     with ExitStack() as stack:
         ranks = stack.enter_context(join_ranks(device))
-        start = None if config.start_from is None else ranks.by_leader(lambda: _saved_policy(config))
-        config = config if start is None else _shaped_like(start, config)
+        config, start = ranks.by_leader(lambda: _starting_point(config, folder))
         specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
-        agents = {name: stack.enter_context(closing(load(spec))) for name, spec in specs.items()}
+        agents = {
+            name: stack.enter_context(closing(load(spec, trust_pickle=trust_pickle)))
+            for name, spec in specs.items()
+        }
         stack.callback(folder.release)
         ranks.by_leader(lambda: folder.claim(config, resume))
 
@@ -149,15 +157,19 @@ def _caught_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _saved_policy(config: Config) -> Policy:
-    with closing(load(config.start_from or "")) as agent:
-        if not isinstance(agent, PolicyAgent):
-            raise CribError(f"start_from must name a trained policy, such as champion, not {agent.name!r}.")
-        return agent.policy
-
-
-def _shaped_like(policy: Policy, config: Config) -> Config:
-    """A run that starts from a policy has its network and observation."""
-    network = NetworkConfig.model_validate({"kind": policy.kind, "width": policy.network.width})
-    env = config.env.model_copy(update={"observation": policy.network.observation})
-    return config.model_copy(update={"network": network, "env": env})
+def _starting_point(config: Config, folder: RunFolder) -> tuple[Config, Policy | None]:
+    """A run takes the network and observation of its `start_from`, which it needs only until it has saved."""
+    if config.start_from is None:
+        return config, None
+    observation: str
+    if folder.state.exists() and folder.config.exists():
+        saved = folder.read_config()
+        start, network, observation = None, saved.network, saved.env.observation
+    else:
+        with closing(load(config.start_from)) as agent:
+            if not isinstance(agent, PolicyAgent):
+                raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
+        start, observation = agent.policy, agent.policy.network.observation
+        network = NetworkConfig.model_validate({"kind": start.kind, "width": start.network.width})
+    env = config.env.model_copy(update={"observation": observation})
+    return config.model_copy(update={"network": network, "env": env}), start

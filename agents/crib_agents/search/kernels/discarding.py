@@ -6,7 +6,7 @@ import numpy as np
 
 from crib_agents.search.kernels.belief import fill_crib
 from crib_env.core.actions import N_DISCARDS, THROWN
-from crib_env.core.board import after_pegging, after_show
+from crib_env.core.board import MAX_NEED, after_pegging, after_show
 from crib_env.core.deck import JACK, copies, hand_index, one, rank_of, suit_of
 from crib_env.core.discarding import STARTERS, kept_cards
 from crib_env.core.jit import Array, Record, kernel
@@ -28,7 +28,9 @@ def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, 
     mine, theirs = view["target"] - view["my_score"], view["target"] - view["opp_score"]
     dealer, pone = (mine, theirs) if dealing else (theirs, mine)
     cribs, shows = np.empty(COUNTS), np.empty((2, COUNTS, 2 * COUNTS))
-    values = np.full((TOTALS, TOTALS), np.nan)  # see _after_deal
+    # What the dealer pegs before the pone counts out matters only to a skunk. Otherwise it joins the show.
+    skunks_count = tables["board"][1, 0] != tables["board"][MAX_NEED, 0]
+    values = np.full((MOST_PEGGED + HEELS_POINTS if skunks_count else 1, TOTALS, TOTALS), np.nan)
     for option in range(N_DISCARDS):
         if np.isnan(out[option]):
             continue
@@ -50,10 +52,12 @@ def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, 
                     )
                     end = after_show(tables["board"], needs[0], needs[1], 0, 0)
                 else:
-                    p, q = pone_pegs + pone_show, heels + dealer_pegs + dealer_show
-                    if np.isnan(values[p, q]):
-                        values[p, q] = _after_deal(tables["board"], dealer, pone, p, q, dealing, hands)
-                    end = values[p, q]
+                    early = (heels + dealer_pegs) * skunks_count
+                    p, q = pone_pegs + pone_show, heels + dealer_pegs + dealer_show - early
+                    end = values[early, p, q]
+                    if np.isnan(end):
+                        end = _after_deal(tables["board"], dealer - early, pone, p, q, dealing, hands)
+                        values[early, p, q] = end
                 total += pegs[dealing, pone_pegs] * pegs[1 - dealing, dealer_pegs] * end
             value += chance * total
         out[option] = value if dealing else 1 - value
