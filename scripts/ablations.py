@@ -1,6 +1,6 @@
 """Make the table of ablations in docs/training.md: `quick` with one thing changed, at equal processor time.
 
-    python scripts/ablations.py [--seconds 30] [--games 10000] [--out runs/ablations]
+    python scripts/ablations.py [--seconds 30] [--games 6000] [--out runs/ablations]
 
 Each variant is timed for a few updates, and given the steps that fit. Finished runs in --out are kept.
 """
@@ -77,7 +77,7 @@ def cell(agents: list[PolicyAgent], opponent: str, games: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=30)
-    parser.add_argument("--games", type=int, default=10_000)
+    parser.add_argument("--games", type=int, default=6000)
     parser.add_argument("--out", type=Path, default=Path("runs/ablations"))
     args = parser.parse_args()
     threadpool_limits(1)
