@@ -5,4 +5,5 @@ import sys
 from crib_agents.cli import main
 
 if __name__ == "__main__":
-    main(["evaluate", *sys.argv[1:]])
+    sys.argv.insert(1, "evaluate")
+    main()

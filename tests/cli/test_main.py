@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -59,3 +60,14 @@ def test_rules_option(text, rules):
 def test_a_bad_rules_option_is_named(text, message):
     with pytest.raises(CribError, match=message):
         parse_rules(text)
+
+
+@pytest.mark.parametrize("name", ["train", "evaluate"])
+def test_the_scripts_keep_numpy_to_one_thread_as_crib_does(name):
+    # Spare BLAS threads make training five times slower as soon as another process wants a core.
+    report = "import atexit, os; atexit.register(lambda: print(os.environ.get('OPENBLAS_NUM_THREADS')))"
+    script = str(Path(__file__).parents[2] / f"{name}.py")
+    run = f"import runpy; runpy.run_path({script!r}, run_name='__main__')"
+    env = {key: value for key, value in os.environ.items() if not key.endswith("_NUM_THREADS")}
+    out = subprocess.check_output([sys.executable, "-c", f"{report}; {run}", "--help"], env=env, text=True)
+    assert out.startswith(f"Usage: crib {name}") and out.split()[-1] == "1"
