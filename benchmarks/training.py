@@ -98,6 +98,10 @@ def rank_rate(ranks: int) -> float:
     command += [f"--set=steps={steps}", "--set=evaluation={games: 0, rival_games: 0}"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     with TemporaryDirectory() as out:
-        subprocess.run([*command, "--out", out], check=True, capture_output=True, env=os.environ | loopback)
+        done = subprocess.run(
+            [*command, "--out", out], capture_output=True, text=True, env=os.environ | loopback
+        )
+        if done.returncode:
+            raise RuntimeError(f"torchrun failed:\n{done.stderr}")
         curve = EventAccumulator(f"{out}/tensorboard").Reload().Scalars("speed/decisions_a_second")
     return float(median(point.value for point in curve))
