@@ -17,6 +17,8 @@ SECTIONS = (
     "environments",
     "arena",
     "search",
+    "solver",
+    "calibration",
     "training",
     "startup",
     "memory",

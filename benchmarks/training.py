@@ -22,13 +22,13 @@ from crib_agents.arena.match import play_match
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import read_config
+from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.learner import Learner
-from crib_agents.training.ranks import Ranks
 from crib_env import Agent
 from crib_env.core.actions import masks_of
 from crib_env.core.jit import Array
-from crib_env.core.observation import FEATURES, observe
-from crib_env.core.tables import bundled_tables
+from crib_env.encoders import FEATURES
+from crib_env.model import first_model
 
 GOAL, GAMES = 0.55, 4000
 
@@ -60,7 +60,7 @@ def time_to_goal(make: Callable[[], Callable[[], Agent]], limit: float) -> tuple
 
 def quick_learner() -> Callable[[], Agent]:
     learner = Learner(
-        read_config(Config, "quick"), {"heuristic": load("heuristic")}, Ranks(), torch.device("cpu")
+        read_config(Config, "quick"), {"heuristic": load("heuristic")}, ProcessGroup(), torch.device("cpu")
     )
 
     def update() -> Agent:
@@ -78,7 +78,7 @@ def stock_learner() -> Callable[[], Agent]:
 
     class Stock(Agent):
         def act(self, views: Array, keys: Array) -> Array:
-            observations = observe(views, FEATURES, bundled_tables())
+            observations = FEATURES.encode(views, first_model())
             return model.predict(observations, action_masks=masks_of(views), deterministic=True)[0]
 
     def update() -> Agent:

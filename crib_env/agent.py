@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from crib_env.core.actions import N_ACTIONS, masks_of
-from crib_env.core.baselines import BASELINES, baseline_actions
 from crib_env.core.jit import Array
-from crib_env.core.observation import VIEW_SIZE, unpack_views
-from crib_env.core.tables import bundled_tables
 from crib_env.core.view import all_sound
+from crib_env.encoders.observation import VIEW_SIZE, unpack_views
 from crib_env.errors import CribError, IllegalMoveError, unknown
+from crib_env.model import first_model
+from crib_env.model.baselines import BASELINES, baseline_actions
 
 
 class Agent(ABC):
@@ -113,4 +113,4 @@ class Baseline(Agent):
         self.index = BASELINES.index(name)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return baseline_actions(self.index, views, np.asarray(keys, np.int64), bundled_tables())
+        return baseline_actions(self.index, views, np.asarray(keys, np.int64), first_model().packed)

@@ -1,15 +1,14 @@
 """Game records: JSON Lines, one game a line. A record holds only cards, and replay works out the scores."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from crib_env.cards import Cards, parse_card, parse_cards
 from crib_env.errors import CribError
+from crib_env.files import writing_whole
 from crib_env.game import Deal, Game
 from crib_env.jsontext import check_keys, parse_json, split_json_lines, unquoted
 from crib_env.rules import Rules, get_rules, is_whole
@@ -145,16 +144,8 @@ def read_records(path: PathLike) -> Iterator[GameRecord]:
 
 def write_records(path: PathLike, records: Iterable[GameRecord]) -> None:
     """Replace the file at `path` with `records`, whole or not at all."""
-    target = Path(path).resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(record.to_line() + "\n" for record in records)
-        partial.replace(target)
-    except OSError as error:
-        raise CribError(f"Cannot write {path}: {error.strerror or error}.") from None
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing_whole(path) as file:
+        file.writelines(f"{record.to_line()}\n".encode() for record in records)
 
 
 def _read_deal(data: Any, number: int) -> Deal:

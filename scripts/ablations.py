@@ -18,8 +18,8 @@ from crib_agents.arena.match import play_match
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import read_config
+from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.learner import Learner
-from crib_agents.training.ranks import Ranks
 from crib_agents.training.run import train
 
 MLP = ["network.kind=mlp", "network.width=256"]
@@ -40,7 +40,7 @@ OPPONENTS = ("heuristic", "champion")
 
 
 def steps_in(seconds: float, config: Config) -> int:
-    learner = Learner(config, {"heuristic": load("heuristic")}, Ranks(), torch.device("cpu"))
+    learner = Learner(config, {"heuristic": load("heuristic")}, ProcessGroup(), torch.device("cpu"))
     learner.update()  # compiles
     start, steps = time.process_time(), learner.steps
     for _ in range(3):

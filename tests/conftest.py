@@ -35,3 +35,12 @@ def crib(capsys: pytest.CaptureFixture[str]) -> Callable[..., Outcome]:
         return Outcome(int(stop.value.code or 0), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def games(tmp_path, monkeypatch):
+    """The folder of saved games, so that no test touches the user's own."""
+    monkeypatch.setenv("CRIB_GAMES", str(tmp_path / "games"))
+    for name in ("FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "games"

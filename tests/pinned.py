@@ -35,7 +35,11 @@ def play(options, opening=None, games=GAMES, steps=STEPS):
         after, rewards, ended, _, info = envs.step(some_legal(masks, step))
         seen.append((observations, masks, rewards, ended))
         observations = after
-    return dict(zip(("observations", "masks", "rewards", "ended"), map(np.array, zip(*seen, strict=True)), strict=True))
+    return dict(
+        zip(
+            ("observations", "masks", "rewards", "ended"), map(np.array, zip(*seen, strict=True)), strict=True
+        )
+    )
 
 
 def observed(name, observation):
@@ -74,7 +78,11 @@ def champion_logits():
 
 CASES = {
     **{f"{kind}-{name}": (observed, name, kind) for name in OBSERVED for kind in ("features", "cards")},
-    **{f"{reward}-{rival}": (rewarded, reward, rival) for reward in REWARDS for rival in ("heuristic", "champion")},
+    **{
+        f"{reward}-{rival}": (rewarded, reward, rival)
+        for reward in REWARDS
+        for rival in ("heuristic", "champion")
+    },
     **{f"pettingzoo-{reward}": (both_seats, reward) for reward in REWARDS[:-1]},
     "champion": (champion_logits,),
 }

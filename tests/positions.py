@@ -11,9 +11,8 @@ def views_from_play(games=8, steps=30, **options):
     """The heuristic's views, from games against random moves, so that odd positions arise too."""
     batch, seen = Batch(games, opponent="random", restart_at_once=True, **options), []
     batch.seed(np.random.default_rng(0))
-    batch.observe()
     for _ in range(steps):
-        seen.append(batch.slots["view"].copy())
+        seen.append(batch.views.copy())
         batch.step(Baseline("heuristic").act(seen[-1], np.zeros(games)))
     return np.concatenate(seen)
 

@@ -7,9 +7,9 @@ Any step that scores may end in OVER. `lay` calls the goes, and counts the show 
 
 import numpy as np
 
-from crib_env.core.chance import CUT_STREAM, DECK_STREAM, below, derive
 from crib_env.core.deck import NO_CARD, pips, rank_of
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.rng import CUT_STREAM, DECK_STREAM, below, derive
 from crib_env.core.scoring import (
     EMPTY_PILE,
     count_points,
@@ -103,11 +103,11 @@ def start_at(game: Record, first_dealer: int, score_0: int, score_1: int) -> Non
     game["deals"] = 0
     game["winner"] = NOBODY
     game["phase"] = DEAL
-    _clear_table(game)
+    _clear_deal(game)
 
 
 @kernel
-def _clear_table(game: Record) -> None:
+def _clear_deal(game: Record) -> None:
     for seat in range(2):
         game["discards"][seat, 0] = game["discards"][seat, 1] = NO_CARD
         for i in range(6):
@@ -127,7 +127,7 @@ def deal_cards(game: Record) -> None:
 
     To play given cards instead, overwrite `dealt` (sorted) and `starter` afterwards.
     """
-    _clear_table(game)
+    _clear_deal(game)
     key = derive(derive(game["seed"], DECK_STREAM), game["deals"])
     drawn = n = attempt = 0
     while n < 13:
@@ -191,6 +191,15 @@ def can_lay(game: Record, seat: int) -> bool:
         if game["held"][seat, i] != NO_CARD:
             return fits(game["count"], rank_of(game["held"][seat, i]))  # the lowest card decides
     return False
+
+
+@kernel
+def may_lay(game: Record, card: int) -> bool:
+    """Whether the play is under way, and the seat on turn holds `card` and has room for it."""
+    held = False
+    for i in range(4):
+        held |= game["held"][game["to_play"], i] == card
+    return game["phase"] == PLAY and held and card != NO_CARD and fits(game["count"], rank_of(card))
 
 
 @kernel

@@ -1,54 +1,52 @@
-"""Compiling kernels with Numba, behind a disk cache that cannot go stale.
+"""Compiling kernels with Numba.
 
-Numba's own cache misses edits to a callee in another file, and ignores the bounds-check setting. So the
-cache folder is named by a hash of the sources and of that setting.
+A kernel is compiled in two forms. Python calls the *entry point*, which is optimised as a whole and cached
+on disk. Other kernels call the *inner* form, which has no Python wrapper and is inlined into its callers.
 """
 
-import hashlib
-import os
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+from numba.core import types
+from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
+
+from crib_env.core.jit_cache import KernelCache
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array; kernels read and write it in place
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_CORE = Path(__file__).parent
+# Inlining lets the compiler drop most of the reference counting around each call.
+_OPTIONS = {"nopython": True, "forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on first use. It may call kernels of the core and of its own folder."""
-    folder = _cache_folder(Path(function.__code__.co_filename).parent)
-    config: Any = numba.config
-    previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
-    try:
-        # Inlining lets the compiler drop most of the reference counting around each call.
-        jit = numba.njit(cache=folder is not None, nogil=True, forceinline=True, error_model="numpy")
-        return cast(Function, jit(function))
-    finally:
-        config.CACHE_DIR = previous
+    """Compile `function` on first use. It runs without the interpreter's lock, and checks no bounds."""
+    if cast(Any, numba.config).DISABLE_JIT:
+        return function
+    return cast(Function, _EntryPoint(function))
 
 
-@cache
-def _cache_folder(sources: Path) -> str | None:
-    """Where kernels from the folder `sources` are cached, or None if nowhere can be written."""
-    config: Any = numba.config
-    digest = hashlib.sha256(f"{numba.__version__} {bool(config.BOUNDSCHECK)}".encode())
-    for path in sorted({*_CORE.glob("*.py"), *sources.glob("*.py")}):
-        digest.update(path.read_bytes())
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in filter(None, (config.CACHE_DIR, user_cache, sources / "__pycache__")):
-        folder = Path(root, "cribbage-rl", digest.hexdigest()[:16])
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return str(folder)
-    return None
+class _EntryPoint(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, targetoptions={**_OPTIONS, "nogil": True})
+        self._cache = KernelCache(function)
+        self._inner = _Inner(function, targetoptions={**_OPTIONS, "no_cpython_wrapper": True})
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._inner)
+
+
+class _Inner(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile a kernel again for each constant, and each width of integer, passed."""
+        return super().get_call_template(tuple(map(_widened, args)), kws)
+
+
+def _widened(kind: Any) -> Any:
+    if isinstance(kind, types.Integer) and kind != types.uint64:
+        return types.int64
+    return types.boolean if isinstance(kind, types.Boolean) else kind

@@ -66,7 +66,8 @@ def reset_batch(
     else:
         batch.begin(chosen, fresh=opening is not None)
     if opening is not None:
-        for index in range(len(batch.slots)) if chosen is None else np.flatnonzero(chosen).tolist():
-            game = batch.slots["game"][index]
-            opening.set_up(game, int(game["seed"]))
-            batch.adopt(index)
+        chosen = np.ones(len(batch.slots), bool) if chosen is None else chosen.copy()
+        games = batch.slots["game"]
+        for index in np.flatnonzero(chosen):
+            opening.set_up(games[index], int(games[index]["seed"]))
+        batch.adopt(chosen)

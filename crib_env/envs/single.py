@@ -7,9 +7,9 @@ import numpy as np
 
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
-from crib_env.core.episodes import LEARNER
 from crib_env.core.jit import Array
 from crib_env.envs.batch import Batch, NotResetError
+from crib_env.envs.episodes import LEARNER
 from crib_env.envs.inputs import Opening, reset_batch, whole_action
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.rules import RulesLike
@@ -44,8 +44,6 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         self.observation_space = self._batch.observation_space
         self.action_space = gymnasium.spaces.Discrete(N_ACTIONS)
         self._actions = np.zeros(1, np.int64)
-        # The latest observation and mask, as a batch of one. Callers get copies, from `flatten`.
-        self._seen = np.zeros((1, 0), np.float32), np.zeros((1, N_ACTIONS), np.int8)
         self._running = False
 
     def reset(
@@ -55,29 +53,28 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         opening = Opening.from_options(options, self.rules)
         super().reset(seed=seed)
         reset_batch(self._batch, self.np_random, seed is not None, opening)
-        self._seen = observations, masks = self._batch.observe()
         self._running = True
         if self.render_mode == "human":
             self.render()
-        return observations.flatten(), {"action_mask": masks.flatten()}
+        return self._batch.observations()[0], {"action_mask": self._batch.masks[0].copy()}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise NotResetError("No episode is under way. Call reset() before step().")
         self._actions[0] = whole_action(action)
-        observations, masks = self._batch.step(self._actions, self._seen)
-        slots = self._batch.slots
-        info: dict[str, Any] = {"action_mask": masks.flatten()}
+        batch, slots = self._batch, self._batch.slots
+        batch.step(self._actions)
+        info: dict[str, Any] = {"action_mask": batch.masks.flatten()}
         if done := slots["done"].item():
             self._running = False
-            info["margin"], info["forfeited"] = slots["result"].item(), slots["forfeited"].item()
+            info["margin"], info["forfeited"] = slots["margin"].item(), slots["forfeited"].item()
         if self.render_mode == "human":
             self.render()
-        return observations.flatten(), slots["reward"].item(), done, False, info
+        return batch.observations()[0], slots["rewards"].item(LEARNER), done, False, info
 
     def action_masks(self) -> Array:
         """Which actions are legal, as bool. This is the method that sb3-contrib looks for."""
-        return self._seen[1][0].astype(np.bool_)
+        return self._batch.masks[0].astype(np.bool_)
 
     def render(self) -> Any:
         if not self._batch.seeded:

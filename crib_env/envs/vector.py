@@ -10,9 +10,9 @@ from gymnasium.vector.utils import batch_space
 
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
-from crib_env.core.episodes import LEARNER, observe_slots
 from crib_env.core.jit import Array
 from crib_env.envs.batch import Batch, NotResetError, option
+from crib_env.envs.episodes import LEARNER
 from crib_env.envs.inputs import Opening, reset_batch
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.errors import CribError
@@ -22,7 +22,7 @@ _AUTORESET_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
 class CribbageVectorEnv(VectorEnv):
-    """What `gymnasium.make_vec` builds. It takes the options of `Cribbage-v0`, and `autoreset_mode`."""
+    """What `gymnasium.make_vec` builds. It takes the options of `Cribbage-v0`, and a few more."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
 
@@ -37,6 +37,7 @@ class CribbageVectorEnv(VectorEnv):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
     ) -> None:
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         mode = _AUTORESET_MODES[option("autoreset_mode", name, [mode.value for mode in _AUTORESET_MODES])]
@@ -50,13 +51,13 @@ class CribbageVectorEnv(VectorEnv):
             episode=episode,
             observation=observation,
             on_illegal=on_illegal,
+            threads=threads,
         )
         self.num_envs, self.rules = int(num_envs), self._batch.rules
         self.single_observation_space = self._batch.observation_space
         self.single_action_space = Discrete(N_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._masks = np.zeros((self.num_envs, N_ACTIONS), np.bool_)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -75,26 +76,25 @@ class CribbageVectorEnv(VectorEnv):
         opening = Opening.from_options(options, self.rules)
         super().reset(seed=seed)
         reset_batch(self._batch, self.np_random, seed is not None, opening, chosen)
-        observations, masks = self._batch.observe()
-        return observations, self._info(masks)
+        return self._batch.observations(), self._info()
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         actions = self._one_each("actions", actions, "iu", "whole numbers")
-        observations, masks = self._batch.step(actions)
-        slots = self._batch.slots
-        rewards, done = slots["reward"].copy(), slots["done"].copy()
+        self._batch.step(actions)
+        observations, slots = self._batch.observations(), self._batch.slots
+        rewards, done = slots["rewards"][:, LEARNER].copy(), slots["done"].copy()
         ending: dict[str, Any] = {}
         if done.any():
             ending = _where(
-                done, margin=slots["result"].astype(np.int64), forfeited=slots["forfeited"].copy()
+                done, margin=slots["margin"].astype(np.int64), forfeited=slots["forfeited"].copy()
             )
             if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
-                ending = self._restart(done, observations, masks, ending)
-        return observations, rewards, done, np.zeros(self.num_envs, np.bool_), self._info(masks) | ending
+                ending = self._restart(done, observations, ending)
+        return observations, rewards, done, np.zeros(self.num_envs, np.bool_), self._info() | ending
 
     def action_masks(self) -> Array:
         """Which actions are legal: bool, shape (num_envs, 28)."""
-        return self._masks.copy()
+        return self._batch.masks.astype(np.bool_)
 
     def render(self) -> Any:
         if not self._batch.seeded:
@@ -102,25 +102,19 @@ class CribbageVectorEnv(VectorEnv):
         frames = tuple(render(game, LEARNER, self.render_mode) for game in self._batch.slots["game"])
         return frames if self.render_mode == "ansi" else None
 
-    def _restart(
-        self, done: Array, observations: Array, masks: Array, ending: dict[str, Any]
-    ) -> dict[str, Any]:
+    def _restart(self, done: Array, observations: Array, ending: dict[str, Any]) -> dict[str, Any]:
         """Begin new episodes in place of the `done` ones, and return the info on how those ended."""
         final_obs = np.full(self.num_envs, None, object)
         for index in np.flatnonzero(done):
             final_obs[index] = observations[index].copy()
-        final_info = ending | _where(done, action_mask=np.zeros_like(masks))
-        self._batch.begin(done)
-        new_observations, new_masks = observations[done], masks[done]
-        observe_slots(self._batch.slots[done], self._batch.tables, new_observations, new_masks)
-        observations[done], masks[done] = new_observations, new_masks
+        final_info = ending | _where(done, action_mask=np.zeros_like(self._batch.masks))
+        self._batch.restart_finished(observations)
         return _where(done, final_obs=final_obs, final_info=final_info)
 
-    def _info(self, masks: Array) -> dict[str, Any]:
-        self._masks = masks.astype(np.bool_)
+    def _info(self) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return _where(np.ones(self.num_envs, np.bool_), action_mask=masks)
+        return _where(np.ones(self.num_envs, np.bool_), action_mask=self._batch.masks.copy())
 
     def _one_each(self, what: str, given: Any, kinds: str, described: str) -> Array:
         array = np.asarray(given)

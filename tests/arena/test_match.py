@@ -94,7 +94,7 @@ def test_a_result_does_not_grow_with_the_games():
 
 
 class Moody(Agent):
-    """Plays by the score, and badly in some deals, so that the board table misjudges it."""
+    """Plays by the score, and badly in some deals, so that the board values misjudge it."""
 
     def act(self, views, keys):
         badly = (views["my_score"] > views["opp_score"]) & (views["hand"][:, 0] % 2 == 0)

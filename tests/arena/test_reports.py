@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crib_agents.arena.reports import tables
+from crib_agents.arena.reports import grids
 from crib_agents.arena.reports.page import html_text
 from crib_agents.arena.reports.spreadsheet import as_text, csv_text
 from crib_agents.arena.reports.terminal import print_report
@@ -71,8 +71,8 @@ def test_the_spreadsheet_holds_the_reports_numbers(report):
 
 def test_the_opponents_figures_are_the_agents_seen_from_the_other_side(report):
     match = report["results"][1] | {"first_pone_win_rate": 0.2, "first_pone_win_rate_ci": [0.1, 0.25]}
-    assert dict(tables.match_table(match).rows)["  as first dealer"][1] == ("80.0%", "75.0 to 90.0")
-    cross = dict(tables.cross_table(report).rows)
+    assert dict(grids.match_grid(match).rows)["  as first dealer"][1] == ("80.0%", "75.0 to 90.0")
+    cross = dict(grids.cross_grid(report).rows)
     assert cross["2. greedy"][0].value == f"{match['win_rate']:.1%}"
     assert cross["1. heuristic"][1].value == f"{1 - match['win_rate']:.1%}"
 
@@ -110,4 +110,4 @@ def test_tables_fit_eighty_columns(report, capsys, monkeypatch):
     print_report(json.loads(STORED.replace("greedy", "runs/a-long-name/" * 3)))
     lines = capsys.readouterr().out.splitlines()
     assert max(len(line) for line in lines if " against " not in line) <= 80
-    assert sum(tables.rate(report["results"][1], "win_rate").interval in line for line in lines) >= 2
+    assert sum(grids.rate(report["results"][1], "win_rate").interval in line for line in lines) >= 2

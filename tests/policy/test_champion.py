@@ -13,9 +13,10 @@ import crib_agents
 from crib_agents.policy import BUNDLED
 from crib_env import CribError, SeatView
 from crib_env.cards import card_names
-from crib_env.core import feature_layout as features
-from crib_env.core.observation import FEATURES, VIEW_SIZE, observe
 from crib_env.core.scoring import show_points
+from crib_env.encoders import FEATURES
+from crib_env.encoders import feature_layout as features
+from crib_env.encoders.observation import VIEW_SIZE
 
 
 @pytest.fixture(params=["champion", "champion+search"])
@@ -78,7 +79,7 @@ def test_the_champion_takes_more_risk_in_the_play_when_behind_than_when_ahead():
         views["my_score"], views["opp_score"] = mine, theirs
         ranks = agent.act(views, np.zeros(len(views))) - 15
         columns = VIEW_SIZE + features.RANKS_AT + ranks * features.RANK_SIZE + features.REPLY
-        risks.append(observe(views, FEATURES, agent.tables)[np.arange(len(views)), columns])
+        risks.append(FEATURES.encode(views, agent.model)[np.arange(len(views)), columns])
     extra = risks[0] - risks[1]
     assert extra.mean() > 3 * extra.std() / len(extra) ** 0.5
 

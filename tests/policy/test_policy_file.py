@@ -17,7 +17,8 @@ from crib_agents.policy.network import Mlp, Structured
 from crib_agents.training.actor_critic import TorchBackend
 from crib_env import CribError
 from crib_env.core.actions import masks_of
-from crib_env.core.observation import OBSERVATIONS, observe
+from crib_env.encoders import CARDS, FEATURES
+from crib_env.model import Model
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/policy-format-1.safetensors"
 
@@ -38,14 +39,15 @@ def altered(header=(), **tensors):
     return save(kept, {"cribbage-rl": json.dumps(before | dict(header))})
 
 
-def test_a_policy_of_format_1_makes_the_moves_that_it_always_made():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_policy_makes_the_moves_that_it_always_made(version):
     recorded = np.load(FIXTURE.with_name("policy-format-1-moves.npz"))
-    agent = PolicyAgent.load(FIXTURE)
+    agent = PolicyAgent.load(FIXTURE.with_name(f"policy-format-{version}.safetensors"))
     assert agent.predict(recorded["observations"])[0].tolist() == recorded["actions"].tolist()
-    assert agent.policy.to_bytes() == FIXTURE.read_bytes()
+    assert agent.policy.to_bytes() == FIXTURE.with_name("policy-format-2.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("network", [Structured("features", 16), Mlp("features", 8), Mlp("cards", 8)])
+@pytest.mark.parametrize("network", [Structured(FEATURES, 16), Mlp(FEATURES, 8), Mlp(CARDS, 8)])
 def test_a_saved_policy_plays_in_numpy_as_it_trained_in_torch(network, tmp_path):
     policy, views, layers = (
         random_policy(network),
@@ -55,20 +57,23 @@ def test_a_saved_policy_plays_in_numpy_as_it_trained_in_torch(network, tmp_path)
     layers.restore(policy.weights)
     (tmp_path / "p").write_bytes(policy.to_bytes())
     agent = pickle.loads(pickle.dumps(PolicyAgent.load(tmp_path / "p")))
-    x = network.prepare(layers, observe(views, OBSERVATIONS.index(network.observation), agent.tables))
+    x = network.prepare(layers, network.encoder.encode(views, agent.model))
     legal, trained = masks_of(views), network.logits(layers, x).detach().numpy()
     np.testing.assert_allclose(agent.logits(views)[legal], trained[legal], atol=1e-3)
     assert np.isneginf(agent.logits(views)[~legal]).all()
 
 
-def test_a_policy_uses_its_own_survey():
-    policy, views = random_policy(Structured("features", 8)), views_from_play()
-    other = replace(policy, survey={**policy.survey, "throws": np.ones((2, 13, 13), np.float32)})
+def test_a_policy_uses_its_own_model():
+    policy, views = random_policy(Structured(FEATURES, 8)), views_from_play()
+    other = replace(
+        policy,
+        model=Model(policy.model.statistics | {"throws": np.ones((2, 13, 13), "f4")}, policy.model.opponent),
+    )
     assert not np.allclose(PolicyAgent(policy).logits(views), PolicyAgent(other).logits(views))
 
 
 def test_sampling_follows_the_probabilities():
-    agent, views = PolicyAgent(random_policy(Structured("features", 8))), views_from_play()[8:9]
+    agent, views = PolicyAgent(random_policy(Structured(FEATURES, 8))), views_from_play()[8:9]
     chances = np.exp(agent.logits(views)[0])
     drawn = agent.sample(views.repeat(1000), np.linspace(0, 2**32 - 1, 1000).astype(np.int64))
     np.testing.assert_allclose(np.bincount(drawn, minlength=28) / 1000, chances / chances.sum(), atol=0.002)
@@ -84,7 +89,7 @@ def test_sampling_follows_the_probabilities():
         (lambda: pickle.dumps(print), "not in the safetensors format"),
         (lambda: save({"x": np.zeros(1)}), "from another program"),
         (lambda: altered({"kind": "checkpoint"}), "not a policy file"),
-        (lambda: altered({"format": 2}), "policy format 2, newer than format 1. Upgrade"),
+        (lambda: altered({"format": 3}), "policy format 3, newer than format 2. Upgrade"),
         (lambda: altered({"features": 2}), "features of version 2"),
         (lambda: altered({"width": 10**9}), "width"),
         (lambda: altered({"observation": "cards"}), "observation"),

@@ -6,18 +6,22 @@ from playing import in_play, lay, random_steps
 from positions import in_the_play, views_from_play
 
 import crib_agents
-from crib_agents.search import bundled_habits, move_values, win_chances
+from crib_agents.search import move_values
 from crib_agents.search.kernels.belief import fill_belief
 from crib_env import CribError, Game, SeatView, count_hand
 from crib_env.cards import DECK, RANKS
 from crib_env.core.actions import masks_of
 from crib_env.core.deck import HANDS
-from crib_env.core.tables import bundled_tables
+from crib_env.model import first_model
+
+
+def win_chances(views):
+    return move_values(views, first_model())
 
 
 def chance_held(view, rank):
     weights = np.zeros(len(HANDS))
-    fill_belief(weights, view.to_core()[0], bundled_habits()[0])
+    fill_belief(weights, view.to_core()[0], first_model().packed_opponent[0])
     assert weights.sum() == pytest.approx(1)
     return weights[(RANKS.index(rank) == HANDS).any(axis=1)].sum()
 
@@ -125,5 +129,5 @@ def test_a_seat_with_no_move_is_refused():
 
 def test_the_dealers_sure_peg_escapes_the_skunk_though_the_pone_counts_out():
     views = SeatView.build("AS 2D 3H 4C 9S KD", dealer=True, my_score=90, opp_score=115).to_core()
-    game_points = 6 * np.nanmax(move_values(views, masks_of(views), bundled_tables((1, 2, 3)))) - 3
+    game_points = 6 * np.nanmax(move_values(views, first_model((1, 2, 3)))) - 3
     assert game_points == pytest.approx(-1, abs=0.05)

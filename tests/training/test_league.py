@@ -6,7 +6,7 @@ from runs import tiny
 
 import crib_agents
 from crib_agents.training.config import LeagueConfig
-from crib_agents.training.judge import Judge
+from crib_agents.training.evaluator import Evaluator
 from crib_agents.training.league import TURN, League
 
 
@@ -36,8 +36,10 @@ def test_hard_snapshots_are_drawn_more_and_the_easiest_makes_room():
 
 @pytest.mark.parametrize("stakes", ["win", "game_points"])
 def test_a_later_checkpoint_is_kept_unless_it_is_surely_worse(stakes):
-    judge = Judge(tiny("evaluation.rival_games=100", f"env.stakes={stakes}"), crib_agents.load("heuristic"))
+    evaluator = Evaluator(
+        tiny("evaluation.rival_games=100", f"env.stakes={stakes}"), crib_agents.load("heuristic")
+    )
     blank = replace(at(3), weights={name: 0 * weight for name, weight in at(3).weights.items()})
     for policy, best in ((at(1), 1), (at(2), 2), (blank, 2), (at(4), 4)):
-        judge.measure(policy)
-        assert judge.best.steps == best
+        evaluator.measure(policy)
+        assert evaluator.best.steps == best

@@ -12,9 +12,9 @@ import time
 import pytest
 from runs import results, tiny, tiny_args
 
+from crib_agents.policy.run_folder import RunFolder
 from crib_agents.training import checkpoint
 from crib_agents.training.curves import Curves
-from crib_agents.training.folder import RunFolder
 from crib_agents.training.run import train
 from crib_env import CribError
 

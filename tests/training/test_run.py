@@ -13,7 +13,7 @@ from crib_agents.arena.match import play_match
 from crib_agents.training import checkpoint
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import bundled_configs, read_config
-from crib_agents.training.folder import RunFolder
+from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.run import train
 from crib_env import CribError
 
@@ -49,7 +49,7 @@ def test_every_bundled_config_trains(name, tmp_path):
     small = ["steps=64", "env.games=4", "ppo.batch_size=64", "evaluation.games=0", "evaluation.rival_games=2"]
     train(read_config(Config, name, small), tmp_path)
     policy = crib_agents.load(tmp_path).policy
-    assert policy.steps == 64 and policy.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
+    assert policy.steps == 64 and policy.model.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_run_is_never_overwritten(crib, tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    first = RunFolder(tmp_path)
+    first = TrainingFolder(tmp_path)
     first.claim(tiny(), resume=False)
     with pytest.raises(CribError, match="Another run is using"):
         train(tiny(), tmp_path, resume=True)
@@ -94,9 +94,9 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 def test_weights_that_stop_being_finite_end_the_run_at_the_last_good_checkpoint(crib, tmp_path):
     status, _, err = crib(*tiny_args(tmp_path, "ppo.learning_rate=1e6", "ppo.weight_decay=1"))
     assert status == 2 and "no longer finite" in err
-    _, tensors = checkpoint.read(RunFolder(tmp_path).state)
+    _, tensors = checkpoint.read(TrainingFolder(tmp_path).state)
     assert all(np.isfinite(tensor).all() for tensor in tensors.values())
-    assert not RunFolder(tmp_path).policy.exists()
+    assert not TrainingFolder(tmp_path).policy.exists()
 
 
 @pytest.mark.parametrize(

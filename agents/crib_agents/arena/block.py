@@ -7,17 +7,18 @@ import numpy as np
 
 from crib_agents.arena.kernels import games as kernels
 from crib_agents.arena.kernels import luck
+from crib_agents.arena.usual import UsualDeals, usual_sample
 from crib_agents.players.failure import MoveError, describe
 from crib_agents.players.protocol import requests_for
 from crib_env.agent import Agent, checked_actions
-from crib_env.core.engine import GAME
+from crib_env.core.engine import OVER
 from crib_env.core.jit import Array
-from crib_env.core.tables import bundled_tables
-from crib_env.core.view import VIEW
+from crib_env.envs.driver import Driver
 from crib_env.errors import CribError
 from crib_env.game import Deal
+from crib_env.model import first_model
 from crib_env.record import GameRecord
-from crib_env.rules import Rules, blank_games
+from crib_env.rules import Rules
 
 BLOCK_PAIRS = 250
 
@@ -59,39 +60,39 @@ class MatchError(CribError):
 
 
 def play_block(agent: Agent, opponent: Agent, deals: Deals, *, record: bool = False) -> Block:
-    table = _Table((agent, opponent), deals)
-    games, tables = table.games, bundled_tables()
+    mirrored = _MirroredGames((agent, opponent), deals)
+    games, models = mirrored.games, first_model().packed
     points, chances = np.zeros((2, deals.pairs, 2, 2, len(kernels.SOURCES)), np.int32)
     lucks = np.zeros((deals.pairs, luck.TERMS))
-    sample, spare, view = np.zeros((luck.FOLDS, luck.SAMPLE), GAME), np.zeros(1, GAME), np.zeros(1, VIEW)
-    luck.fill_sample(sample, deals.seed, deals.first_pair, view, tables)
+    sample, usual = usual_sample(deals.seed, deals.first_pair), UsualDeals(deals.pairs)
 
-    while kernels.deal_all(games):
+    while (games["phase"] != OVER).any():
         before = games["score"].copy()
-        deal = table.play_deal()
+        deal = mirrored.play_deal()
         kernels.count_points(games, deal, points, chances)
-        luck.add_luck(lucks, games, deal, before, sample, spare, view, tables)
+        luck.add_luck(lucks, games, deal, before, usual.of(games, deal), sample, models)
 
     margins = (games["score"][..., 0] - games["score"][..., 1]) * [1, -1]
     by_role = np.where(games["first_dealer"][:, :1] == 1, margins, margins[:, ::-1])
-    lines = (table.record(pair, seat) + "\n" for pair, seat in np.ndindex(games.shape)) if record else ()
+    lines = (mirrored.record(pair, seat) + "\n" for pair, seat in np.ndindex(games.shape)) if record else ()
     return Block(deals, by_role, kernels.game_points_gained(games), points, chances, lucks, "".join(lines))
 
 
-class _Table:
-    """The games of a block and their two players. All games play the same deal at once, for large batches."""
+class _MirroredGames(Driver):
+    """The games of a block, by [pair, the agent's seat]. All play one deal at once, for large batches."""
 
     def __init__(self, players: tuple[Agent, Agent], deals: Deals) -> None:
-        self._players, self._rules = players, deals.rules
-        self.games = blank_games(deals.rules, 2 * deals.pairs).reshape(-1, 2)
+        super().__init__(2 * deals.pairs, deals.rules, one_deal=True, one_game=True)
+        self._players = players
+        self.seat(players, np.tile([[0, 1], [1, 0]], (deals.pairs, 1)))
+        self.games = self.slots["game"].reshape(-1, 2)
         kernels.start_pairs(self.games, deals.seed, deals.first_pair)
         self._finished: list[Array] = []  # the games as each deal left them
 
     def play_deal(self) -> int:
-        """Play the deal that has been dealt, and return its number."""
-        while self._move(0) + self._move(1):
-            pass
-        self._finished.append(self.games.view(np.uint8).copy().view(GAME))  # as bytes is far quicker
+        """Play the next deal of every game that is not over, and return its number."""
+        self.begin()
+        self._finished.append(self.copy_games().reshape(-1, 2))
         return len(self._finished)
 
     def record(self, pair: int, seat: int) -> str:
@@ -102,24 +103,16 @@ class _Table:
         ]
         names = self._players[seat].name, self._players[1 - seat].name
         first_dealer, seed = int(game["first_dealer"]), int(game["seed"])
-        return GameRecord(self._rules, first_dealer, tuple(deals), seed=seed, players=names).to_line()
+        return GameRecord(self.rules, first_dealer, tuple(deals), seed=seed, players=names).to_line()
 
-    def _move(self, side: int) -> int:
-        """Let one side move in every game where it can. Returns how many those were."""
-        size = self.games.size
-        places, views, keys = np.empty((size, 2), np.int64), np.zeros(size, VIEW), np.empty(size, np.int64)
-        n = kernels.gather(self.games, side, places, views, keys)
-        if n == 0:
-            return 0
+    def ask(self, agent: Agent, indices: Array) -> Array:
         try:
-            actions = checked_actions(self._players[side], views[:n], keys[:n])
+            return super().ask(agent, indices)
         except Exception as error:
-            kernels.gather(self.games, side, places, views, keys)  # the agent may have written on them
-            i, cause = _blame(self._players[side], views[:n], keys[:n], error)
+            views = self.views[indices]
+            i, cause = _blame(agent, views, self.slots["key"][indices], error)
             request = json.dumps(next(requests_for(views[i : i + 1])))
-            raise MatchError(f"{cause}\nRequest: {request}", self.record(*places[i])) from error
-        kernels.move_all(self.games, side, places, actions)
-        return n
+            raise MatchError(f"{cause}\nRequest: {request}", self.record(*divmod(indices[i], 2))) from error
 
 
 def _blame(agent: Agent, views: Array, keys: Array, error: Exception) -> tuple[int, str]:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.players.specs import RUN_POLICY, SEARCH, TIMEOUT, load, path_named
+from crib_agents.players.specs import SEARCH, TIMEOUT, load, path_named
+from crib_agents.policy.run_folder import RunFolder
 from crib_env.agent import Agent
 
 
@@ -23,7 +24,7 @@ class Entrant:
     @property
     def file(self) -> Path | None:
         path = path_named(self.spec)
-        return path / RUN_POLICY if path is not None and path.is_dir() else path
+        return RunFolder(path).policy if path is not None and path.is_dir() else path
 
 
 class Roster:
@@ -69,14 +70,17 @@ def with_checkpoints(spec: str, most: int | None = None) -> list[Entrant]:
     folder = path_named(spec)
     if folder is None or not folder.is_dir() or spec.lower().endswith(SEARCH):
         return [Entrant(spec, spec)]
-    files = sorted((folder / "checkpoints").glob(f"step-{'[0-9]' * 12}.safetensors"))
-    run, final = os.path.normpath(spec), folder / RUN_POLICY
+    saved, run, final = (
+        list(RunFolder(folder).stages().items()),
+        os.path.normpath(spec),
+        RunFolder(folder).policy,
+    )
     if final.is_file():
         digest = _digest(final)
-        files = [file for file in files if _digest(file) != digest]
-    if most is not None and most < len(files):
-        files = [files[i] for i in np.linspace(0, len(files) - 1, most).round().astype(int)]
-    stages = [Entrant(f"{run}@{int(file.stem.removeprefix('step-'))}", str(file), run) for file in files]
+        saved = [(steps, file) for steps, file in saved if _digest(file) != digest]
+    if most is not None and most < len(saved):
+        saved = [saved[i] for i in np.linspace(0, len(saved) - 1, most).round().astype(int)]
+    stages = [Entrant(f"{run}@{steps}", str(file), run) for steps, file in saved]
     return [*stages, Entrant(run, spec, run)] if final.is_file() or not stages else stages
 
 

@@ -17,9 +17,13 @@ COMMANDS = {
     "train": "Train an agent from a config file.",
     "evaluate": "Measure an agent's win and skunk rates.",
     "tournament": "Rate several agents in a round robin.",
+    "exploit": "Measure how far an agent is from perfect play.",
+    "solve": "Find the equilibrium of the play.",
     "play": "Play against an agent, in the terminal or the browser.",
     "advise": "Compare the moves in a position.",
     "review": "Go over the decisions of a recorded game.",
+    "enter": "Record a game that was played over the board.",
+    "chart": "Print and plot the tables that players study.",
     "count": "Count a hand or a crib.",
     "replay": "Check game records and work out their scores.",
     "bot": "Serve an agent over the bot protocol.",
@@ -36,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with startup.importing() if argv is None else nullcontext():
         from crib_env.errors import CribError
 
-        if chosen in COMMANDS and sys.stderr.isatty():
+        if chosen in COMMANDS and argv is None:
             startup.announce_compiling()
         app = _app(chosen)
     try:

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from crib_agents.analysis.advice import Advice, Option, advise
+from crib_agents.analysis.notation import discard_position, parse_score, play_position
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
-from crib_agents.table.advice import Advice, Option, advise
-from crib_agents.table.opponents import DEFAULT_AGENT, Opponent
-from crib_agents.table.terminal.reports import print_advice
-from crib_agents.table.terminal.screen import Screen
-from crib_agents.table.typed import discard_position, parse_score, play_position
+from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
+from crib_agents.ui.terminal.reports import print_advice
+from crib_agents.ui.terminal.screen import Screen
 from crib_env.errors import CribError
 
 

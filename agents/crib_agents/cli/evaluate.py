@@ -12,8 +12,8 @@ from crib_agents.cli import contest
 from crib_agents.cli.options import JsonOption, RulesOption, SeedOption, parse_rules
 from crib_agents.cli.running import run_contest
 from crib_agents.players.specs import KINDS, TIMEOUT
-from crib_env.core.baselines import BASELINES
 from crib_env.errors import CribError
+from crib_env.model.baselines import BASELINES
 
 GAMES = 10_000
 

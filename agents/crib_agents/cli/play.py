@@ -8,12 +8,12 @@ import typer
 
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import OptionalSeedOption, RulesOption, parse_rules
-from crib_agents.table.match import Match
-from crib_agents.table.opponents import DEFAULT_AGENT, Opponent
-from crib_agents.table.resume import latest_unfinished, resume
-from crib_agents.table.saves import MAX_GOAL, SaveFile, games_folder
-from crib_agents.table.terminal.screen import Screen
-from crib_agents.table.terminal.table import TerminalTable
+from crib_agents.ui.match import Match
+from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
+from crib_agents.ui.resume import latest_unfinished, resume
+from crib_agents.ui.saves import MAX_GOAL, SaveFile, games_folder
+from crib_agents.ui.terminal.screen import Screen
+from crib_agents.ui.terminal.table import TerminalTable
 from crib_env.errors import CribError
 from crib_env.game import Game
 from crib_env.rules import Rules
@@ -68,7 +68,7 @@ def command(
                     ("Your last game is unfinished. To go on with it instead, add --resume.", "yellow")
                 )
         if web:
-            from crib_agents.table.web.server import serve  # the terminal need not wait for FastAPI
+            from crib_agents.ui.web.server import serve  # the terminal need not wait for FastAPI
 
             serve(match, host, port, count_own=count_own, open_browser=screen.interactive and not no_browser)
         else:

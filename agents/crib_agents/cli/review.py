@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
+from crib_agents.analysis.review import review
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, print_json
-from crib_agents.table.opponents import DEFAULT_AGENT, Opponent, short_name
-from crib_agents.table.review import review
-from crib_agents.table.saves import games_folder, newest_first
-from crib_agents.table.speech import plural
-from crib_agents.table.terminal.reports import print_review
-from crib_agents.table.terminal.screen import Screen
+from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent, short_name
+from crib_agents.ui.saves import games_folder, newest_first
+from crib_agents.ui.speech import plural
+from crib_agents.ui.terminal.reports import print_review
+from crib_agents.ui.terminal.screen import Screen
 from crib_env.errors import CribError
 from crib_env.game import Game
 from crib_env.record import GameRecord, read_games

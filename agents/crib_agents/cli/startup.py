@@ -27,7 +27,7 @@ def importing() -> Iterator[None]:
 
 
 def announce_compiling() -> None:
-    """Tell a person at a terminal, once, why the first run is slow."""
+    """Say once, on standard error, why the first run is slow."""
     from numba.core import event
 
     class Notice(event.Listener):
@@ -35,7 +35,7 @@ def announce_compiling() -> None:
 
         def on_start(self, _: Any) -> None:
             if not self.given:
-                print("Compiling, which can take a minute. Later runs start at once.", file=sys.stderr)
+                print("Compiling, which can take half a minute. Later runs start at once.", file=sys.stderr)
             self.given = True
 
         def on_end(self, _: Any) -> None:

@@ -11,6 +11,7 @@ from rich.progress import Progress, TimeElapsedColumn
 
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, OptionalSeedOption, print_json
+from crib_agents.policy.run_folder import RunFolder
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import read_config
 
@@ -33,7 +34,6 @@ def command(
     """Train an agent with MaskablePPO, and write it to DIR/policy.safetensors."""
     settings = read_config(Config, config, [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])])
 
-    from crib_agents.training.folder import RunFolder
     from crib_agents.training.run import train  # torch takes seconds to import, so a bad config fails first
 
     source = Path(config).expanduser()

@@ -9,9 +9,9 @@ from sb3_contrib import MaskablePPO
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.jit import Array
-from crib_env.core.observation import OBSERVATION_SIZES, observe
-from crib_env.core.tables import bundled_tables
+from crib_env.encoders import ENCODERS
 from crib_env.errors import CribError
+from crib_env.model import first_model
 
 
 class ZipAgent(Agent):
@@ -26,17 +26,17 @@ class ZipAgent(Agent):
             raise CribError(
                 f"Cannot open {path} as a model saved by sb3-contrib's MaskablePPO: {error!s:.300}"
             ) from error
-        shapes = [(size,) for size in OBSERVATION_SIZES]
+        shapes = [(encoder.size,) for encoder in ENCODERS]
         if model.observation_space.shape not in shapes or getattr(model.action_space, "n", 0) != N_ACTIONS:
             raise CribError(
                 f"{path} was not trained on Cribbage-v0 as it comes: it takes observations of shape "
                 f"{model.observation_space.shape} and acts in {model.action_space}. "
                 "Wrap it in a crib_env.Agent, and name that as module:attribute."
             )
-        self._kind = shapes.index(model.observation_space.shape)
+        self._encoder = ENCODERS[shapes.index(model.observation_space.shape)]
         self._policy = model.policy
 
     def act(self, views: Array, keys: Array) -> Array:
-        observations = observe(views, self._kind, bundled_tables())
+        observations = self._encoder.encode(views, first_model())
         actions, _ = self._policy.predict(observations, action_masks=masks_of(views), deterministic=True)
         return np.asarray(actions, np.int64)

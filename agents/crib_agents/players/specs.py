@@ -8,12 +8,13 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crib_agents.policy.run_folder import RunFolder
+
 if TYPE_CHECKING:
     from crib_env.agent import Agent
 
 PROGRAM = "cmd:"
 SEARCH = "+search"
-RUN_POLICY = "policy.safetensors"
 TIMEOUT = 30.0  # seconds for one move
 KINDS = "A baseline, a bundled agent, a policy file, a run folder, module:attribute or cmd:COMMAND."
 
@@ -51,7 +52,7 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
 def path_named(spec: str) -> Path | None:
     """The file or folder that `spec` loads, if any. A built-in name wins over a file of that name."""
     from crib_agents.policy import BUNDLED
-    from crib_env.core.baselines import BASELINES
+    from crib_env.model.baselines import BASELINES
 
     text = spec.strip()
     if text.lower() in BASELINES or text.startswith(PROGRAM):
@@ -66,8 +67,8 @@ def path_named(spec: str) -> Path | None:
 def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
     from crib_agents.policy import BUNDLED
     from crib_env.agent import Baseline
-    from crib_env.core.baselines import BASELINES
     from crib_env.errors import CribError, unknown
+    from crib_env.model.baselines import BASELINES
 
     if text.lower() in BASELINES:
         return Baseline(text.lower())
@@ -91,12 +92,13 @@ def _from_path(path: Path, trust_pickle: bool) -> "Agent":
     if not os.path.exists(path):
         raise CribError(f"There is no policy file or run folder {path}. Check the path.")
     if path.is_dir():
-        if not (path / RUN_POLICY).is_file():
+        policy = RunFolder(path).policy
+        if not policy.is_file():
             raise CribError(
-                f"The folder {path} holds no {RUN_POLICY}. "
+                f"The folder {path} holds no {policy.name}. "
                 "Name a finished run, or a file in the checkpoints folder of an unfinished one."
             )
-        path /= RUN_POLICY
+        path = policy
     if path.suffix.lower() == ".py":
         raise CribError(f'Name the agent in it, as in {path}:MyBot, or run it with "cmd:python {path}".')
     if path.suffix.lower() == ".zip":

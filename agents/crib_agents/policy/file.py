@@ -1,4 +1,4 @@
-"""The policy file: a network's weights, and the survey from which its features are worked out."""
+"""The policy file: a network's weights, the encoder that it reads, and the model that the encoder uses."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,28 +9,28 @@ import numpy as np
 
 from crib_agents.policy import tensorfile
 from crib_agents.policy.network import NETWORKS, Network
-from crib_env.core.feature_layout import FEATURE_VERSION
+from crib_agents.policy.tensorfile import named, under
 from crib_env.core.jit import Array
-from crib_env.core.observation import OBSERVATIONS
-from crib_env.core.tables import MOST_IN_DEAL, SURVEY, WIN, bundled_survey
+from crib_env.encoders import ENCODERS, FEATURES, Encoder
 from crib_env.errors import CribError
+from crib_env.model import Model, first_model, opponent, statistics
 from crib_env.rules import Rules, is_whole
 from crib_env.textfile import PathLike
 
-FORMAT = 1
+FORMAT = 2
+MODEL_FORMAT = 1
 MAX_BYTES = 1 << 30
 MAX_WIDTH = 4096
 
 
 @dataclass(frozen=True)
 class Policy:
-    """All that a policy file holds. `stakes` is what a win, a skunk and a double skunk are worth to it."""
+    """All that a policy file holds. The policy plays for its model's stakes."""
 
     network: Network
     weights: Mapping[str, Array]
-    stakes: tuple[int, int, int] = WIN
+    model: Model = field(default_factory=first_model)
     steps: int = 0
-    survey: Mapping[str, Array] = field(default_factory=bundled_survey)
 
     @property
     def kind(self) -> str:
@@ -38,51 +38,83 @@ class Policy:
 
     def to_bytes(self) -> bytes:
         header = {
-            "features": FEATURE_VERSION,
             "network": self.kind,
-            **vars(self.network),
-            "stakes": self.stakes,
+            "width": self.network.width,
+            "observation": self.network.encoder.name,
+            "features": self.network.encoder.version,
+            "stakes": self.model.stakes,
             "steps": self.steps,
         }
-        tensors = tensorfile.named("weights", self.weights) | tensorfile.named("survey", self.survey)
+        tensors = named("weights", self.weights) | model_tensors(self.model)
         return tensorfile.pack("policy", FORMAT, header, tensors)
 
     @classmethod
     def read(cls, path: PathLike) -> "Policy":
         header, tensors = tensorfile.unpack(Path(path), "policy", FORMAT, MAX_BYTES)
-        if is_whole(header.get("features"), FEATURE_VERSION + 1, 10**9):
+        newest = max(encoder.version for encoder in ENCODERS)
+        if is_whole(header.get("features"), newest + 1, 10**9):
             raise CribError(
-                f"{path} needs features of version {header['features']}, newer than {FEATURE_VERSION}. "
+                f"{path} needs features of version {header['features']}, newer than {newest}. "
                 "Upgrade cribbage-rl."
             )
+        if header["format"] == 1:  # it named the statistics otherwise, and took the first opponent model
+            tensors |= named("statistics", under("survey", tensors))
+            tensors |= named("opponent", first_model().opponent)
         try:
-            network = _network(header)
-            weights, survey = tensorfile.under("weights", tensors), tensorfile.under("survey", tensors)
+            network, weights = _network(header), under("weights", tensors)
             _check_tensors(weights, network.weight_shapes())
-            _check_tensors(survey, SURVEY)
-            if any(array.min() < 0 or not 0 < array.max() < MOST_IN_DEAL**2 for array in survey.values()):
-                raise CribError("its survey is out of range.")
-            if survey["pegging_left"].max() > MOST_IN_DEAL:
-                raise CribError("its survey pegs more than a deal can.")
-            stakes = Rules(game_points=header.get("stakes", ())).game_points
+            model = read_model(tensors).with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
         except CribError as error:
             raise CribError(f"{path} is damaged: {error}") from None
-        return cls(network, weights, stakes, header["steps"], survey)
+        return cls(network, weights, model, header["steps"])
+
+
+def model_file(model: Model) -> bytes:
+    """A model by itself, for a config to name."""
+    return tensorfile.pack("model", MODEL_FORMAT, {}, model_tensors(model))
+
+
+def read_model_file(path: PathLike) -> Model:
+    _, tensors = tensorfile.unpack(Path(path), "model", MODEL_FORMAT, MAX_BYTES)
+    try:
+        return read_model(tensors)
+    except CribError as error:
+        raise CribError(f"{path} is damaged: {error}") from None
+
+
+def model_tensors(model: Model) -> dict[str, Array]:
+    return named("statistics", model.statistics) | named("opponent", model.opponent)
+
+
+def read_model(tensors: Mapping[str, Array]) -> Model:
+    """The model among a file's tensors, checked. The error goes on from "the file is damaged:"."""
+    model = Model(under("statistics", tensors), under("opponent", tensors))
+    _check_tensors(model.statistics, statistics.STATISTICS)
+    _check_tensors(model.opponent, opponent.SHAPES)
+    statistics.check_range(model.statistics)
+    opponent.check_range(model.opponent)
+    return model
 
 
 def _network(header: Mapping[str, Any]) -> Network:
+    encoder = _encoder(header)
     sound = {
-        "features": is_whole(header.get("features"), 1, FEATURE_VERSION),
+        "features": is_whole(header.get("features"), 1, 10**9),
         "network": header.get("network") in list(NETWORKS),
-        "observation": header.get("observation")
-        in OBSERVATIONS[: 2 if header.get("network") == "mlp" else 1],
+        "observation": encoder is FEATURES or (encoder is not None and header.get("network") == "mlp"),
         "width": is_whole(header.get("width"), 4, MAX_WIDTH),
         "steps": is_whole(header.get("steps"), 0, 2**63),
     }
     for key, is_sound in sound.items():
         if not is_sound:
             raise CribError(f"its header gives {key} as {header.get(key)!r:.40}.")
-    return NETWORKS[header["network"]](header["observation"], header["width"])
+    assert encoder is not None
+    return NETWORKS[header["network"]](encoder, header["width"])
+
+
+def _encoder(header: Mapping[str, Any]) -> Encoder | None:
+    wanted = header.get("observation"), header.get("features")
+    return next((encoder for encoder in ENCODERS if (encoder.name, encoder.version) == wanted), None)
 
 
 def _check_tensors(tensors: Mapping[str, Array], shapes: Mapping[str, tuple[int, ...]]) -> None:

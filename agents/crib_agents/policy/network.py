@@ -12,9 +12,9 @@ import numpy as np
 
 from crib_agents.policy import inputs
 from crib_env.core.actions import N_ACTIONS
-from crib_env.core.feature_layout import BOARD_SIZE
 from crib_env.core.jit import Array
-from crib_env.core.observation import OBSERVATION_SIZES, OBSERVATIONS
+from crib_env.encoders import Encoder
+from crib_env.encoders.feature_layout import BOARD_SIZE
 
 GAIN = 4.0  # on the logits, so that a policy can become decisive in few updates
 
@@ -32,7 +32,7 @@ class Backend(Protocol):
 class Network(ABC):
     """A network's shape, without weights."""
 
-    observation: str
+    encoder: Encoder
     width: int
 
     @abstractmethod
@@ -113,7 +113,7 @@ class Mlp(Network):
     """Two hidden layers over the whole observation, of either kind."""
 
     def layers(self) -> dict[str, tuple[int, int]]:
-        size = OBSERVATION_SIZES[OBSERVATIONS.index(self.observation)]
+        size = self.encoder.size
         layers: dict[str, tuple[int, int]] = {}
         for name, width, outputs in (("actor", self.width, N_ACTIONS), ("critic", self.width // 2, 1)):
             layers |= {

@@ -9,20 +9,21 @@ import numpy as np
 import torch
 
 from crib_agents.policy import tensorfile
-from crib_agents.policy.file import Policy
+from crib_agents.policy.file import Policy, model_tensors, read_model
 from crib_agents.policy.tensorfile import named, under
 from crib_agents.training.league import Snapshot
 from crib_agents.training.learner import Learner
 from crib_env.core.jit import Array
 from crib_env.errors import CribError
+from crib_env.model import Model, first_model
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 1 << 36
 
 Saved: TypeAlias = tuple[dict[str, Any], dict[str, Array]]
 
 
-def pack(learner: Learner, slots_by_rank: list[Array], best: Policy | None) -> bytes:
+def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Policy | None) -> bytes:
     league = learner.league
     header = {
         "updates": learner.updates,
@@ -33,14 +34,24 @@ def pack(learner: Learner, slots_by_rank: list[Array], best: Policy | None) -> b
     }
     tensors = named("weights", learner.layers.export()) | named("best", best.weights if best else {})
     tensors |= named("optimizer", {name: t.cpu().numpy() for name, t in _optimizer_state(learner)})
-    tensors |= named("games", dict(_fields(np.stack(slots_by_rank))))
+    tensors |= model_tensors(learner.games.model)
+    for name in positions_by_rank[0]:
+        tensors[f"games/{name}"] = np.stack([positions[name] for positions in positions_by_rank])
     for i, snapshot in enumerate(league.snapshots):
         tensors |= named(f"snapshot{i}", snapshot.policy.weights)
     return tensorfile.pack("checkpoint", FORMAT, header, tensors)
 
 
 def read(path: Path) -> Saved:
-    return tensorfile.unpack(path, "checkpoint", FORMAT, MAX_BYTES)
+    header, tensors = tensorfile.unpack(path, "checkpoint", FORMAT, MAX_BYTES)
+    return header, _from_format_1(tensors) if header["format"] == 1 else tensors
+
+
+def model(saved: Saved) -> Model:
+    try:
+        return read_model(saved[1])
+    except CribError as error:
+        raise CribError(f"The checkpoint is damaged: {error}") from None
 
 
 def restore(learner: Learner, saved: Saved) -> Policy | None:
@@ -60,14 +71,13 @@ def restore(learner: Learner, saved: Saved) -> Policy | None:
         learner.layers.restore(under("weights", tensors))
         for name, tensor in _optimizer_state(learner):
             tensor.copy_(torch.tensor(tensors[f"optimizer/{name}"]))
-        for name, field in _fields(learner.games.slots):
-            field[...] = tensors[f"games/{name}"][learner.ranks.rank]
+        learner.games.restore({name: t[learner.ranks.rank] for name, t in under("games", tensors).items()})
         learner.league.snapshots = [
             Snapshot(policy(f"snapshot{i}", steps), float(played), float(won))
             for i, (steps, played, won) in enumerate(header["snapshots"])
         ]
         return None if header["best"] is None else policy("best", header["best"])
-    except (KeyError, ValueError, TypeError, RuntimeError) as error:
+    except (KeyError, ValueError, IndexError, OverflowError, TypeError, RuntimeError) as error:
         raise CribError(f"The checkpoint is damaged, or belongs to another config: {error!r:.200}.") from None
 
 
@@ -77,10 +87,8 @@ def _optimizer_state(learner: Learner) -> Iterator[tuple[str, torch.Tensor]]:
             yield f"{layer}.{name}", tensor
 
 
-def _fields(records: Array, prefix: str = "") -> Iterator[tuple[str, Array]]:
-    """Each plain field of a structured array, by name, so that the file does not depend on their layout."""
-    for name in records.dtype.names or ():
-        if records[name].dtype.names:
-            yield from _fields(records[name], f"{prefix}{name}.")
-        else:
-            yield prefix + name, records[name]
+def _from_format_1(tensors: dict[str, Array]) -> dict[str, Array]:
+    """It held every field of the engine's records, the moves among them, and always used the first model."""
+    moves = ("seed", "first_dealer", "deals", "discards", "plays")
+    names = {f"games/game.{name}": f"games/{name}" for name in moves}
+    return {names.get(name, name): t for name, t in tensors.items()} | model_tensors(first_model())

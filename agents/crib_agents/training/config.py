@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from crib_agents.policy.file import MAX_WIDTH
-from crib_env.core.baselines import BASELINES
 from crib_env.errors import CribError
+from crib_env.model.baselines import BASELINES
 from crib_env.rules import get_rules
 
 MAX_ROLLOUT = 1 << 22  # decisions in memory at once: about 9 GB
@@ -28,6 +28,7 @@ class EnvConfig(Section):
     late_starts: Share = 0.3
     point_bonus: Share = 0.001
     level_rewards: bool = True
+    threads: int = Field(default=1, ge=1, le=1024)
 
     @model_validator(mode="after")
     def _luck_free_judges_deals(self) -> Self:
@@ -76,6 +77,7 @@ class Config(Section):
     steps: int = Field(default=10_000_000, ge=1, le=10**15)
     rules: str | dict[str, Any] = "standard"
     start_from: str | None = None
+    model: str | None = None
     opponents: dict[str, Size] = {"self": 0.5, "snapshots": 0.15, "heuristic": 0.35}
     rival: str = "heuristic"
     device: str = "cpu"

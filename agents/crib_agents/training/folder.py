@@ -1,6 +1,5 @@
-"""A run folder: one run at a time, never overwritten, and each file written whole or not at all."""
+"""A run folder in use: one run at a time, never overwritten, and each file written whole or not at all."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,28 +7,20 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from crib_agents.players.specs import RUN_POLICY
+from crib_agents.policy.run_folder import RunFolder
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import dump_config, read_config
 from crib_env.errors import CribError
+from crib_env.files import PARTIAL, WriteError, write_whole
 
 # These may differ when a run is resumed, though the last two can change how the weights are rounded.
-FREE_KEYS = ("checkpoint_seconds", "threads", "device")
+FREE_KEYS = ("checkpoint_seconds", "env.threads", "threads", "device")
 
 
-class RunFolder:
+class TrainingFolder(RunFolder):
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.config = path / "config.yaml"
-        self.about = path / "run.json"
-        self.policy = path / RUN_POLICY  # written last, so it marks a finished run
-        self.checkpoints = path / "checkpoints"
-        self.state = self.checkpoints / "resume.safetensors"
-        self.curves = path / "tensorboard"
-        self._lock = FileLock(path / ".lock", timeout=0)  # the system frees it however the process ends
-
-    def checkpoint(self, steps: int) -> Path:
-        return self.checkpoints / f"step-{steps:012d}.safetensors"
+        super().__init__(path)
+        self._lock = FileLock(self.lock, timeout=0)  # the system frees it however the process ends
 
     def claim(self, config: Config, resume: bool) -> None:
         """Take the folder for a new run, or with `resume` for the same run as before."""
@@ -43,8 +34,10 @@ class RunFolder:
                 raise CribError(
                     f"Another run is using {self.path}. Stop it, or choose another --out."
                 ) from None
-        ours = self.config, self.policy, self.state, self.about, *self.checkpoints.glob("step-*")
-        found = [path for path in ours if path.exists()]
+        for partial in (*self.path.glob(f".*{PARTIAL}"), *self.checkpoints.glob(f".*{PARTIAL}")):
+            with suppress(OSError):
+                partial.unlink()  # left by a process that was killed
+        found = self.contents()
         if found and not resume:
             raise CribError(
                 f"{self.path} already holds a run ({found[0].name}). "
@@ -62,28 +55,21 @@ class RunFolder:
         self._lock.release()
 
     def write(self, path: Path, data: bytes) -> None:
-        partial = path.with_name(f".{path.name}.partial")
         with self.writing():
-            try:
-                path.parent.mkdir(exist_ok=True)
-                with partial.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(path)
-            finally:
-                with suppress(OSError):
-                    partial.unlink()
+            path.parent.mkdir(exist_ok=True)
+            write_whole(path, data)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
-            raise CribError(
-                f"Cannot write to {self.path}: {error.strerror or error}. "
-                "Any checkpoint there is intact: mend the cause, then add --resume."
-            ) from None
+        except (OSError, WriteError) as error:
+            cause = (
+                f"Cannot write to {self.path}: {error.strerror or error}."
+                if isinstance(error, OSError)
+                else error
+            )
+            raise CribError(f"{cause} Any checkpoint is intact: mend the cause, then add --resume.") from None
 
     def _check_same(self, config: Config) -> None:
         if not self.config.exists():

@@ -1,6 +1,6 @@
 """The games that a run learns from: a lean `VecEnv` whose rewards are all of about one size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,12 @@ import numpy as np
 from crib_agents.training.config import Config
 from crib_agents.training.vec_env import BatchVecEnv
 from crib_env.agent import Agent
-from crib_env.core.board import MAX_NEED, SIZE
-from crib_env.core.episodes import LEARNER
 from crib_env.core.jit import Array
 from crib_env.envs.batch import Batch
+from crib_env.envs.episodes import LEARNER
+from crib_env.envs.positions import positions_of, restore_positions
+from crib_env.model import Model
+from crib_env.model.board import MAX_NEED, SIZE
 
 # What brings each reward to about 1 a deal, or a game.
 SCALES = {"win": 1.0, "game_points": 1.0, "points": 0.1, "win_chance": 5.0, "luck_free": 15.0}
@@ -30,7 +32,7 @@ def leverage(board: Array) -> Array:
 class TrainingGames(BatchVecEnv):
     """It fills no `info`, and counts each slot's games and wins for the league instead."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, model: Model | None = None) -> None:
         env = config.env
         batch = Batch(
             env.games,
@@ -38,40 +40,45 @@ class TrainingGames(BatchVecEnv):
             reward=env.reward,
             episode=env.episode,
             observation=env.observation,
+            threads=env.threads,
+            model=model,
             stakes=env.stakes,
+            point_bonus=env.point_bonus,
             late_starts=env.late_starts,
             on_illegal="raise",
             restart_at_once=True,
         )
         super().__init__(batch)
-        self.stakes, self.slots = batch.stakes, batch.slots
+        self.model, self.slots = batch.model, batch.slots
         self.played, self.won = np.zeros((2, env.games), np.int64)
         self._infos: list[dict[str, Any]] = [{}] * env.games
-
-        # A small reward for every point of lead keeps play sensible in a decided game. Only rewards read the
-        # board itself, so tilting it leaves the features alone.
-        batch.tables = batch.tables.copy()
-        board, needs = batch.tables[0]["board"], np.arange(SIZE)
-        board += env.point_bonus * (needs - needs[:, None])
 
         # A point is worth ten times more in a close finish than in a rout, and so is its noise. Scaling a
         # whole deal by a number known at its start changes no best move, and lets every deal teach.
         self._scales = np.full((SIZE, SIZE), SCALES[env.reward], np.float32)
         if env.level_rewards and env.episode == "deal" and env.reward in ("win_chance", "luck_free"):
-            self._scales *= USUAL_LEVERAGE / (np.abs(leverage(board)) + LEAST_LEVERAGE)
+            self._scales *= USUAL_LEVERAGE / (
+                np.abs(leverage(batch.reward_model["board"][0])) + LEAST_LEVERAGE
+            )
 
     def seat(self, opponents: Sequence[Agent], choice: Array) -> Array:
         """Seat `opponents[choice[i]]` in game i, start the counts afresh, and return the observations."""
         self._batch.seat_opponents(opponents, choice)
         self.played[:] = self.won[:] = 0
-        return self._observe()
+        return self._batch.observations()
+
+    def positions(self) -> dict[str, Array]:
+        return positions_of(self._batch)
+
+    def restore(self, positions: Mapping[str, Array]) -> None:
+        restore_positions(self._batch, positions)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         mine, theirs = np.minimum(self.slots["needs"], MAX_NEED).T
         dealing = self.slots["game"]["dealer"] == LEARNER
         scales = np.where(dealing, self._scales[mine, theirs], self._scales[theirs, mine])
-        observations, self._masks = self._batch.step(self._actions)
-        self.played += self.slots["result"] != 0
-        self.won += self.slots["result"] > 0
-        rewards = self.slots["reward"].astype(np.float32) * scales
-        return observations, rewards, self.slots["done"].copy(), self._infos
+        self._batch.step(self._actions)
+        self.played += self.slots["margin"] != 0
+        self.won += self.slots["margin"] > 0
+        rewards = self.slots["rewards"][:, LEARNER].astype(np.float32) * scales
+        return self._batch.observations(), rewards, self.slots["done"].copy(), self._infos

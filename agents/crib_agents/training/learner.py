@@ -16,11 +16,13 @@ from crib_agents.policy.file import Policy
 from crib_agents.policy.network import NETWORKS
 from crib_agents.training.actor_critic import ActorCritic, DivergedError
 from crib_agents.training.config import Config
+from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.games import TrainingGames
 from crib_agents.training.league import League
 from crib_agents.training.muon import Muon
-from crib_agents.training.ranks import Ranks
 from crib_env.agent import Agent
+from crib_env.encoders import get_encoder
+from crib_env.model import Model
 
 # What the run's seed is used for.
 WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
@@ -56,22 +58,29 @@ class LeanPPO(MaskablePPO):
 
 
 class Learner:
-    """Everything that decides the next weights: the model, the optimiser, the games and the league."""
+    """Everything that decides the next weights: the network, the optimiser, the games and the league."""
 
     def __init__(
-        self, config: Config, fixed: Mapping[str, Agent], ranks: Ranks, device: torch.device
+        self,
+        config: Config,
+        fixed: Mapping[str, Agent],
+        ranks: ProcessGroup,
+        device: torch.device,
+        model: Model | None = None,
     ) -> None:
         self.config, self.ranks = config, ranks
         self.updates = 0
         self.total_updates = -(-config.steps // (config.rollout * ranks.size))
         self.total_steps = self.total_updates * config.rollout * ranks.size
-        self.games = TrainingGames(config)
+        self.games = TrainingGames(config, model)
         self.league = League(config.opponents, fixed, config.league, config.env.games)
-        self.network = NETWORKS[config.network.kind](config.env.observation, config.network.width)
+        self.network = NETWORKS[config.network.kind](
+            get_encoder(config.env.observation), config.network.width
+        )
 
         ppo = config.ppo
         torch.manual_seed(seed_for(config, WEIGHTS))
-        self.model = LeanPPO(
+        self.ppo = LeanPPO(
             ActorCritic,
             self.games,
             n_steps=ppo.rollout_steps,
@@ -92,13 +101,13 @@ class Learner:
             },
             device=device,
         )
-        actor_critic: Any = self.model.policy
+        actor_critic: Any = self.ppo.policy
         self.layers = actor_critic.layers
         self.optimizer = actor_critic.optimizer
         self.optimizer.register_step_pre_hook(self._before_step)
-        self.model.set_logger(Logger(None, []))
+        self.ppo.set_logger(Logger(None, []))
         self.games.seed(seed_for(config, DEALS, ranks.rank))
-        _, self._callback = self.model._setup_learn(config.steps)
+        _, self._callback = self.ppo._setup_learn(config.steps)
 
     @property
     def steps(self) -> int:
@@ -106,30 +115,32 @@ class Learner:
 
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
-        return Policy(self.network, self.layers.export(), self.games.stakes, self.steps)
+        return Policy(self.network, self.layers.export(), self.games.model, self.steps)
 
     def update(self) -> dict[str, float]:
         """Gather one rollout and learn from it. Returns figures for the curves."""
-        config, model, ppo = self.config, self.model, self.config.ppo
+        config, ppo, settings = self.config, self.ppo, self.config.ppo
         seed = seed_for(config, UPDATES, self.updates, self.ranks.rank)
         torch.manual_seed(seed)
         np.random.seed(seed)  # for the order of the batches
         done = self.updates / self.total_updates
-        model.ent_coef = ppo.entropy + done * (ppo.final_entropy - ppo.entropy)
-        model.lr_schedule = lambda _: ppo.learning_rate + done * (ppo.final_learning_rate - ppo.learning_rate)
+        ppo.ent_coef = settings.entropy + done * (settings.final_entropy - settings.entropy)
+        ppo.lr_schedule = lambda _: (
+            settings.learning_rate + done * (settings.final_learning_rate - settings.learning_rate)
+        )
 
         shared = np.random.default_rng(seed_for(config, LEAGUE, self.updates))  # the same on every rank
         opponents = self.league.opponents(self.policy(), self.updates, shared)
-        model._last_obs = self.games.seat(opponents, self.league.choice)
-        model.collect_rollouts(self.games, self._callback, model.rollout_buffer, ppo.rollout_steps)
-        model.train()
+        ppo._last_obs = self.games.seat(opponents, self.league.choice)
+        ppo.collect_rollouts(self.games, self._callback, ppo.rollout_buffer, settings.rollout_steps)
+        ppo.train()
         if not all(weight.isfinite().all() for weight in self.layers.parameters()):
             raise DivergedError("The weights are no longer finite.")
 
         results = self.league.snapshot_results(self.games.played, self.games.won)
         self.league.record(*self.ranks.total(results).tolist())
         self.updates += 1
-        figures = {name: float(value) for name, value in model.logger.name_to_value.items()}
+        figures = {name: float(value) for name, value in ppo.logger.name_to_value.items()}
         del figures["train/n_updates"]  # SB3's own count starts again with each resume
         return figures | {"train/entropy": -figures["train/entropy_loss"]}
 

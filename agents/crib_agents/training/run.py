@@ -15,17 +15,18 @@ import torch
 
 from crib_agents.players.specs import load
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.file import Policy
+from crib_agents.policy.file import Policy, read_model_file
 from crib_agents.training import checkpoint
 from crib_agents.training.actor_critic import DivergedError
 from crib_agents.training.config import Config, NetworkConfig
 from crib_agents.training.curves import Curves
-from crib_agents.training.folder import RunFolder
-from crib_agents.training.judge import Judge
+from crib_agents.training.distributed import join_ranks, pick_device
+from crib_agents.training.evaluator import Evaluator
+from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.league import SELF, SNAPSHOTS
 from crib_agents.training.learner import Learner
-from crib_agents.training.ranks import join_ranks, pick_device
 from crib_env.errors import CribError
+from crib_env.model import Model, first_model
 
 LIBRARIES = ("cribbage-rl", "torch", "sb3-contrib", "numba", "numpy")
 
@@ -48,10 +49,11 @@ def train(
     trust_pickle: bool = False,
 ) -> Outcome:
     torch.set_num_threads(config.threads)
-    device, folder = pick_device(config.device), RunFolder(out)
+    device, folder = pick_device(config.device), TrainingFolder(out)
     with ExitStack() as stack:
         ranks = stack.enter_context(join_ranks(device))
         config, start = ranks.by_leader(lambda: _starting_point(config, folder))
+        model = ranks.by_leader(lambda: _starting_model(config, folder, start))
         specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
         agents = {
             name: stack.enter_context(closing(load(spec, trust_pickle=trust_pickle)))
@@ -60,12 +62,16 @@ def train(
         stack.callback(folder.release)
         ranks.by_leader(lambda: folder.claim(config, resume))
 
-        learner = Learner(config, agents, ranks, device)
+        saved = ranks.by_leader(lambda: checkpoint.read(folder.state) if folder.state.exists() else None)
+        learner = Learner(config, agents, ranks, device, model if saved is None else checkpoint.model(saved))
         if start is not None:
             learner.layers.restore(start.weights)
         if ranks.by_leader(folder.policy.exists):
             return Outcome(learner.total_steps, 0, ranks.leads)
-        run = Run(learner, Judge(config, agents["rival"]), folder, watch)
+        evaluator = Evaluator(config, agents["rival"])
+        if saved is not None:
+            evaluator.best = checkpoint.restore(learner, saved)
+        run = Run(learner, evaluator, folder, watch)
         try:
             stopped_by = run.go()
         except DivergedError as error:
@@ -79,12 +85,11 @@ def train(
 class Run:
     """Every rank runs this in step. The clock decides only when to save, never what is learned."""
 
-    def __init__(self, learner: Learner, judge: Judge, folder: RunFolder, watch: Watcher) -> None:
-        self.learner, self.judge, self.folder, self.watch = learner, judge, folder, watch
+    def __init__(
+        self, learner: Learner, evaluator: Evaluator, folder: TrainingFolder, watch: Watcher
+    ) -> None:
+        self.learner, self.evaluator, self.folder, self.watch = learner, evaluator, folder, watch
         self.config, self.ranks = learner.config, learner.ranks
-        saved = self.ranks.by_leader(lambda: checkpoint.read(folder.state) if folder.state.exists() else None)
-        if saved is not None:
-            judge.best = checkpoint.restore(learner, saved)
         self.ranks.by_leader(self._begin_files)
 
     def go(self) -> int:
@@ -122,21 +127,21 @@ class Run:
             > (learner.updates - 1) * times // learner.total_updates
         ):
             policy = learner.policy()
-            figures |= self.judge.measure(policy)
-            self.folder.write(self.folder.checkpoint(policy.steps), policy.to_bytes())
+            figures |= self.evaluator.measure(policy)
+            self.folder.write(self.folder.stage(policy.steps), policy.to_bytes())
         with self.folder.writing():
             self._curves.add(learner.steps, figures)
         self.watch(learner.steps, learner.total_steps, figures)
 
     def _save(self) -> None:
         self._saved_at = time.monotonic()
-        slots, folder = self.ranks.gather(self.learner.games.slots), self.folder
+        positions, folder = self.ranks.gather(self.learner.games.positions()), self.folder
         self.ranks.by_leader(
-            lambda: folder.write(folder.state, checkpoint.pack(self.learner, slots, self.judge.best))
+            lambda: folder.write(folder.state, checkpoint.pack(self.learner, positions, self.evaluator.best))
         )
 
     def _finish(self) -> None:
-        self.folder.write(self.folder.policy, (self.judge.best or self.learner.policy()).to_bytes())
+        self.folder.write(self.folder.policy, (self.evaluator.best or self.learner.policy()).to_bytes())
 
 
 @contextmanager
@@ -157,7 +162,7 @@ def _caught_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _starting_point(config: Config, folder: RunFolder) -> tuple[Config, Policy | None]:
+def _starting_point(config: Config, folder: TrainingFolder) -> tuple[Config, Policy | None]:
     """A run takes the network and observation of its `start_from`, which it needs only until it has saved."""
     if config.start_from is None:
         return config, None
@@ -169,7 +174,14 @@ def _starting_point(config: Config, folder: RunFolder) -> tuple[Config, Policy |
         with closing(load(config.start_from)) as agent:
             if not isinstance(agent, PolicyAgent):
                 raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
-        start, observation = agent.policy, agent.policy.network.observation
+        start, observation = agent.policy, agent.policy.network.encoder.name
         network = NetworkConfig.model_validate({"kind": start.kind, "width": start.network.width})
     env = config.env.model_copy(update={"observation": observation})
     return config.model_copy(update={"network": network, "env": env}), start
+
+
+def _starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Model:
+    """Once a run has saved, its checkpoint carries the model, and no other file is needed."""
+    if config.model is not None and not folder.state.exists():
+        return read_model_file(os.path.expanduser(config.model))
+    return first_model() if start is None else start.model

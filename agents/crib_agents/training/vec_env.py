@@ -12,6 +12,7 @@ from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
 from crib_env.envs.batch import Batch
+from crib_env.envs.episodes import LEARNER
 from crib_env.envs.inputs import Opening, reset_batch
 from crib_env.errors import CribError
 from crib_env.rules import RulesLike
@@ -26,7 +27,6 @@ class BatchVecEnv(VecEnv):
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         self._rng = np.random.default_rng()
-        self._masks = np.zeros((len(batch.slots), N_ACTIONS), np.int8)
         super().__init__(len(batch.slots), batch.observation_space, Discrete(N_ACTIONS))
 
     def reset(self) -> Array:
@@ -36,11 +36,7 @@ class BatchVecEnv(VecEnv):
         reset_batch(self._batch, self._rng, seed is not None, opening)
         self._reset_seeds()
         self._reset_options()
-        return self._observe()
-
-    def _observe(self) -> Array:
-        observations, self._masks = self._batch.observe()
-        return observations
+        return self._batch.observations()
 
     def step_async(self, actions: Array) -> None:
         actions = np.asarray(actions)
@@ -53,7 +49,7 @@ class BatchVecEnv(VecEnv):
 
     def action_masks(self) -> Array:
         """Which actions are legal: bool, shape (num_envs, 28)."""
-        return self._masks.astype(np.bool_)
+        return self._batch.masks.astype(np.bool_)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name != "action_masks":
@@ -92,23 +88,23 @@ class CribbageVecEnv(BatchVecEnv):
         episode: str = "game",
         observation: str = "features",
         on_illegal: str = "forfeit",
+        threads: int = 1,
     ) -> None:
         options = {"reward": reward, "episode": episode, "observation": observation, "on_illegal": on_illegal}
-        super().__init__(Batch(num_envs, opponent=opponent, rules=rules, **options))  # type: ignore[arg-type]
+        super().__init__(Batch(num_envs, opponent=opponent, rules=rules, threads=threads, **options))  # type: ignore[arg-type]
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        observations, self._masks = self._batch.step(self._actions)
-        slots = self._batch.slots
-        rewards, done = slots["reward"].astype(np.float32), slots["done"].copy()
+        self._batch.step(self._actions)
+        observations, slots = self._batch.observations(), self._batch.slots
+        rewards, done = slots["rewards"][:, LEARNER].astype(np.float32), slots["done"].copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for i in np.flatnonzero(done):
             infos[i] = {
                 "terminal_observation": observations[i].copy(),
                 "TimeLimit.truncated": False,
-                "margin": int(slots["result"][i]),
+                "margin": int(slots["margin"][i]),
                 "forfeited": bool(slots["forfeited"][i]),
             }
         if done.any():
-            self._batch.begin(done)
-            observations = self._observe()
+            self._batch.restart_finished(observations)
         return observations, rewards, done, infos

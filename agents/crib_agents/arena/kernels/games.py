@@ -1,16 +1,15 @@
-"""Mirrored games, a deal at a time. Games have shape (pairs, 2), and in game [i, s] the agent sits in seat s.
+"""Starting and scoring mirrored games.
 
+Games have shape (pairs, 2), and in game [i, s] the agent sits in seat s.
 A side is 0 for the agent and 1 for its opponent, so side `side` of game [i, s] sits in seat `s ^ side`.
 """
 
 import numpy as np
 
 from crib_env.core import engine
-from crib_env.core.actions import legal_in_game, take_action
-from crib_env.core.chance import derive
-from crib_env.core.engine import EVENT_POINTS, EVENT_REASON, EVENT_SEAT, OVER
+from crib_env.core.engine import EVENT_POINTS, EVENT_REASON, EVENT_SEAT
 from crib_env.core.jit import Array, kernel
-from crib_env.core.view import decision_key, fill_view
+from crib_env.core.rng import derive
 
 # What a match's seed is used for.
 GAMES_STREAM, SAMPLE_STREAM = range(2)
@@ -24,36 +23,6 @@ def start_pairs(games: Array, seed: int, first_pair: int) -> None:
     """A pair's games share a seed, which depends only on the match's seed and the pair's number."""
     for pair, seat in np.ndindex(games.shape):
         engine.new_game(games[pair, seat], derive(derive(seed, GAMES_STREAM), first_pair + pair))
-
-
-@kernel
-def deal_all(games: Array) -> bool:
-    """Deal in every game that is not over. Returns whether there was one."""
-    dealt = False
-    for pair, seat in np.ndindex(games.shape):
-        if games[pair, seat]["phase"] != OVER:
-            engine.deal_cards(games[pair, seat])
-            dealt = True
-    return dealt
-
-
-@kernel
-def gather(games: Array, side: int, places: Array, views: Array, keys: Array) -> int:
-    """List the (pair, agent's seat), view and key of each game where `side` can move. Returns how many."""
-    n = 0
-    for pair, seat in np.ndindex(games.shape):
-        game = games[pair, seat]
-        if legal_in_game(game, seat ^ side):
-            places[n, 0], places[n, 1], keys[n] = pair, seat, decision_key(game, seat ^ side)
-            fill_view(views[n], game, seat ^ side)
-            n += 1
-    return n
-
-
-@kernel
-def move_all(games: Array, side: int, places: Array, actions: Array) -> None:
-    for i in range(len(actions)):
-        take_action(games[places[i, 0], places[i, 1]], places[i, 1] ^ side, actions[i])
 
 
 @kernel

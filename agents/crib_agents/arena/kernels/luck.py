@@ -1,4 +1,4 @@
-"""How lucky the agent was, in win chance from the board table. Each term has mean zero whoever plays.
+"""How lucky the agent was, in win chance from the board values. Each term has mean zero whoever plays.
 
 The luck of the deal: the heuristic plays the same cards for both seats, and the position that it reaches is
 compared with those that it reaches from a sample of other deals. The real deal and the sample's are drawn
@@ -11,56 +11,31 @@ that gain over all 40 starters. Nobody has seen the starter when they discard.
 
 import numpy as np
 
-from crib_agents.arena.kernels.games import SAMPLE_STREAM
 from crib_env.core import engine
-from crib_env.core.actions import take_action
-from crib_env.core.baselines import heuristic_action
-from crib_env.core.board import DEALER, PONE, after_pegging, after_show, on_board
-from crib_env.core.chance import derive
 from crib_env.core.deck import rank_of
 from crib_env.core.engine import EVENT_POINTS, EVENT_SEAT
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import heels_points
-from crib_env.core.tables import SURVEY
-from crib_env.core.view import fill_view
+from crib_env.model.board import DEALER, PONE, after_pegging, after_show, on_board
+from crib_env.model.statistics import STATISTICS
 
 FOLDS = 2  # pair i belongs to fold i % FOLDS, and the folds share no chance
 SAMPLE = 256  # other deals, for each fold of a block
-COMPARED = SURVEY["pegging_left"][1]  # with each real deal: as many as there are typical outcomes of the play
+COMPARED = STATISTICS["pegging_left"][
+    1
+]  # with each real deal: as many as there are typical outcomes of the play
 PEGGINGS = 4  # of those outcomes, over which a cut is judged
-NO_FINISH = 1000  # a target that no deal reaches
 
 TERMS = 3
 DEAL_PLAYED, DEAL_SHOWN, CUT = range(TERMS)
 
 
 @kernel
-def _play_usual(usual: Record, seed: int, first_dealer: int, deal: int, view: Record, tables: Record) -> None:
-    """Have the heuristic play both hands of a game's deal number `deal`, from no score."""
-    usual["seed"], usual["target"] = seed, NO_FINISH
-    engine.start_at(usual, first_dealer, 0, 0)
-    usual["deals"] = deal - 1
-    engine.deal_cards(usual)
-    while usual["phase"] != engine.DEAL:
-        seat = engine.seat_to_act(usual)
-        fill_view(view, usual, seat)
-        take_action(usual, seat, heuristic_action(view, tables))
-
-
-@kernel
-def fill_sample(sample: Array, seed: int, first_pair: int, views: Array, tables: Array) -> None:
-    """Play a block's other deals: GAME records of shape (FOLDS, SAMPLE)."""
-    key = derive(derive(seed, SAMPLE_STREAM), first_pair)
-    for fold, i in np.ndindex(sample.shape):
-        _play_usual(sample[fold, i], derive(key, fold * SAMPLE + i), 0, 1, views[0], tables[0])
-
-
-@kernel
-def _value_after(usual: Record, dealer: int, pone: int, tables: Record) -> float:
+def _value_after(usual: Record, dealer: int, pone: int, model: Record) -> float:
     """The dealer's win chance, had a deal that began at these needs scored as `usual` did."""
     dealer_gets, pone_gets = usual["score"][usual["dealer"]], usual["score"][1 - usual["dealer"]]
     if dealer_gets < dealer and pone_gets < pone:
-        return 1 - tables["board"][on_board(pone - pone_gets, dealer - dealer_gets)]
+        return 1 - model["board"][on_board(pone - pone_gets, dealer - dealer_gets)]
     for i in range(usual["n_events"]):
         if usual["events"][i, EVENT_SEAT] == usual["dealer"]:
             dealer -= usual["events"][i, EVENT_POINTS]
@@ -72,35 +47,35 @@ def _value_after(usual: Record, dealer: int, pone: int, tables: Record) -> float
 
 
 @kernel
-def _value_at_cut(game: Record, starter: int, dealer: int, pone: int, pegs: range, tables: Record) -> float:
+def _value_at_cut(game: Record, starter: int, dealer: int, pone: int, pegs: range, model: Record) -> float:
     """The dealer's win chance with these discards and `starter`, over some typical outcomes of the play."""
     dealer -= heels_points(rank_of(starter))
     if dealer <= 0:
         return 1.0
     pone_show = engine.hand_points(game, 1 - game["dealer"], starter)
     dealer_show = engine.hand_points(game, game["dealer"], starter) + engine.crib_points(game, starter)
-    pegging, value = tables["pegging_left"], 0.0
+    pegging, value = model["pegging_left"], 0.0
     for i in pegs:
         d, p = after_pegging(dealer, pone, pegging[0, i, PONE], pegging[0, i, DEALER])
-        value += after_show(tables["board"], d, p, pone_show, dealer_show)
+        value += after_show(model["board"], d, p, pone_show, dealer_show)
     return value / len(pegs)
 
 
 @kernel
-def _deal_luck(usual: Record, others: Array, dealer: int, pone: int, tables: Record) -> tuple[float, float]:
+def _deal_luck(usual: Record, others: Array, dealer: int, pone: int, model: Record) -> tuple[float, float]:
     """With the heuristic's pegging, and with typical pegging: each other deal takes one outcome of that."""
     first = (usual["seed"] % SAMPLE + usual["deals"] * COMPARED) % SAMPLE  # the same for both games of a pair
-    played = _value_after(usual, dealer, pone, tables)
-    shown = _value_at_cut(usual, usual["starter"], dealer, pone, range(COMPARED), tables)
+    played = _value_after(usual, dealer, pone, model)
+    shown = _value_at_cut(usual, usual["starter"], dealer, pone, range(COMPARED), model)
     for i in range(COMPARED):
         other = others[(first + i) % SAMPLE]
-        played -= _value_after(other, dealer, pone, tables) / COMPARED
-        shown -= _value_at_cut(other, other["starter"], dealer, pone, range(i, i + 1), tables) / COMPARED
+        played -= _value_after(other, dealer, pone, model) / COMPARED
+        shown -= _value_at_cut(other, other["starter"], dealer, pone, range(i, i + 1), model) / COMPARED
     return played, shown
 
 
 @kernel
-def _cut_luck(game: Record, usual: Record, dealer: int, pone: int, tables: Record) -> float:
+def _cut_luck(game: Record, usual: Record, dealer: int, pone: int, model: Record) -> float:
     dealt, alike = 0, True
     for seat, i in np.ndindex(2, 6):
         dealt |= 1 << game["dealt"][seat, i]
@@ -108,41 +83,30 @@ def _cut_luck(game: Record, usual: Record, dealer: int, pone: int, tables: Recor
     luck = 0.0
     for starter in range(0 if alike else 52):
         if not dealt >> starter & 1:
-            gain = _value_at_cut(game, starter, dealer, pone, range(PEGGINGS), tables)
-            gain -= _value_at_cut(usual, starter, dealer, pone, range(PEGGINGS), tables)
+            gain = _value_at_cut(game, starter, dealer, pone, range(PEGGINGS), model)
+            gain -= _value_at_cut(usual, starter, dealer, pone, range(PEGGINGS), model)
             luck += gain * ((starter == game["starter"]) - 1 / 40)
     return luck
 
 
 @kernel
 def add_luck(
-    luck: Array,
-    games: Array,
-    deal: int,
-    before: Array,
-    sample: Array,
-    spare: Array,
-    views: Array,
-    tables: Array,
+    luck: Array, games: Array, deal: int, before: Array, usual: Array, sample: Array, models: Array
 ) -> None:
     """Add the agent's luck in deal number `deal`, now played, to `luck[pair, term]`: a mean of two games.
 
-    `before[pair, game, seat]` is the score when the deal began. `spare` and `views` are working space.
+    `before[pair, game, seat]` is the score when the deal began. `usual[pair]` is the heuristic's play of the
+    same cards, and `sample[fold]` its play of others.
     """
-    usual = spare[0]
     for pair in range(len(games)):
-        known = False
         for seat in range(2):
             game = games[pair, seat]
             if game["deals"] != deal:
                 continue
-            if not known:
-                _play_usual(usual, game["seed"], game["first_dealer"], deal, views[0], tables[0])
-                known = True
             dealer = game["target"] - before[pair, seat, game["dealer"]]
             pone = game["target"] - before[pair, seat, 1 - game["dealer"]]
-            played, shown = _deal_luck(usual, sample[pair % FOLDS], dealer, pone, tables[0])
+            played, shown = _deal_luck(usual[pair], sample[pair % FOLDS], dealer, pone, models[0])
             share = 0.5 if game["dealer"] == seat else -0.5
             luck[pair, DEAL_PLAYED] += share * played
             luck[pair, DEAL_SHOWN] += share * shown
-            luck[pair, CUT] += share * _cut_luck(game, usual, dealer, pone, tables[0])
+            luck[pair, CUT] += share * _cut_luck(game, usual[pair], dealer, pone, models[0])

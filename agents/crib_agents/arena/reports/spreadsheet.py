@@ -5,7 +5,7 @@ import io
 import re
 
 from crib_agents.arena.reports.document import Json
-from crib_agents.arena.reports.tables import rules_text, versions_text
+from crib_agents.arena.reports.grids import rules_text, versions_text
 from crib_agents.players.failure import printable
 
 # A spreadsheet leaves a word or a path as it is, unless the word is a truth value or begins a date.

@@ -5,9 +5,9 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from crib_agents.arena.reports import tables
+from crib_agents.arena.reports import grids
 from crib_agents.arena.reports.document import Json
-from crib_agents.arena.reports.tables import Figure, Table
+from crib_agents.arena.reports.grids import Figure, Grid
 
 MOST_DETAILED = 10  # matches of a round robin
 LABEL_WIDTH, CELL_WIDTH = 24, 16  # the room that a cross table's names and figures are given
@@ -20,28 +20,28 @@ def print_report(report: Json) -> None:
         console.print(f"For the details of all {len(matches):,} matches, use --html, --csv or --json.\n")
     else:
         for match in matches:
-            _print(console, tables.match_table(match))
+            _print(console, grids.match_grid(match))
     if report.get("ratings"):
-        for part in _split(tables.cross_table(report), max(1, (console.width - LABEL_WIDTH) // CELL_WIDTH)):
+        for part in _split(grids.cross_grid(report), max(1, (console.width - LABEL_WIDTH) // CELL_WIDTH)):
             _print(console, part, stacked=True)
-        _print(console, tables.ratings_table(report))
+        _print(console, grids.ratings_grid(report))
     elif len(matches) > 1:
-        _print(console, tables.summary_table(report), stacked=True)
-    console.print(tables.conditions(report))
-    console.print(tables.versions_text(report), style="dim")
+        _print(console, grids.summary_grid(report), stacked=True)
+    console.print(grids.conditions(report))
+    console.print(grids.versions_text(report), style="dim")
 
 
-def _print(console: Console, table: Table, *, stacked: bool = False) -> None:
+def _print(console: Console, grid: Grid, *, stacked: bool = False) -> None:
     """If `stacked`, intervals go under their values, to save width."""
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for i, name in enumerate(table.head):
-        grid.add_column(Text(name), justify="right" if i and stacked else "left", overflow="fold")
-    width = max(len(figure.value) for _, figures in table.rows for figure in figures)
-    for label, figures in table.rows:
-        grid.add_row(Text(label), *(_cell(figure, stacked, width) for figure in figures))
-    console.print(table.title, style="bold", soft_wrap=True)
-    console.print(grid)
-    for note in table.notes:
+    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for i, name in enumerate(grid.head):
+        shown.add_column(Text(name), justify="right" if i and stacked else "left", overflow="fold")
+    width = max(len(figure.value) for _, figures in grid.rows for figure in figures)
+    for label, figures in grid.rows:
+        shown.add_row(Text(label), *(_cell(figure, stacked, width) for figure in figures))
+    console.print(grid.title, style="bold", soft_wrap=True)
+    console.print(shown)
+    for note in grid.notes:
         console.print(note, soft_wrap=True)
     console.print()
 
@@ -52,15 +52,15 @@ def _cell(figure: Figure, stacked: bool, width: int) -> Text:
     return Text.assemble(figure.value.rjust(width), (figure.interval and f" ({figure.interval})", "dim"))
 
 
-def _split(table: Table, columns: int) -> list[Table]:
+def _split(grid: Grid, columns: int) -> list[Grid]:
     """A wide table as several, each with the labels and up to `columns` columns of figures."""
-    starts = range(0, len(table.head) - 1, columns)
+    starts = range(0, len(grid.head) - 1, columns)
     return [
-        Table(
-            table.title + (", continued" if at else ""),
-            (table.head[0], *table.head[1:][at : at + columns]),
-            [(label, figures[at : at + columns]) for label, figures in table.rows],
-            table.notes if at == starts[-1] else (),
+        Grid(
+            grid.title + (", continued" if at else ""),
+            (grid.head[0], *grid.head[1:][at : at + columns]),
+            [(label, figures[at : at + columns]) for label, figures in grid.rows],
+            grid.notes if at == starts[-1] else (),
         )
         for at in starts
     ]

@@ -4,11 +4,11 @@ from math import comb
 
 import numpy as np
 
-from crib_agents.search.kernels.habits import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
 from crib_env.core.deck import HAND_INDEX, HANDS, JACK, copies, one, pips, rank_of, suit_of
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import EMPTY_PILE, RANK_POINTS, fits, peg_points, push
 from crib_env.core.view import opp_go_room, unseen_tally
+from crib_env.model.opponent import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
 
 WAYS = np.array([[comb(n, k) for k in range(5)] for n in range(5)], np.float64)
 SURPRISE = 0.01  # every legal card keeps this much chance, since no model knows every player
@@ -16,7 +16,7 @@ FLUSHES = 0.025  # the share of kept hands that are of one suit
 
 
 @kernel
-def fill_belief(weights: Array, view: Record, habits: Record) -> None:
+def fill_belief(weights: Array, view: Record, opponent: Record) -> None:
     """Set `weights[row]` to the chance that the opponent kept that row of HANDS.
 
     It is how often players keep it, times the ways to hold it, times the chance of the plays and goes seen.
@@ -25,7 +25,7 @@ def fill_belief(weights: Array, view: Record, habits: Record) -> None:
     for i in range(view["n_played"]):
         laid += 0 if view["mine"][i] else one(rank_of(view["plays"][i]))
     for row in range(len(HANDS)):
-        weights[row] = habits["keeps"][role, row] * _ways(row, laid, unseen, room)
+        weights[row] = opponent["keeps"][role, row] * _ways(row, laid, unseen, room)
 
     turn = np.zeros(1, TURN)[0]
     chances, terms = np.empty(4), np.empty(MOST_TERMS, np.int64)
@@ -38,7 +38,7 @@ def fill_belief(weights: Array, view: Record, habits: Record) -> None:
             _set_needs(turn, view, i)
             for row in range(len(HANDS)):
                 if weights[row] > 0:
-                    fill_chances(chances, terms, turn, row, habits)
+                    fill_chances(chances, terms, turn, row, opponent)
                     place = 0
                     while HANDS[row, place] != rank:
                         place += 1

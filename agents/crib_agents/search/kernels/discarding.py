@@ -6,37 +6,34 @@ import numpy as np
 
 from crib_agents.search.kernels.belief import fill_crib
 from crib_env.core.actions import N_DISCARDS, THROWN
-from crib_env.core.board import MAX_NEED, after_pegging, after_show
 from crib_env.core.deck import JACK, copies, hand_index, one, rank_of, suit_of
-from crib_env.core.discarding import STARTERS, kept_cards
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import HEELS_POINTS, MAX_SHOW, heels_points, show_points
-from crib_env.core.tables import MOST_PEGGED
 from crib_env.core.view import unseen_tally
+from crib_env.model.board import MAX_NEED, after_pegging, after_show
+from crib_env.model.discarding import STARTERS, kept_cards
+from crib_env.model.statistics import MOST_PEGGED
 
 COUNTS = MAX_SHOW + 2
 TOTALS = 2 * COUNTS + MOST_PEGGED + HEELS_POINTS
 
 
 @kernel
-def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, habits: Record) -> None:
-    """Replace each entry of `out` that is not NaN with the value of that discard.
-
-    `hands[role]` is the chance of each count for a hand that I cannot see.
-    """
+def fill_discard_values(out: Array, view: Record, model: Record, opponent: Record) -> None:
+    """Replace each entry of `out` that is not NaN with the value of that discard."""
     dealing, six, unseen = int(view["dealer"]), view["hand"], unseen_tally(view)
     mine, theirs = view["target"] - view["my_score"], view["target"] - view["opp_score"]
     dealer, pone = (mine, theirs) if dealing else (theirs, mine)
     cribs, shows = np.empty(COUNTS), np.empty((2, COUNTS, 2 * COUNTS))
     # What the dealer pegs before the pone counts out matters only to a skunk. Otherwise it joins the show.
-    skunks_count = tables["board"][1, 0] != tables["board"][MAX_NEED, 0]
+    skunks_count = model["board"][1, 0] != model["board"][MAX_NEED, 0]
     values = np.full((MOST_PEGGED + HEELS_POINTS if skunks_count else 1, TOTALS, TOTALS), np.nan)
     for option in range(N_DISCARDS):
         if np.isnan(out[option]):
             continue
-        _fill_shows(shows, cribs, six, option, dealing, unseen, habits)
+        _fill_shows(shows, cribs, six, option, dealing, unseen, opponent)
         a, b, c, d = kept_cards(six, option)
-        pegs = habits["pegs"][dealing, hand_index(a, b, c, d)]
+        pegs = opponent["pegs"][dealing, hand_index(a, b, c, d)]
         value: Any = 0.0
         for jack, pone_show, dealer_show in np.ndindex(shows.shape):
             chance = shows[jack, pone_show, dealer_show]
@@ -50,13 +47,13 @@ def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, 
                         if heels < dealer
                         else (0, pone)
                     )
-                    end = after_show(tables["board"], needs[0], needs[1], 0, 0)
+                    end = after_show(model["board"], needs[0], needs[1], 0, 0)
                 else:
                     early = (heels + dealer_pegs) * skunks_count
                     p, q = pone_pegs + pone_show, heels + dealer_pegs + dealer_show - early
                     end = values[early, p, q]
                     if np.isnan(end):
-                        end = _after_deal(tables["board"], dealer - early, pone, p, q, dealing, hands)
+                        end = _after_deal(model["board"], dealer - early, pone, p, q, dealing, model["hands"])
                         values[early, p, q] = end
                 total += pegs[dealing, pone_pegs] * pegs[1 - dealing, dealer_pegs] * end
             value += chance * total
@@ -65,7 +62,7 @@ def fill_discard_values(out: Array, view: Record, hands: Array, tables: Record, 
 
 @kernel
 def _fill_shows(
-    shows: Array, cribs: Array, six: Array, option: int, dealing: int, unseen: int, habits: Record
+    shows: Array, cribs: Array, six: Array, option: int, dealing: int, unseen: int, opponent: Record
 ) -> None:
     """The joint chance of [heels, the pone's show, the dealer's show], without the opponent's hand."""
     a, b, c, d = kept_cards(six, option)
@@ -78,7 +75,7 @@ def _fill_shows(
         for card in (x, y):
             nobs += (rank_of(card) == JACK and 4 * rank + suit_of(card) not in six) / copies(unseen, rank)
         fill_crib(
-            cribs, rank_of(x), rank_of(y), rank, unseen - one(rank), nobs, habits["throws"][1 - dealing]
+            cribs, rank_of(x), rank_of(y), rank, unseen - one(rank), nobs, opponent["throws"][1 - dealing]
         )
         jack = int(heels_points(rank) > 0)
         for starter in range(4 * rank, 4 * rank + 4):

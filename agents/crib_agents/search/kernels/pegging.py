@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 
 from crib_agents.search.kernels.belief import fill_belief, fill_crib, flush_chance, nobs_chances
-from crib_agents.search.kernels.habits import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
 from crib_agents.search.kernels.node import GO, ME, NODE, THEM, highest_rank, lay, skip_goes
 from crib_env.core.actions import N_DISCARDS
-from crib_env.core.board import after_show
 from crib_env.core.deck import HANDS, JACK, copies, one, rank_of, tally_of
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.scoring import (
@@ -24,6 +22,8 @@ from crib_env.core.scoring import (
     nobs_points,
 )
 from crib_env.core.view import own_show, pile_of, unseen_tally
+from crib_env.model.board import after_show
+from crib_env.model.opponent import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
 
 MOST_DEPTH = 26  # eight cards, and two goes for each count
 MOST_GAINED = 48  # by one player in one play
@@ -56,18 +56,18 @@ WORK = np.dtype(
 
 
 @kernel
-def fill_play_values(out: Array, view: Record, work: Record, tables: Record, habits: Record) -> None:
+def fill_play_values(out: Array, view: Record, work: Record, model: Record, opponent: Record) -> None:
     """Replace each entry of `out` that is not NaN with the value of laying that rank."""
-    _set_root(work, view, habits)
+    _set_root(work, view, opponent)
     for rank in range(13):
         if not np.isnan(out[N_DISCARDS + rank]):
             lay(work["nodes"][1], work["nodes"][0], rank)
             depth: Any = np.int64(1)  # a literal would compile the recursion a second time
-            out[N_DISCARDS + rank] = _value(work, depth, tables, habits)
+            out[N_DISCARDS + rank] = _value(work, depth, model, opponent)
 
 
 @kernel
-def _set_root(work: Record, view: Record, habits: Record) -> None:
+def _set_root(work: Record, view: Record, opponent: Record) -> None:
     root = work["nodes"][0]
     root["pile"], root["count"], root["held"] = pile_of(view), view["count"], tally_of(view["hand"])
     root["laid"] = root["n_laid"] = root["stuck"] = root["level"] = root["branch"] = 0
@@ -88,10 +88,10 @@ def _set_root(work: Record, view: Record, habits: Record) -> None:
     work["known"][:] = 0
     x, y, starter, role = view["discards"][0], view["discards"][1], view["starter"], 1 - int(view["dealer"])
     nobs = 1.0 * (nobs_points(x, starter) + nobs_points(y, starter))
-    throws = habits["throws"][role]
+    throws = opponent["throws"][role]
     fill_crib(work["cribs"], rank_of(x), rank_of(y), rank_of(starter), unseen_tally(view), nobs, throws)
 
-    fill_belief(work["belief"], view, habits)
+    fill_belief(work["belief"], view, opponent)
     shown, for_a_jack = nobs_chances(view)
     work["turn"]["role"], work["sizes"][0, 0] = role, 0
     for row in range(len(HANDS)):
@@ -102,14 +102,14 @@ def _set_root(work: Record, view: Record, habits: Record) -> None:
 
 
 @kernel
-def _value(work: Record, depth: int, tables: Record, habits: Record) -> float:
+def _value(work: Record, depth: int, model: Record, opponent: Record) -> float:
     node, child = work["nodes"][depth], work["nodes"][depth + 1]
     skip_goes(node)
     total, level, branch = 0.0, node["level"], node["branch"]
     if _is_over(work, node):
         for i in range(work["sizes"][level, branch]):
             row = work["rows"][level, branch, i]
-            total += work["weights"][level, branch, i] * _leaf(work, node, row, tables)
+            total += work["weights"][level, branch, i] * _leaf(work, node, row, model)
         return total
 
     if node["turn"] == ME:
@@ -118,22 +118,22 @@ def _value(work: Record, depth: int, tables: Record, habits: Record) -> float:
             rank = highest_rank(legal)
             legal -= copies(legal, rank) * one(rank)
             lay(child, node, rank)
-            best = max(best, _value(work, depth + 1, tables, habits))
+            best = max(best, _value(work, depth + 1, model, opponent))
         return best
     if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(highest_rank(node["held"]))):
-        return _last_cards(work, node, child, tables)
+        return _last_cards(work, node, child, model)
 
-    _split_hands(work, node, habits)
+    _split_hands(work, node, opponent)
     for move in range(GO + 1):
         if work["sizes"][level + 1, move]:
             lay(child, node, move)
             child["level"], child["branch"] = level + 1, move
-            total += _value(work, depth + 1, tables, habits)
+            total += _value(work, depth + 1, model, opponent)
     return total
 
 
 @kernel
-def _last_cards(work: Record, node: Record, end: Record, tables: Record) -> float:
+def _last_cards(work: Record, node: Record, end: Record, model: Record) -> float:
     """Most of the tree is here, where nobody has a choice left. So each hand is simply played out."""
     level, branch, total = node["level"], node["branch"], 0.0
     for i in range(work["sizes"][level, branch]):
@@ -145,7 +145,7 @@ def _last_cards(work: Record, node: Record, end: Record, tables: Record) -> floa
             rank = highest_rank(end["held"]) if end["turn"] == ME else theirs
             lay(end, end, rank if fits(end["count"], rank) else GO)
             skip_goes(end)
-        total += work["weights"][level, branch, i] * _leaf(work, end, row, tables)
+        total += work["weights"][level, branch, i] * _leaf(work, end, row, model)
     return total
 
 
@@ -156,7 +156,7 @@ def _is_over(work: Record, node: Record) -> bool:
 
 
 @kernel
-def _split_hands(work: Record, node: Record, habits: Record) -> None:
+def _split_hands(work: Record, node: Record, opponent: Record) -> None:
     """List the node's hands one level down, by the card that each lays."""
     turn, chances, level = work["turn"], work["chances"], node["level"]
     turn["pile"], turn["count"], turn["laid"], turn["n_laid"] = (
@@ -173,7 +173,7 @@ def _split_hands(work: Record, node: Record, habits: Record) -> None:
         work["sizes"][level + 1, branch] = 0
     for i in range(work["sizes"][level, node["branch"]]):
         row, weight = work["rows"][level, node["branch"], i], work["weights"][level, node["branch"], i]
-        if not fill_chances(chances, work["terms"], turn, row, habits):
+        if not fill_chances(chances, work["terms"], turn, row, opponent):
             _add(work, level + 1, GO, row, weight)
             continue
         least = min(max(RARE, NEGLIGIBLE / weight), max(chances[0], chances[1], chances[2], chances[3]))
@@ -193,21 +193,21 @@ def _add(work: Record, level: int, branch: int, row: int, weight: float) -> None
 
 
 @kernel
-def _leaf(work: Record, node: Record, row: int, tables: Record) -> float:
+def _leaf(work: Record, node: Record, row: int, model: Record) -> float:
     """My value when the play is over, if they kept `row`."""
     mine, theirs, show = node["gained"][ME], node["gained"][THEM], work["shows"][row]
-    value = _after_play(work, mine, theirs, show, tables)
+    value = _after_play(work, mine, theirs, show, model)
     if work["nobs"][row] > 0:
-        value += work["nobs"][row] * (_after_play(work, mine, theirs, show + 1, tables) - value)
+        value += work["nobs"][row] * (_after_play(work, mine, theirs, show + 1, model) - value)
     return value
 
 
 @kernel
-def _after_play(work: Record, mine: int, theirs: int, show: int, tables: Record) -> float:
+def _after_play(work: Record, mine: int, theirs: int, show: int, model: Record) -> float:
     """My value when the play has given us these points, and their hand counts `show` without a flush."""
     if not work["known"][mine, theirs] >> show & 1:
         me, them = work["needs"][ME] - mine, work["needs"][THEM] - theirs
-        value, board = 0.0, tables["board"]
+        value, board = 0.0, model["board"]
         for extra, share in ((0, 1 - work["flush"]), (4, work["flush"])):
             for crib in range(len(work["cribs"])):
                 chance = share * work["cribs"][crib]

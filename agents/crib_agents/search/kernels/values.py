@@ -7,9 +7,9 @@ from crib_env.core.view import is_discarding
 
 
 @kernel
-def fill_values(out: Array, views: Array, work: Array, hands: Array, tables: Array, habits: Array) -> None:
+def fill_values(out: Array, views: Array, work: Array, models: Array, opponents: Array) -> None:
     for i in range(len(views)):
         if is_discarding(views[i]):
-            fill_discard_values(out[i], views[i], hands, tables[0], habits[0])
+            fill_discard_values(out[i], views[i], models[0], opponents[0])
         else:
-            fill_play_values(out[i], views[i], work[0], tables[0], habits[0])
+            fill_play_values(out[i], views[i], work[0], models[0], opponents[0])

@@ -1,0 +1,29 @@
+"""Where a training run keeps each of its files. Nothing else knows their names."""
+
+from pathlib import Path
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.about = path / "run.json"
+        self.policy = path / "policy.safetensors"  # written last, so it marks a finished run
+        self.checkpoints = path / "checkpoints"
+        self.state = self.checkpoints / "resume.safetensors"
+        self.curves = path / "tensorboard"
+        self.lock = path / ".lock"
+
+    def stage(self, steps: int) -> Path:
+        """The policy as it was after `steps`."""
+        return self.checkpoints / f"step-{steps:012d}.safetensors"
+
+    def stages(self) -> dict[int, Path]:
+        """Those that were saved, by rising steps."""
+        files = sorted(self.checkpoints.glob(f"step-{'[0-9]' * 12}.safetensors"))
+        return {int(file.stem.removeprefix("step-")): file for file in files}
+
+    def contents(self) -> list[Path]:
+        """The files that show that a run is here."""
+        files = self.config, self.policy, self.state, self.about, *self.checkpoints.glob("step-*")
+        return [file for file in files if file.exists()]

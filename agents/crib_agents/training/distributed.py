@@ -1,0 +1,102 @@
+"""Data-parallel training under `torchrun`. Alone, a process is rank 0 of one, and nothing is sent."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from crib_env.core.jit import Array
+from crib_env.errors import CribError
+
+T = TypeVar("T")
+PATIENCE = timedelta(minutes=30)  # the others wait this long while rank 0 evaluates
+
+
+@dataclass(frozen=True)
+class ProcessGroup:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Rank 0 alone evaluates and touches the run folder, so machines need share no disk."""
+        return self.rank == 0
+
+    def average_gradients(self, weights: Sequence[torch.Tensor]) -> None:
+        if self.size > 1:
+            grads = [weight.grad for weight in weights if weight.grad is not None]
+            flat = torch.cat([grad.flatten() for grad in grads])
+            _send(dist.all_reduce, flat)
+            for grad, part in zip(grads, (flat / self.size).split([g.numel() for g in grads]), strict=True):
+                grad.copy_(part.view_as(grad))
+
+    def total(self, counts: Sequence[int]) -> Array:
+        tensor = torch.tensor(counts, dtype=torch.int64)
+        if self.size > 1:
+            _send(dist.all_reduce, tensor)
+        return np.asarray(tensor)
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's `value`, by rank."""
+        values = [value] * self.size
+        if self.size > 1:
+            _send(dist.all_gather_object, values, value)
+        return values
+
+    def by_leader(self, job: Callable[[], T]) -> T:
+        """Run `job` on rank 0. Every rank gets its result, or raises its error."""
+        outcome: list[Any] = [None, None]
+        if self.leads:
+            try:
+                outcome[0] = job()
+            except CribError as error:
+                outcome[1] = str(error)
+        if self.size > 1:
+            _send(dist.broadcast_object_list, outcome)
+        if outcome[1] is not None:
+            raise CribError(outcome[1])
+        return outcome[0]
+
+
+def _send(collective: Callable[..., Any], *args: Any) -> None:
+    try:
+        collective(*args)
+    except RuntimeError as error:
+        raise CribError(
+            f"Lost contact with another rank ({error!s:.200}). Start again with --resume."
+        ) from None
+
+
+def pick_device(name: str) -> torch.device:
+    """`cuda` without a number is this rank's own GPU."""
+    try:
+        device = torch.device(name.lower())
+        if device.type == "cuda" and device.index is None:
+            device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0]
+        raise CribError(f"Cannot use the device {name!r}: {reason:.200}. Set device to cpu.") from None
+    return device
+
+
+@contextmanager
+def join_ranks(device: torch.device) -> Iterator[ProcessGroup]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield ProcessGroup()
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+    try:
+        yield ProcessGroup(dist.get_rank(), dist.get_world_size())
+        with suppress(RuntimeError):  # nobody hangs up while another still reads the last message
+            dist.barrier()
+    finally:
+        dist.destroy_process_group()

@@ -1,0 +1,132 @@
+"""A person's games against one agent. Both tables are views of this, and the engine judges every move."""
+
+from collections.abc import Sequence
+
+from crib_agents.ui import OPPONENT, YOU
+from crib_agents.ui.calls import Call, calls_of
+from crib_agents.ui.opponents import Opponent
+from crib_agents.ui.saves import SaveFile
+from crib_env.cards import Cards, CardsLike, pick_cards
+from crib_env.core.rng import derive
+from crib_env.errors import CribError, IllegalMoveError
+from crib_env.game import Game
+from crib_env.record import GameRecord
+from crib_env.seat import SeatView
+
+_NEXT_GAME_STREAM = 100  # apart from the streams that a game's seed has in the core
+
+
+def game_points(games: Sequence[Game]) -> tuple[int, int]:
+    """What each seat has won."""
+    yours, theirs = (sum(g.game_points for g in games if g.winner == seat) for seat in (YOU, OPPONENT))
+    return yours, theirs
+
+
+def match_winner(games: Sequence[Game], goal: int | None) -> int | None:
+    """The seat that has reached the `goal` in game points."""
+    points = game_points(games)
+    return points.index(max(points)) if goal is not None and max(points) >= goal else None
+
+
+class Match:
+    """Games until someone has `goal` game points, or with no goal for as long as the person likes.
+
+    It waits for the person's `move` whenever `view` is not None, and otherwise for `go_on`. Every step is
+    saved, from the person's first move on. If saving fails the game goes on, and `save_problem` says why.
+    """
+
+    def __init__(
+        self, opponent: Opponent, records: Sequence[GameRecord], goal: int | None, file: SaveFile
+    ) -> None:
+        self.opponent, self.goal, self.file = opponent, goal, file
+        self.games = [record.replay() for record in records]
+        self.save_problem: str | None = None
+        self._earlier = list(records[:-1])
+
+    @classmethod
+    def new(cls, opponent: Opponent, game: Game, goal: int | None, file: SaveFile) -> "Match":
+        return cls(opponent, [GameRecord.of(game)], goal, file)
+
+    @property
+    def game(self) -> Game:
+        return self.games[-1]
+
+    @property
+    def record(self) -> GameRecord:
+        return GameRecord.of(self.game, ("you", self.opponent.spec))
+
+    @property
+    def calls(self) -> list[Call]:
+        return calls_of(self.game, self.opponent.name)
+
+    @property
+    def view(self) -> SeatView | None:
+        """What the person knows, when it is their turn."""
+        return self.game.view(YOU) if self.game.can_move(YOU) else None
+
+    @property
+    def winner(self) -> int | None:
+        return match_winner(self.games, self.goal)
+
+    @property
+    def standing(self) -> str:
+        """The game points in words; nothing while there is only a single game to speak of."""
+        yours, theirs = game_points(self.games)
+        points = f"you {yours}, {self.opponent.name} {theirs}"
+        if self.goal is None:
+            return f"Game points: {points}." if len(self.games) > 1 else ""
+        if self.winner is None:
+            return f"Match to {self.goal}: {points}."
+        return f"{'You win' if self.winner == YOU else f'{self.opponent.name} wins'} the match: {points}."
+
+    def move(self, typed: CardsLike) -> Cards:
+        """Throw or lay the person's cards, in any spelling, and return their names."""
+        view = self.view
+        if view is None:
+            raise IllegalMoveError("It is not your turn.")
+        n, what = (2, "the crib") if view.discarding else (1, "the play")
+        cards = pick_cards(typed, view.hand, n, what)
+        self.game.move(YOU, cards)
+        self._save_if_possible()
+        return cards
+
+    def go_on(self) -> None:
+        """Do what comes next: the opponent's moves up to the person's turn, a deal, or another game."""
+        game = self.game
+        if game.phase == "over":
+            self._next_game()
+        elif game.phase == "deal":
+            game.deal()
+        elif game.phase == "cut":  # where a record from elsewhere stopped
+            game.turn_starter()
+        try:
+            self._opponent_moves()
+        finally:
+            if self.file.written or self.save_problem:
+                self._save_if_possible()
+
+    @property
+    def opponent_is_due(self) -> bool:
+        return self.game.phase == "cut" or self.game.to_act == OPPONENT
+
+    def save(self) -> None:
+        self.file.write([*self._earlier, self.record], self.goal)
+
+    def _opponent_moves(self) -> None:
+        while self.game.to_act == OPPONENT:
+            self.game.move(OPPONENT, self.game.ask(self.opponent.agent, OPPONENT))
+
+    def _next_game(self) -> None:
+        if self.winner is not None:
+            raise IllegalMoveError("The match is over. Start a new one.")
+        self._earlier.append(self.record)
+        self.games.append(Game(self.game.rules, derive(self.game.seed, _NEXT_GAME_STREAM)))
+
+    def _save_if_possible(self) -> None:
+        try:
+            self.save()
+            self.save_problem = None
+        except CribError as error:
+            self.save_problem = (
+                f"{error} The game goes on unsaved. CRIB_GAMES names another folder for games."
+            )

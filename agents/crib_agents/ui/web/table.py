@@ -1,0 +1,164 @@
+"""The one table that a server keeps, and all that the page may ask of it."""
+
+import secrets
+import sys
+from dataclasses import asdict
+from itertools import groupby
+from typing import Any
+
+from crib_agents.analysis.advice import advise
+from crib_agents.analysis.review import MISTAKE, review
+from crib_agents.ui import YOU
+from crib_agents.ui.calls import Call, skunk_lines
+from crib_agents.ui.match import Match
+from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
+from crib_agents.ui.saves import SaveFile
+from crib_agents.ui.speech import judge_claim
+from crib_agents.ui.web.frames import frames_of, turn_frame
+from crib_agents.ui.web.graph import chance_line
+from crib_env.errors import CribError, unknown
+from crib_env.game import Game
+from crib_env.rules import PRESETS
+
+GIVEN = "given"  # stands in the menus for an agent or rules that only the command line can name
+POINTS_A_DEAL = 6  # on the graph: a discard, four cards and the show
+
+
+class StalePageError(CribError):
+    """The page acted on a position that has passed: a second click, or another tab."""
+
+
+class WebTable:
+    def __init__(self, match: Match, *, count_own: bool = False) -> None:
+        self._count_own = count_own
+        self._folder = match.file.path.parent
+        opponent, rules = match.opponent, match.game.rules
+        self._opponents = {opponent.spec if opponent.spec in BUILT_IN else GIVEN: opponent}
+        self._rules = {**PRESETS, **({} if rules in PRESETS.values() else {GIVEN: rules})}
+        self._sit_down(match)
+
+    def state(self) -> dict[str, Any]:
+        """All that the page draws. The seed stays here, since every hidden card follows from it."""
+        match, game = self.match, self.match.game
+        calls, view = match.calls, match.view
+        frames = frames_of(match, calls)
+        turn = view and {
+            "frame": asdict(turn_frame(frames[-1], view)),
+            "legal": view.legal,
+            "discarding": view.discarding,
+        }
+        return {
+            "game": self._game_key,
+            "step": self._step,
+            "opponent": match.opponent.name,
+            "target": game.rules.target,
+            "skunk_lines": skunk_lines(game.rules.target),
+            "frames": [asdict(frame) for frame in frames],
+            "turn": turn,
+            "phase": game.phase,
+            "standing": match.standing,
+            "match_over": match.winner is not None,
+            "chances": self._graph(calls),
+            "save_problem": match.save_problem,
+            "count_own": self._count_own,
+            "menu": self._menu(),
+        }
+
+    def move(self, step: str, cards: list[str]) -> None:
+        self._require(step)
+        self.match.move(cards)
+        if self.match.opponent_is_due:
+            self._go_on()
+
+    def go_on(self, step: str) -> None:
+        self._require(step)
+        self._go_on()
+
+    def new_match(self, opponent: str, rules: str, goal: int | None) -> None:
+        """The names are only ever looked up in the menus. The old match stays saved."""
+        if rules not in self._rules:
+            raise unknown("rules", rules, self._rules)
+        file = SaveFile.dated(self._folder)
+        self._sit_down(Match.new(self._opponent(opponent), Game(self._rules[rules]), goal, file))
+
+    def hint(self) -> dict[str, Any]:
+        view = self.match.view
+        if view is None:
+            raise CribError("Hints are for when you have cards to choose from.")
+        adviser = self._opponent(DEFAULT_AGENT)
+        advice = advise([view], adviser.agent)
+        return {
+            "step": self._step,
+            "agent": adviser.name,
+            "summary": advice.summary(adviser.name),
+            "options": [asdict(option) for option in advice.options],
+        }
+
+    def claim(self, frame: int, points: int) -> dict[str, str]:
+        """Judge the person's own count of the hand in a frame."""
+        shows = {index: call.show for index, call in enumerate(self.match.calls) if call.show}
+        if frame not in shows:
+            raise CribError("There is no hand to count there.")
+        return {"verdict": judge_claim(shows[frame], points)}
+
+    def review(self) -> dict[str, Any]:
+        if self.match.game.phase != "over":  # what the opponent's moves cost would tell of their cards
+            raise CribError("The review comes when the game is over.")
+        adviser = self._opponent(DEFAULT_AGENT)
+        reviewed = review(self.match.record, YOU, adviser.agent)
+        return {"agent": adviser.name, "mistake": MISTAKE, **reviewed.to_json()}
+
+    def _sit_down(self, match: Match) -> None:
+        self.match, self._key = match, secrets.token_hex(4)
+
+    @property
+    def _game_key(self) -> str:
+        return f"{self._key}-{len(self.match.games)}"
+
+    @property
+    def _step(self) -> str:
+        return f"{self._game_key}-{len(self.match.game.events)}"
+
+    def _require(self, step: str) -> None:
+        if step != self._step:
+            raise StalePageError("The game had moved on, perhaps in another tab. Here is where it stands.")
+
+    def _go_on(self) -> None:
+        try:
+            self.match.go_on()
+        except CribError as error:
+            if not self.match.opponent_is_due:
+                raise
+            print(f"Error: {error}", file=sys.stderr)  # it may quote the opponent's cards
+            raise CribError(
+                "The opponent failed to move. The terminal that runs the table says why."
+            ) from None
+
+    def _opponent(self, name: str) -> Opponent:
+        if name not in self._opponents:
+            if name not in BUILT_IN:
+                raise unknown("opponent", name, self._menu()["opponents"])
+            self._opponents[name] = Opponent.load(name)
+        return self._opponents[name]
+
+    def _menu(self) -> dict[str, Any]:
+        match = self.match
+        given = {GIVEN: self._opponents[GIVEN].name} if GIVEN in self._opponents else {}
+        return {
+            "opponents": {name: short_name(name) for name in BUILT_IN} | given,
+            "rules": {name: vars(rules) for name, rules in self._rules.items()},
+            "chosen": {
+                "opponent": next(name for name, o in self._opponents.items() if o is match.opponent),
+                "rules": next(name for name, rules in self._rules.items() if rules == match.game.rules),
+                "goal": match.goal,
+            },
+        }
+
+    def _graph(self, calls: list[Call]) -> list[dict[str, float]]:
+        """The chance to win, with each point's frame, and its place along the deals."""
+        line = chance_line(self.match.record, calls)
+        return [
+            {"frame": index, "x": deal and deal - 1 + min(n / POINTS_A_DEAL, 1), "chance": line[index]}
+            for deal, indices in groupby(line, lambda index: calls[index].deal)
+            for n, index in enumerate(indices, 1)
+        ]

@@ -1,0 +1,63 @@
+"""Features of the board: how the game stands, and what a few points either way are worth."""
+
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.view import is_discarding
+from crib_env.encoders import feature_layout as f
+from crib_env.model.board import UNKNOWN_SHOW, on_board
+
+# My role, my hand's count, my need, their need, and the share of the play that is still to come.
+Stage = tuple[int, int, int, int, float]
+
+
+@kernel
+def clip(x: float) -> float:
+    return min(max(x, -f.LIMIT), f.LIMIT)
+
+
+@kernel
+def needs_of(view: Record) -> tuple[int, int]:
+    return on_board(view["target"] - view["my_score"], view["target"] - view["opp_score"])
+
+
+@kernel
+def stage_of(view: Record, show: int) -> Stage:
+    mine, theirs = needs_of(view)
+    to_come = 1.0 if show == UNKNOWN_SHOW else max(6 - view["n_played"], 0) / 7
+    return int(view["dealer"]), show, mine, theirs, to_come
+
+
+@kernel
+def value_after(stage: Stage, model: Record, my_gain: int, their_gain: int) -> float:
+    """My value if I peg `my_gain` and then they peg `their_gain`, with some of the play still to come."""
+    role, show, mine, theirs, to_come = stage
+    mine = max(mine - my_gain, 0)
+    theirs = max(theirs - their_gain * (mine > 0), 0)
+    value = to_come * model["stage_values"][role, show, mine, theirs, 0]
+    value += (1 - to_come) * model["stage_values"][role, show, mine, theirs, 1]
+    return value + f.LEAST_WORTH * (my_gain - their_gain)
+
+
+@kernel
+def fill_board(out: Array, view: Record, model: Record, show: int) -> float:
+    """Returns what a point is worth here."""
+    mine, theirs = needs_of(view)
+    stage = stage_of(view, show)
+    now = value_after(stage, model, 0, 0)
+    swing = value_after(stage, model, 4, 0) - value_after(stage, model, 0, 4)
+    swing += 2 * (value_after(stage, model, 2, 0) - value_after(stage, model, 0, 2))
+    worth = max(swing / 16, f.LEAST_WORTH)
+    out[f.DISCARDING], out[f.DEALING] = is_discarding(view), view["dealer"]
+    out[f.VALUE], out[f.LEVERAGE] = 2 * now - 1, clip(f.LEVERAGE_SCALE * worth)
+    if show != UNKNOWN_SHOW:
+        out[f.MY_SHOW], out[f.COUNTS_OUT] = show / 12, show >= mine
+        out[f.SHORT_BY] = 1 / (mine - show) if show < mine else 0.0
+    for i, gain in enumerate(f.GAINS):
+        out[f.MY_GAINS + i] = clip((value_after(stage, model, gain, 0) - now) / (gain * worth))
+        out[f.THEIR_GAINS + i] = clip((now - value_after(stage, model, 0, gain)) / (gain * worth))
+    for start, need in ((f.MY_NEED, max(mine, 1)), (f.THEIR_NEED, max(theirs, 1))):
+        knot = 1
+        while f.KNOTS[knot] < need:
+            knot += 1
+        upper = (need - f.KNOTS[knot - 1]) / (f.KNOTS[knot] - f.KNOTS[knot - 1])
+        out[start + knot - 1], out[start + knot] = 1 - upper, upper
+    return worth

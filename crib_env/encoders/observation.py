@@ -1,0 +1,102 @@
+"""Observations. Each begins with the whole view, packed, so that any agent can read it back."""
+
+import numpy as np
+
+from crib_env.core.deck import NO_CARD, rank_of, suit_of
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.scoring import MAX_COUNT
+from crib_env.core.view import VIEW, is_discarding, own_show, recount
+from crib_env.encoders.board_features import fill_board
+from crib_env.encoders.discard_features import fill_discards
+from crib_env.encoders.play_features import fill_play
+from crib_env.model.board import UNKNOWN_SHOW
+
+# The packed view. A card is (card + 1) / 64, so no card is 0; the opponent's plays are negative.
+HAND_AT, DISCARDS_AT, STARTER_AT, PLAYS_AT, PILE_START_AT, DEALER_AT = 0, 6, 8, 9, 17, 18
+MY_SCORE_AT, OPP_SCORE_AT, TARGET_AT, THREE_FOR_LAST_AT, GAME_POINTS_AT = 19, 20, 21, 22, 23
+VIEW_SIZE = 26
+CARD_UNIT, SCORE_UNIT, SMALL_UNIT = 64, 128, 8
+
+# `cards`: rank and suit one-hot for each of the 17 places above, then who laid each play, which plays are in
+# the current count, and the count one-hot.
+CARD_SIZE = 13 + 4
+MINE_AT = VIEW_SIZE + PILE_START_AT * CARD_SIZE
+IN_PILE_AT = MINE_AT + 8
+COUNT_AT = IN_PILE_AT + 8
+
+CARDS_SIZE = COUNT_AT + MAX_COUNT + 1
+
+
+@kernel
+def fill_features(out: Array, views: Array, models: Array) -> None:
+    for i in range(len(views)):
+        _pack_view(out[i], views[i])
+        _fill_features(out[i, VIEW_SIZE:], views[i], models[0])
+
+
+@kernel
+def fill_cards(out: Array, views: Array, models: Array) -> None:
+    for i in range(len(views)):
+        _pack_view(out[i], views[i])
+        _fill_cards(out[i], views[i])
+
+
+@kernel
+def _pack_view(out: Array, view: Record) -> None:
+    """Clear an observation, and write the view at its start."""
+    for i in range(len(out)):
+        out[i] = 0
+    for i in range(6):
+        out[HAND_AT + i] = (view["hand"][i] + 1) / CARD_UNIT
+    for i in range(2):
+        out[DISCARDS_AT + i] = (view["discards"][i] + 1) / CARD_UNIT
+    out[STARTER_AT] = (view["starter"] + 1) / CARD_UNIT
+    for i in range(view["n_played"]):
+        out[PLAYS_AT + i] = (view["plays"][i] + 1) / (CARD_UNIT if view["mine"][i] else -CARD_UNIT)
+    out[PILE_START_AT], out[DEALER_AT] = view["pile_start"] / SMALL_UNIT, view["dealer"]
+    out[MY_SCORE_AT], out[OPP_SCORE_AT] = view["my_score"] / SCORE_UNIT, view["opp_score"] / SCORE_UNIT
+    out[TARGET_AT], out[THREE_FOR_LAST_AT] = view["target"] / SCORE_UNIT, view["three_for_last"]
+    for i in range(3):
+        out[GAME_POINTS_AT + i] = view["game_points"][i] / SMALL_UNIT
+
+
+@kernel
+def _fill_features(out: Array, view: Record, model: Record) -> None:
+    """Write the features of `view` into `out`, which must hold zeros."""
+    in_play = view["starter"] != NO_CARD
+    show = own_show(view) if in_play else UNKNOWN_SHOW
+    worth = fill_board(out, view, model, show)
+    if is_discarding(view):
+        fill_discards(out, view, model, worth)
+    elif in_play:
+        fill_play(out, view, model, show, worth)
+
+
+@kernel
+def _fill_cards(out: Array, view: Record) -> None:
+    for place in range(PILE_START_AT):
+        card = int(abs(out[place]) * CARD_UNIT) - 1
+        if card != NO_CARD:
+            out[VIEW_SIZE + place * CARD_SIZE + rank_of(card)] = 1
+            out[VIEW_SIZE + place * CARD_SIZE + 13 + suit_of(card)] = 1
+    for i in range(view["n_played"]):
+        out[MINE_AT + i], out[IN_PILE_AT + i] = view["mine"][i], i >= view["pile_start"]
+    out[COUNT_AT + view["count"]] = 1
+
+
+def unpack_views(observations: Array) -> Array:
+    """The views that observations of either kind hold. Check them with `is_sound` before use."""
+    packed = observations[:, :VIEW_SIZE]
+    cards = np.rint(np.abs(packed[:, :PILE_START_AT]) * CARD_UNIT).clip(0, 100) - 1
+    small, scores = np.rint(packed * SMALL_UNIT).clip(-1, 100), np.rint(packed * SCORE_UNIT).clip(-1, 1000)
+    views = np.zeros(len(packed), VIEW)
+    views["hand"], views["discards"] = cards[:, HAND_AT:DISCARDS_AT], cards[:, DISCARDS_AT:STARTER_AT]
+    views["starter"], views["plays"] = cards[:, STARTER_AT], cards[:, PLAYS_AT:]
+    views["mine"] = packed[:, PLAYS_AT:PILE_START_AT] > 0
+    views["n_played"] = (views["plays"] != NO_CARD).sum(axis=1)
+    views["pile_start"], views["dealer"] = small[:, PILE_START_AT], packed[:, DEALER_AT] > 0
+    views["my_score"], views["opp_score"] = scores[:, MY_SCORE_AT], scores[:, OPP_SCORE_AT]
+    views["target"], views["three_for_last"] = scores[:, TARGET_AT], packed[:, THREE_FOR_LAST_AT] > 0
+    views["game_points"] = small[:, GAME_POINTS_AT:]
+    recount(views)
+    return views

@@ -1,0 +1,90 @@
+"""Features of the play so far, and of each rank that may be laid."""
+
+import numpy as np
+
+from crib_env.core.actions import N_DISCARDS, legal_actions
+from crib_env.core.deck import FULL_PACK, copies, pips, rank_of, tally_of
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.scoring import (
+    FITTING,
+    MAX_COUNT,
+    fits,
+    peg_points,
+    points_by_rank,
+    push,
+)
+from crib_env.core.view import opp_cards_left, opp_go_room, pile_of
+from crib_env.encoders import feature_layout as f
+from crib_env.encoders.board_features import clip, needs_of, stage_of, value_after
+from crib_env.model.derived import NO_RANK
+from crib_env.model.replies import chance_of_none, fill_odds, fill_replies, passed_over
+
+
+@kernel
+def _best_card(left: tuple[int, int, int], pile: int, count: int) -> int:
+    """The most that one of the ranks `left` pegs on `pile`; -1 if none fits."""
+    marked = points_by_rank(pile, count) + (FITTING[count] & FULL_PACK >> 2)  # 1 more for each that fits
+    return max(copies(marked, left[0]), copies(marked, left[1]), copies(marked, left[2])) - 1
+
+
+@kernel
+def _left_after(view: Record, rank: int) -> tuple[int, int, int]:
+    """The ranks still held after laying one of `rank`, then NO_RANK."""
+    hand = view["hand"]
+    a, b, c, d = rank_of(hand[0]), rank_of(hand[1]), rank_of(hand[2]), rank_of(hand[3])
+    a, b, c = a if a < rank else b, b if 0 <= b < rank else c, c if 0 <= c < rank else d
+    return a if a >= 0 else NO_RANK, b if b >= 0 else NO_RANK, c if c >= 0 else NO_RANK
+
+
+@kernel
+def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) -> None:
+    scratch = np.empty((2, 13))
+    odds, chances = scratch[0], scratch[1]
+    whole, held = fill_odds(odds, view, model, passed_over(view)), opp_cards_left(view)
+    hand, n = tally_of(view["hand"]), view["n_played"]
+    for rank in range(13):
+        out[f.PLAY_AT + f.HELD + rank] = copies(hand, rank)
+        out[f.PLAY_AT + f.THEY_HOLD + rank] = (
+            2 * (1 - chance_of_none(odds[rank], whole, held)) * (odds[rank] > 0)
+        )
+    for i in range(n):
+        out[f.PLAY_AT + (f.I_PLAYED if view["mine"][i] else f.THEY_PLAYED) + rank_of(view["plays"][i])] += 1
+    for back, start in ((1, f.LAST_CARD), (2, f.CARD_BEFORE)):
+        if n - back >= view["pile_start"]:
+            out[f.PLAY_AT + start + rank_of(view["plays"][n - back])] = 1
+    out[f.PLAY_AT + f.THEY_HAVE_LEFT + held] = 1
+    out[f.PLAY_AT + f.COUNT], out[f.PLAY_AT + f.PILE_LENGTH] = (
+        view["count"] / MAX_COUNT,
+        (n - view["pile_start"]) / 4,
+    )
+    out[f.PLAY_AT + f.THEY_SAID_GO] = opp_go_room(view) / 5
+
+    mine, theirs = needs_of(view)
+    stage = stage_of(view, show)
+    now, legal, pile_now = value_after(stage, model, 0, 0), legal_actions(view), pile_of(view)
+    for rank in range(13):
+        if not legal >> (N_DISCARDS + rank) & 1:
+            continue
+        pile, count, left = push(pile_now, rank), view["count"] + pips(rank), _left_after(view, rank)
+        points = peg_points(pile, count)
+        replies = fill_replies(chances, odds, whole, held, pile, count)
+        at = f.RANKS_AT + rank * f.RANK_SIZE
+        go, value, replied, answered, stuck, scores, wins = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        for reply in range(13):
+            chance, pegs = chances[reply], copies(replies, reply)
+            if not fits(count, reply):
+                break
+            answer = _best_card(left, push(pile, reply), count + pips(reply))
+            go, stuck = go - chance, stuck + chance * (answer < 0)
+            replied, answered = replied + chance * pegs, answered + chance * max(answer, 0)
+            scores, wins = scores + chance * (pegs > 0), wins + chance * (pegs >= theirs)
+            gain = points + (max(answer, 0) if pegs < theirs else 0)
+            value += chance * value_after(stage, model, gain, pegs)
+        follow_up = max(_best_card(left, pile, count), 0)
+        value += go * value_after(stage, model, points + max(follow_up, int(count < MAX_COUNT)), 0)
+        out[at + f.NET] = clip((value - now) / worth / 2)
+        out[at + f.POINTS], out[at + f.WINS] = clip(points / 2), points >= mine
+        out[at + f.REPLY], out[at + f.ANSWER] = clip(replied / 2), clip(answered / 2)
+        out[at + f.STUCK], out[at + f.REPLY_SCORES], out[at + f.REPLY_WINS] = stuck, scores, wins
+        out[at + f.GO], out[at + f.FOLLOW_UP] = go, clip(go * follow_up / 2)
+        out[at + f.NEW_COUNT], out[at + f.LEGAL] = count / MAX_COUNT, 1

@@ -1,0 +1,144 @@
+"""The one driver of games. Environments, matches, training and the fitting of models all step it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crib_env.agent import Agent, Baseline, checked_actions
+from crib_env.core.actions import N_ACTIONS
+from crib_env.core.engine import GAME, NOBODY, OVER
+from crib_env.core.jit import Array
+from crib_env.core.view import VIEW
+from crib_env.encoders import Encoder
+from crib_env.envs import episodes
+from crib_env.envs.episodes import CALLER, SLOT
+from crib_env.envs.threads import run_each, split
+from crib_env.model import Model, first_model
+from crib_env.model.board import SIZE
+from crib_env.rules import Rules, blank_games
+
+Player = Agent | None  # None is the caller, whose actions come through `advance`
+
+
+class Driver:
+    """`n` games, each with a player in either seat. It checks no options.
+
+    `slots` (see episodes.SLOT) holds the games, the seat that the caller must act for, and what the last step
+    paid each seat. `views` and `masks` are that seat's. The next step overwrites all three. Games do not
+    affect each other, so any number of `threads` gives the same results.
+    """
+
+    def __init__(self, n: int, rules: Rules, threads: int = 1, **options: Any) -> None:
+        """`options` are fields of SLOT."""
+        self.rules = rules
+        self.slots, self.views = np.zeros(n, SLOT), np.zeros(n, VIEW)
+        self.masks = np.zeros((n, N_ACTIONS), np.int8)
+        self.slots["game"] = blank_games(rules, n)
+        self.slots["asked"], self.slots["ended"], self.slots["players"] = NOBODY, True, CALLER
+        for name, value in options.items():
+            self.slots[name] = value
+        self.use_model(first_model())
+        self._agents: dict[int, Agent] = {}
+        self._parts, self._all, self._no_actions = split(n, threads), np.ones(n, bool), np.zeros(n, np.int64)
+
+    def use_model(self, model: Model, point_bonus: float = 0.0) -> None:
+        """Rewards and observations come from `model`. Rewards add `point_bonus` for each point of lead."""
+        self.model, self._point_bonus, self.reward_model = model, point_bonus, model.packed
+        if point_bonus:
+            self.reward_model = model.packed.copy()
+            needs = np.arange(SIZE)
+            self.reward_model["board"] += point_bonus * (needs - needs[:, None])
+        self._baseline_model = first_model().packed
+
+    def seat(self, players: Sequence[Player], choice: Array) -> None:
+        """From now on, seat s of game i is played by `players[choice[i, s]]`."""
+        numbers = [
+            CALLER if player is None else player.index if type(player) is Baseline else CALLER + 1 + i
+            for i, player in enumerate(players)
+        ]
+        self._agents = {n: p for n, p in zip(numbers, players, strict=True) if p is not None and n > CALLER}
+        self.slots["players"] = np.array(numbers)[choice]
+
+    def seed(self, rng: np.random.Generator) -> None:
+        """Give every slot a new stream of games, and leave the present ones."""
+        self.slots["stream"], self.slots["games"] = rng.integers(2**63, size=len(self.slots)), 0
+        self.slots["game"]["phase"] = OVER
+
+    def begin(self, chosen: Array | None = None, *, fresh: bool = False) -> None:
+        """Begin an episode in the `chosen` slots (bool; by default all), and play up to the caller's turn.
+
+        It is the next deal if the game is between deals and not to be `fresh`, and otherwise a new game.
+        Where no seat is the caller's, that plays a whole episode.
+        """
+        chosen = self._all if chosen is None else np.ascontiguousarray(chosen, bool)
+        self.slots["ended"][chosen] = True
+        if fresh:
+            self.slots["game"]["phase"][chosen] = OVER
+        self.advance(self._no_actions, chosen)
+
+    def take_up(self, chosen: Array) -> None:
+        """Call this after writing games and their `needs` into the `chosen` slots, with the caller to act."""
+        episodes.take_up(self.slots, self.views, self.masks, chosen, self.reward_model)
+
+    def advance(self, actions: Array, chosen: Array | None = None) -> None:
+        """Make the caller's moves (int64, one a slot), and play on. If an agent fails, nothing changes.
+
+        A slot whose episode has ended ignores its action, and begins another.
+        """
+        chosen = self._all if chosen is None else chosen
+        if not self._agents:
+            self._advance_parts(actions, chosen)
+            return
+        state = [array.view(np.uint8) for array in (self.slots, self.views, self.masks)]
+        before = [array.copy() for array in state]
+        try:
+            asking = self._advance_parts(actions, chosen)
+            while asking:
+                asking = self._advance_parts(*self._ask_agents())
+        except BaseException:
+            for array, saved in zip(state, before, strict=True):
+                array[:] = saved
+            raise
+
+    def observe(self, encoder: Encoder, out: Array) -> None:
+        """Write an observation of each of `views` into `out`."""
+        models = self.model.packed
+        if len(self._parts) == 1:
+            encoder.fill(out, self.views, models)
+        else:
+            run_each(lambda part: encoder.fill(out[part], self.views[part], models), self._parts)
+
+    def copy_games(self) -> Array:
+        """An array of GAME. NumPy would copy it field by field, which is many times slower."""
+        return self.slots["game"].view(f"V{GAME.itemsize}").copy().view(GAME)
+
+    def ask(self, agent: Agent, indices: Array) -> Array:
+        """The agent's legal actions in the slots at `indices`, which wait for it."""
+        return checked_actions(agent, self.views[indices], self.slots["key"][indices])
+
+    def _advance_parts(self, actions: Array, chosen: Array) -> int:
+        arrays = self.slots, self.views, self.masks, chosen, actions
+        models = self.reward_model, self._baseline_model
+        if len(self._parts) == 1:
+            return episodes.advance(*arrays, *models)
+        parts: list[Any] = [(*(array[part] for array in arrays), *models) for part in self._parts]
+        return sum(run_each(lambda arguments: episodes.advance(*arguments), parts))
+
+    def _ask_agents(self) -> tuple[Array, Array]:
+        """The actions of all the agents that are waited for, and which slots those are."""
+        seats = self.slots["asked"]
+        waiting = np.flatnonzero(seats != NOBODY)
+        numbers = self.slots["players"][waiting, seats[waiting]]
+        actions = np.zeros(len(self.slots), np.int64)
+        for number, agent in self._agents.items():
+            if len(indices := waiting[numbers == number]):
+                actions[indices] = self.ask(agent, indices)
+        return actions, seats != NOBODY
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.endswith("_model")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.use_model(self.model, self._point_bonus)

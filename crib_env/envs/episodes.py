@@ -1,0 +1,202 @@
+"""The compiled half of the driver: one call takes every game to its next decision from outside.
+
+Each seat is played by a baseline, by an agent that Python must ask, or by the *caller*, whose actions come
+through `step`. Only the caller's moves are paid. If any seat is the caller's, seat 0 is.
+"""
+
+import numpy as np
+
+from crib_env.core.actions import fill_mask, is_legal, legal_in_game, take_action
+from crib_env.core.engine import (
+    DEAL,
+    DISCARD,
+    GAME,
+    NOBODY,
+    OVER,
+    deal_cards,
+    new_game,
+    seat_to_act,
+    start_at,
+)
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.rng import START_STREAM, below, derive, uniform
+from crib_env.core.view import decision_key, fill_view
+from crib_env.envs.rewards import LUCK_FREE, forfeit_reward, luck_free_start, standing
+from crib_env.model.baselines import BASELINES, play_baselines
+
+LEARNER, OPPONENT = 0, 1  # the seats of an environment
+CALLER = len(BASELINES)  # as a player; baselines are numbered below it, and other agents above
+LATE_NEED = 32  # a late start leaves each player needing at most this
+
+# One game, and all that the driver keeps about it. Pairs are by seat.
+SLOT = np.dtype(
+    [
+        # What the last step came to.
+        ("rewards", np.float64, (2,)),
+        ("margin", np.int16),  # seat 0's, if the step ended the game; otherwise 0
+        ("done", np.bool_),  # whether it ended an episode
+        ("forfeited", np.bool_),  # whether it was illegal
+        # Who must decide.
+        ("players", np.int16, (2,)),
+        ("seat", np.int8),  # where the caller must act, or last did
+        ("asked", np.int8),  # the seat of an agent that is waited for, or NOBODY
+        ("ended", np.bool_),  # whether the next step must begin an episode
+        ("owed", np.bool_),  # whether the caller has moved since the last pay
+        ("before_cut", np.bool_),  # whether the last pay came before the starter
+        # Options.
+        ("reward_kind", np.int8),
+        ("one_deal", np.bool_),  # whether an episode is a deal
+        ("one_game", np.bool_),  # whether a finished game stays so
+        ("restart_at_once", np.bool_),  # whether the step that ends an episode begins the next
+        ("late_starts", np.float64),  # the share of games that start near the finish
+        # The game.
+        ("key", np.int64),  # the random key of the agent that is asked
+        ("stream", np.int64),  # the seeds of this slot's games derive from it
+        ("games", np.int64),  # how many games have begun
+        ("standings", np.float64, (2,)),  # as in rewards.standing, when last paid
+        ("needs", np.int16, (2,)),  # when this deal began
+        ("game", GAME),
+        ("spare", GAME),  # working space
+    ],
+    align=True,
+)
+
+
+@kernel
+def advance(
+    slots: Array, views: Array, masks: Array, chosen: Array, actions: Array, models: Array, baselines: Array
+) -> int:
+    """Make the move that each `chosen` slot waits for, and play on. Returns how many now wait for an agent.
+
+    The caller's illegal move forfeits; an agent's must be legal. `views` and `masks` are left as those of
+    whoever must decide next. Rewards come from the model in `models`, and baselines use their own.
+    """
+    asking = 0
+    for i in range(len(slots)):
+        slot = slots[i]
+        if chosen[i] and not (slot["one_game"] and slot["game"]["phase"] == OVER):
+            _move(slot, actions[i])
+            _play_on(slot, views[i], models[0], baselines[0])
+            _show_next(slot, views[i], masks[i])
+            asking += slot["asked"] != NOBODY
+    return asking
+
+
+@kernel
+def first_illegal(slots: Array, actions: Array) -> int:
+    """The first slot in which the caller's action is illegal, or -1."""
+    for i in range(len(slots)):
+        if not slots[i]["ended"] and not is_legal(slots[i]["game"], slots[i]["seat"], actions[i]):
+            return i
+    return -1
+
+
+@kernel
+def take_up(slots: Array, views: Array, masks: Array, chosen: Array, models: Array) -> None:
+    """Go on from games that were written into the `chosen` slots, with `needs` set and the caller to act."""
+    for i in range(len(slots)):
+        if chosen[i]:
+            _open_books(slots[i], models[0])
+            slots[i]["seat"], slots[i]["asked"] = seat_to_act(slots[i]["game"]), NOBODY
+            _show_next(slots[i], views[i], masks[i])
+
+
+@kernel
+def _move(slot: Record, action: int) -> None:
+    game, seat = slot["game"], slot["asked"]
+    if seat == NOBODY:  # a step begins
+        seat = slot["seat"]
+        slot["rewards"][0] = slot["rewards"][1] = 0.0
+        slot["margin"], slot["done"], slot["owed"] = 0, False, not slot["ended"]
+        slot["forfeited"] = slot["owed"] and not is_legal(game, seat, action)
+    if slot["forfeited"]:
+        game["winner"], game["phase"], game["score"][1 - seat] = 1 - seat, OVER, game["target"]
+    elif not slot["ended"]:
+        take_action(game, seat, action)
+
+
+@kernel
+def _play_on(slot: Record, view: Record, model: Record, baselines: Record) -> None:
+    """Play and deal until an agent or the caller must decide, or an episode ends and is not to restart."""
+    game, deals = slot["game"], slot["ended"]
+    while True:
+        if deals:
+            _begin_deal(slot, model)
+        seat = play_baselines(game, slot["players"][0], slot["players"][1], view, baselines)
+        slot["asked"] = seat if seat != NOBODY and slot["players"][seat] != CALLER else NOBODY
+        if slot["asked"] != NOBODY:
+            return
+        if slot["owed"]:
+            _pay(slot, model)
+        if seat != NOBODY:
+            slot["seat"] = seat
+            return
+        if game["phase"] == OVER:
+            slot["margin"] = game["score"][0] - game["score"][1]
+        slot["done"] = slot["ended"] = game["phase"] == OVER or slot["one_deal"]
+        deals = slot["restart_at_once"] or not slot["ended"]
+        if not deals:
+            return
+
+
+@kernel
+def _show_next(slot: Record, view: Record, mask: Array) -> None:
+    game, seat = slot["game"], slot["seat"]
+    if slot["asked"] != NOBODY:
+        seat = slot["asked"]
+        slot["key"] = decision_key(game, seat)
+    fill_view(view, game, seat)
+    fill_mask(mask, legal_in_game(game, seat))
+
+
+@kernel
+def _begin_deal(slot: Record, model: Record) -> None:
+    """Deal again if the game is between deals; otherwise start the slot's next game."""
+    game = slot["game"]
+    if game["phase"] != DEAL:
+        seed = derive(slot["stream"], slot["games"])
+        slot["games"] += 1
+        new_game(game, seed)
+        key = derive(seed, START_STREAM)
+        if uniform(key) < slot["late_starts"]:
+            most, top = min(LATE_NEED, game["target"]), game["target"] - 1
+            start_at(
+                game, game["dealer"], top - below(derive(key, 0), most), top - below(derive(key, 1), most)
+            )
+    deal_cards(game)
+    for seat in range(2):
+        slot["needs"][seat] = game["target"] - game["score"][seat]
+    _open_books(slot, model)
+
+
+@kernel
+def _open_books(slot: Record, model: Record) -> None:
+    slot["ended"], slot["before_cut"] = False, slot["game"]["phase"] == DISCARD
+    for seat in range(_seats_paid(slot)):
+        slot["standings"][seat] = standing(slot["game"], seat, slot["reward_kind"], model)
+
+
+@kernel
+def _seats_paid(slot: Record) -> int:
+    """Seat 1 is paid the opposite of seat 0, unless it is the caller's, with its own luck to take out."""
+    return 2 if slot["reward_kind"] == LUCK_FREE and slot["players"][1] == CALLER else 1
+
+
+@kernel
+def _pay(slot: Record, model: Record) -> None:
+    game, kind, rewards = slot["game"], slot["reward_kind"], slot["rewards"]
+    slot["owed"] = False
+    if slot["forfeited"]:
+        rewards[slot["seat"]] = forfeit_reward(game, kind)
+        rewards[1 - slot["seat"]] = -rewards[slot["seat"]]
+        return
+    cut = slot["before_cut"] and game["phase"] != DISCARD
+    slot["before_cut"] = game["phase"] == DISCARD
+    for seat in range(_seats_paid(slot)):
+        if kind == LUCK_FREE and cut:
+            mine, theirs = slot["needs"][seat], slot["needs"][1 - seat]
+            slot["standings"][seat] = luck_free_start(game, slot["spare"], seat, mine, theirs, model)
+        now = standing(game, seat, kind, model)
+        rewards[seat], slot["standings"][seat] = now - slot["standings"][seat], now
+    if _seats_paid(slot) == 1:
+        rewards[1] = 0.0 - rewards[0]

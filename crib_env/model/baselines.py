@@ -1,0 +1,109 @@
+"""The scripted players: random, greedy and heuristic. None of them looks at the board."""
+
+import numpy as np
+
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS, legal_actions, take_action
+from crib_env.core.deck import copies, hand_index, pips
+from crib_env.core.engine import NOBODY, seat_to_act
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.rng import below
+from crib_env.core.scoring import FOUR_CARD_POINTS, flush_points, peg_points, push
+from crib_env.core.view import decision_key, fill_view, is_discarding, opp_cards_left, pile_of
+from crib_env.model.discarding import best_mean_discard, kept_cards
+from crib_env.model.replies import fill_odds, fill_replies
+
+BASELINES = ("random", "greedy", "heuristic")
+RANDOM, GREEDY, HEURISTIC = range(3)
+
+
+@kernel
+def pick(actions: int, key: int) -> int:
+    """One of the bit set `actions`, each as likely as another."""
+    n, rest = 0, actions
+    while rest:
+        n, rest = n + 1, rest & (rest - 1)
+    for _ in range(below(key, n)):
+        actions &= actions - 1
+    action = 0
+    while action < N_ACTIONS - 1 and not actions >> action & 1:
+        action += 1
+    return action
+
+
+@kernel
+def _points_now(view: Record, action: int) -> int:
+    """What a card pegs, or what the four cards kept count without a starter."""
+    if action >= N_DISCARDS:
+        rank = action - N_DISCARDS
+        return peg_points(push(pile_of(view), rank), view["count"] + pips(rank))
+    a, b, c, d = kept_cards(view["hand"], action)
+    off_suit = a ^ 1
+    return FOUR_CARD_POINTS[hand_index(a, b, c, d)] + flush_points(a, b, c, d, off_suit, False)
+
+
+@kernel
+def greedy_action(view: Record, key: int) -> int:
+    """The most points now, with ties broken at random."""
+    legal, best, most = legal_actions(view), 0, -1
+    for action in range(N_ACTIONS):
+        if legal >> action & 1:
+            points = _points_now(view, action)
+            if points > most:
+                best, most = 0, points
+            if points == most:
+                best |= 1 << action
+    return pick(best, key)
+
+
+@kernel
+def heuristic_action(view: Record, model: Record) -> int:
+    """The best mean hand and crib; then the most points less the expected reply, high cards first."""
+    if is_discarding(view):
+        return best_mean_discard(view["hand"], view["dealer"], model)
+    scratch = np.empty((2, 13))
+    odds, chances = scratch[0], scratch[1]
+    whole, held = fill_odds(odds, view, model, doubted=0), opp_cards_left(view)
+    legal, best, best_worth = legal_actions(view), 0, -99.0
+    for rank in range(13):
+        if legal >> (N_DISCARDS + rank) & 1:
+            pile, count = push(pile_of(view), rank), view["count"] + pips(rank)
+            replies = fill_replies(chances, odds, whole, held, pile, count)
+            worth = peg_points(pile, count) + 0.005 * rank
+            for reply in range(13):
+                worth -= chances[reply] * copies(replies, reply)
+            if worth > best_worth:
+                best, best_worth = N_DISCARDS + rank, worth
+    return best
+
+
+@kernel
+def baseline_action(baseline: int, view: Record, key: int, model: Record) -> int:
+    if baseline == RANDOM:
+        return pick(legal_actions(view), key)
+    if baseline == GREEDY:
+        return greedy_action(view, key)
+    return heuristic_action(view, model)
+
+
+@kernel
+def play_baselines(game: Record, player_0: int, player_1: int, view: Record, model: Record) -> int:
+    """Move for the players that are BASELINES. Returns the seat of another, or NOBODY if the deal ends.
+
+    `view` is working space.
+    """
+    while True:
+        seat = seat_to_act(game)
+        player = player_1 if seat else player_0
+        if seat == NOBODY or player >= len(BASELINES):
+            return seat
+        fill_view(view, game, seat)
+        key = 0 if player == HEURISTIC else decision_key(game, seat)
+        take_action(game, seat, baseline_action(player, view, key, model))
+
+
+@kernel
+def baseline_actions(baseline: int, views: Array, keys: Array, models: Array) -> Array:
+    actions = np.empty(len(views), np.int64)
+    for i in range(len(views)):
+        actions[i] = baseline_action(baseline, views[i], keys[i], models[0])
+    return actions

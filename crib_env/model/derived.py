@@ -1,0 +1,116 @@
+"""What kernels look up in a model: board values, mean cribs and the like, derived from its statistics."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from crib_env.core.deck import HAND_INDEX, HANDS, JACK
+from crib_env.core.jit import Array, kernel
+from crib_env.core.scoring import MAX_SHOW, RANK_POINTS
+from crib_env.model.board import SHOWS, SIZE, fill_before_play, fill_before_show, solve_board
+from crib_env.model.statistics import HAND_WAYS, STATISTICS
+
+NO_RANK = 13
+
+# One record holds everything, so that kernels pass a single pointer.
+MODEL = np.dtype(
+    [
+        ("board", np.float64, (SIZE, SIZE)),  # see board.solve_board
+        ("before_play", np.float32, (2, SIZE, SIZE, SHOWS)),  # see board.fill_before_play
+        # By [role, my hand's count, my need, their need]: the values before the play and before the show. One
+        # decision reads many neighbouring needs, and this order keeps them together in the cache.
+        ("stage_values", np.float32, (2, SHOWS, SIZE, SIZE, 2)),
+        ("crib_slope", np.float32, (2, SIZE, SIZE, SHOWS)),  # how a point in the crib changes before_play
+        ("hands", np.float64, STATISTICS["hands"]),
+        ("mean_crib", np.float32),
+        ("crib_means", np.float32, (2, 13, 13, 13)),  # by my role, my two ranks and the starter's
+        ("crib_shifts", np.float32, (2, 13, 13, 13)),  # the change in that mean for a rank that I keep
+        ("holds", np.float32, (2, 14, 14, 14, 13)),  # `keeps` for one more rank, given up to three shown
+        ("peg_tails", np.float32, STATISTICS["pegs"]),  # the chance of each total or more
+        ("peg_means", np.float32, STATISTICS["pegs"][:-1]),
+        ("pegging_left", np.int8, STATISTICS["pegging_left"]),
+        ("keeps", np.float32, STATISTICS["keeps"]),
+        ("throws", np.float32, STATISTICS["throws"]),
+    ],
+    align=True,
+)
+
+
+def derive(statistics: Mapping[str, Array], stakes: tuple[int, int, int]) -> Array:
+    """An array of one MODEL record. A win, a skunk and a double skunk are worth `stakes`."""
+    out = np.zeros(1, MODEL)
+    model = out[0]
+    for name in ("pegging_left", "keeps", "throws"):
+        model[name] = statistics[name]
+    total = statistics["totals"].sum(dtype=np.float64)
+    model["board"] = solve_board(
+        statistics["totals"] / total, statistics["goes_out"] / total, np.array(stakes)
+    )
+    model["hands"] = statistics["hands"] / statistics["hands"].sum(axis=1, keepdims=True, dtype=np.float64)
+    counts, before_show = np.arange(MAX_SHOW + 1), np.zeros_like(model["before_play"])
+
+    def fill(before_play: Array, crib_weights: Array) -> float:
+        cribs = crib_weights / crib_weights.sum()
+        fill_before_show(before_show, model["board"], model["hands"], cribs)
+        fill_before_play(before_play, before_show, model["pegging_left"][0])
+        return float(cribs @ counts)
+
+    # The slope comes from comparing ordinary cribs with ones that lean a little richer.
+    rich_mean = fill(model["crib_slope"], statistics["cribs"] * np.exp(0.05 * counts))
+    model["mean_crib"] = fill(model["before_play"], statistics["cribs"].astype(np.float64))
+    model["crib_slope"] = (model["crib_slope"] - model["before_play"]) / (rich_mean - model["mean_crib"])
+    for stage, values in enumerate((model["before_play"], before_show)):
+        model["stage_values"][..., stage] = values.transpose(0, 3, 1, 2)
+
+    _fill_crib_means(model["crib_means"], model["crib_shifts"], model["throws"])
+    _fill_holds(model["holds"], model["keeps"] * HAND_WAYS)
+    model["peg_tails"] = statistics["pegs"][..., ::-1].cumsum(axis=-1)[..., ::-1]
+    model["peg_means"] = model["peg_tails"][..., 1:].sum(axis=-1)
+    return out
+
+
+@kernel
+def _fill_crib_means(means: Array, shifts: Array, throws: Array) -> None:
+    """Flushes, and nobs for a jack of my own, are left out: they depend on suits."""
+    without = np.empty((13, 2))  # for each rank, the part of (points, weight) that rests on one of its cards
+    for role, a, b, starter in np.ndindex(2, 13, 13, 13):
+        points = weight = 0.0
+        without[:] = 0
+        for c in range(13):
+            c_left = 4 - (c == a) - (c == b) - (c == starter)
+            for d in range(13):
+                d_left = 4 - (d == a) - (d == b) - (d == starter)
+                w = throws[1 - role, c, d] * c_left * (d_left - (c == d))
+                nobs = 0.25 * ((c == JACK) + (d == JACK)) * (starter != JACK)
+                p = w * (RANK_POINTS[HAND_INDEX[a, b, c, d], starter] + nobs)
+                points, weight = points + p, weight + w
+                without[c, 0] += 2 * p / c_left
+                without[c, 1] += 2 * w / c_left
+        means[role, a, b, starter] = points / weight
+        for kept in range(13):
+            shift = (points - without[kept, 0]) / (weight - without[kept, 1]) - points / weight
+            shifts[role, a, b, kept] += shift / 13
+
+
+@kernel
+def _fill_holds(holds: Array, chances: Array) -> None:
+    """Index by the ranks shown, in rising order, then NO_RANK. Each row is scaled to a mean of 1."""
+    shown = np.empty(4, np.int64)
+    for role, hand, subset in np.ndindex(2, len(HANDS), 15):
+        shown[:] = NO_RANK
+        n = 0
+        for i in range(4):
+            if subset >> i & 1:
+                shown[n] = HANDS[hand, i]
+                n += 1
+        for i in range(4):
+            if not subset >> i & 1:
+                rank = HANDS[hand, i]
+                left = 4 - (shown[0] == rank) - (shown[1] == rank) - (shown[2] == rank)
+                holds[role, shown[0], shown[1], shown[2], rank] += chances[role, hand] / left
+    for role, a, b, c in np.ndindex(2, 14, 14, 14):
+        total = 1e-9
+        for rank in range(13):
+            total += holds[role, a, b, c, rank]
+        for rank in range(13):
+            holds[role, a, b, c, rank] *= 13 / total

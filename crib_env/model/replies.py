@@ -1,0 +1,83 @@
+"""What the opponent may hold in the play, and how they may answer a card."""
+
+from crib_env.core.deck import copies, highest_bit, pips, rank_of
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.scoring import EMPTY_PILE, fits, points_by_rank, push
+from crib_env.core.view import opp_go_room, unseen_tally
+from crib_env.model.derived import NO_RANK
+
+DOUBT = 0.15  # about how often a player holds back a card that would peg more
+
+
+@kernel
+def passed_over(view: Record) -> int:
+    """The ranks that would have pegged more than a card the opponent laid, as a bit set."""
+    pile, count, ranks = EMPTY_PILE, 0, 0
+    for i in range(view["n_played"]):
+        laid = rank_of(view["plays"][i])
+        if not fits(count, laid):
+            pile, count = EMPTY_PILE, 0
+        if count > 0 and not view["mine"][i]:
+            points = points_by_rank(pile, count)
+            for rank in range(13):
+                ranks |= (copies(points, rank) > copies(points, laid)) << rank
+        pile, count = push(pile, laid), count + pips(laid)
+    return ranks
+
+
+@kernel
+def fill_odds(odds: Array, view: Record, model: Record, doubted: int) -> float:
+    """Set `odds[rank]` to its unseen cards, weighted by how often players keep it. Returns the sum.
+
+    The opponent's cards are then treated as draws from a pack of this make-up. A go rules ranks out, and
+    those in the bit set `doubted` become unlikely.
+    """
+    a = b = c = NO_RANK  # the opponent's lowest three ranks so far, in rising order
+    for i in range(view["n_played"]):
+        if not view["mine"][i]:
+            rank = rank_of(view["plays"][i])
+            a, b, c = min(a, rank), min(b, max(a, rank)), min(c, max(b, rank))
+    unseen, room, role = unseen_tally(view), opp_go_room(view), 1 - int(view["dealer"])
+    cards, weight = 0, 1e-9
+    for rank in range(13):
+        n = copies(unseen, rank) if pips(rank) > room else 0
+        odds[rank] = n * model["holds"][role, a, b, c, rank] * (DOUBT if doubted >> rank & 1 else 1.0)
+        cards, weight = cards + n, weight + odds[rank]
+    for rank in range(13):
+        odds[rank] *= cards / weight
+    return float(cards)
+
+
+@kernel
+def chance_of_none(part: float, whole: float, draws: int) -> float:
+    """The chance that `draws` cards, at most four, from `whole` miss all of `part`."""
+    misses = ways = 1.0
+    for i in range(4):  # a fixed length, which the compiler unrolls
+        misses *= max(whole - part - i, 0.0) if i < draws else 1.0
+        ways *= max(whole - i, 1e-9) if i < draws else 1.0
+    return misses / ways
+
+
+@kernel
+def fill_replies(chances: Array, odds: Array, whole: float, held: int, pile: int, count: int) -> int:
+    """Set `chances[rank]` to the chance of that reply from an opponent who takes the most points on offer.
+
+    What is left of 1 is the chance of a go. Returns each reply's points, packed like a tally.
+    """
+    points, levels = points_by_rank(pile, count), 0
+    for rank in range(13):
+        chances[rank] = odds[rank] * fits(count, rank)
+        levels |= (chances[rank] > 0) << copies(points, rank)
+    better, none_better = 0.0, 1.0
+    while levels:
+        level = highest_bit(levels)
+        levels, part = levels - (1 << level), 0.0
+        for rank in range(13):
+            part += chances[rank] * (copies(points, rank) == level)
+        better += part
+        none = chance_of_none(better, whole, held)
+        share = (none_better - none) / part
+        for rank in range(13):
+            chances[rank] *= share if copies(points, rank) == level else 1.0
+        none_better = none
+    return points

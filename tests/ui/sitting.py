@@ -1,0 +1,40 @@
+"""Matches for the tables' tests, and a person who always takes the first legal move."""
+
+import sys
+
+from crib_agents.ui.match import Match
+from crib_agents.ui.opponents import Opponent
+from crib_agents.ui.saves import SaveFile
+from crib_env import Game
+
+CRIB = [sys.executable, "-m", "crib_agents"]
+
+
+def new_match(path, seed=1, rules="short", goal=None, opponent="greedy", **start):
+    return Match.new(Opponent.load(opponent), Game(rules, seed, **start), goal, SaveFile(path))
+
+
+def first_move(view):
+    return view.legal[: 2 if view.discarding else 1]
+
+
+def play_game(match):
+    """Play to the end of the game, and return the person's moves."""
+    moves = []
+    while match.game.phase != "over":
+        if match.view:
+            moves.append(match.move(first_move(match.view)))
+        else:
+            match.go_on()
+    return moves
+
+
+def example_game(**start):
+    """One whole deal, in which seat 0 deals and holds 2D 5H 5C KD, with 6D cut."""
+    game = Game("standard", 0, first_dealer=0, **start)
+    game.deal(["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"], "6D")
+    game.discard(0, "AS 9S")
+    game.discard(1, "JD QS")
+    for card in ["4C", "KD", "3C", "5H", "8H", "2D", "7H", "5C"]:
+        game.play(card)
+    return game

@@ -1,0 +1,215 @@
+"""The web table's server, in this process. No request here leaves it."""
+
+import json
+import re
+import socket
+
+import pytest
+from fastapi.testclient import TestClient
+from ui.sitting import new_match
+
+from crib_agents.ui.opponents import Opponent
+from crib_agents.ui.web.app import STATIC, make_app
+from crib_agents.ui.web.guard import is_our_host
+from crib_agents.ui.web.server import listen
+from crib_agents.ui.web.table import WebTable
+from crib_env import CardAgent, CribError, read_records
+from crib_env.cards import DECK, pretty
+
+HOME = "http://127.0.0.1:8121"
+SEED = 987654321
+
+
+class Page:
+    def __init__(self, match):
+        self.table = WebTable(match)
+        self.client = TestClient(make_app(self.table, "127.0.0.1"), base_url=HOME)
+
+    @property
+    def state(self):
+        return self.client.get("/api/table").json()
+
+    def post(self, route, **body):
+        return self.client.post(f"/api/{route}", json=body)
+
+    def step(self, state):
+        """Take the first legal move, or go on."""
+        if turn := state["turn"]:
+            return self.post("move", step=state["step"], cards=turn["legal"][: 1 + turn["discarding"]])
+        return self.post("next", step=state["step"])
+
+
+@pytest.fixture
+def page(games):
+    return Page(new_match(games / "m.jsonl", SEED))
+
+
+def hidden_cards(game):
+    deal = game.deals[-1]
+    shown = {card for event in game.events if event.deal == len(game.deals) for card in event.cards}
+    return {*deal.hands[1], deal.starter} - shown
+
+
+def test_through_a_whole_game_no_hidden_card_and_no_seed_is_sent(page):
+    state, game = page.state, page.table.match.game
+    while state["phase"] != "over":
+        assert page.client.get("/api/review").status_code == 400
+        state = page.step(state).json()
+        sent = json.dumps([state, page.client.get("/api/hint").json()], ensure_ascii=False)
+        assert not [card for card in hidden_cards(game) if f'"{card}"' in sent or pretty(card) in sent]
+        assert str(SEED) not in sent
+        assert [max(pegs) for pegs in state["frames"][-1]["pegs"]] == list(game.scores)
+    assert state["chances"][-1]["chance"] == (game.winner == 0)
+    assert page.client.get("/api/review").json()["decisions"]
+    assert next(read_records(page.table.match.file.path)).replay().scores == game.scores
+
+
+def test_the_hints_and_the_graph_do_not_change_with_the_hidden_cards(games):
+    def seen(theirs, starter):
+        match = new_match(games / "m.jsonl", first_dealer=1)
+        match.game.deal(["AS 2D 5H 5C 9S KD", theirs], starter)
+        page, answers = Page(match), []
+        for _ in range(2):
+            answers += [page.state, page.client.get("/api/hint").json()]
+            page.step(page.state)
+        return [{k: v for k, v in answer.items() if k not in ("game", "step")} for answer in answers]
+
+    poor, rich = seen("3C 4C 7H 8H JD QS", "6D"), seen("5D 5S TC JC QC KC", "6D")
+    assert poor == rich
+    assert poor[:2] == seen("3C 4C 7H 8H JD QS", "JH")[:2]
+    assert poor[0] != poor[2]
+
+
+def test_the_frames_follow_the_engine(page):
+    state = page.state
+    while state["phase"] != "over":
+        if turn := state["turn"]:
+            frame, view = turn["frame"], page.table.match.view
+            assert (frame["hand"], frame["count"] or 0) == (list(view.hand), view.count)
+            assert [card for _, card in frame["pile"]] == list(view.pile)
+            assert [card for _, card in frame["spent"] + frame["pile"]] == [card for _, card in view.played]
+        state = page.step(state).json()
+
+
+def test_a_second_click_or_an_illegal_move_changes_nothing(page):
+    before = page.state
+    after = page.step(before).json()
+    assert page.step(before).status_code == 409
+    stranger = next(card for card in DECK if card not in after["turn"]["legal"])
+    refused = page.post("move", step=after["step"], cards=[after["turn"]["legal"][0], stranger])
+    assert (refused.status_code, stranger in refused.json()["detail"]) == (400, True)
+    assert page.post("next", step=after["step"]).json() == after
+    assert page.client.get("/api/claim?frame=0&points=4").status_code == 400
+
+
+def test_a_new_game_takes_any_opponent_and_rules_of_the_menu(page):
+    menu = page.state["menu"]
+    for opponent, rules in zip(menu["opponents"], [*menu["rules"], "standard"], strict=True):
+        state = page.post("new", opponent=opponent, rules=rules, goal=3).json()
+        assert state["menu"]["chosen"] == {"opponent": opponent, "rules": rules, "goal": 3}
+        assert state["target"] == menu["rules"][rules]["target"]
+
+
+def test_no_request_can_name_a_file_or_a_command(page, tmp_path, monkeypatch):
+    loaded, before = [], page.state
+    monkeypatch.setattr("crib_agents.load", lambda spec, **_: loaded.append(spec))
+    for name in ("cmd:true", "os:getcwd", str(tmp_path / "policy.safetensors"), "given", "Champion+search "):
+        assert page.post("new", opponent=name, rules="short").status_code == 400
+        assert page.post("new", opponent="greedy", rules=name).status_code == 400
+    assert page.post("new", opponent="greedy", rules="short", record="x.jsonl").status_code == 422
+    for path in ("/%2e%2e/app.py", "/js/%2e%2e/%2e%2e/app.py", "/docs", "/openapi.json"):
+        assert page.client.get(path).status_code == 404
+    assert (loaded, page.state) == ([], before)
+
+
+def test_an_opponent_that_fails_keeps_its_cards_and_can_be_asked_again(games, capsys):
+    class Shaky(CardAgent):
+        failed = False
+
+        def discard(self, view):
+            if not self.failed:
+                self.failed = True
+                raise CribError(f"Cannot choose from {view.hand}")
+            return view.hand[:2]
+
+        def play(self, view):
+            return view.legal[0]
+
+    match = new_match(games / "m.jsonl", rules={"target": 50})
+    match.opponent = Opponent("mine.py:Shaky", Shaky())
+    page = Page(match)
+    failure = page.step(page.step(page.state).json())
+    card = match.game.deals[0].hands[1][0]
+    assert (failure.status_code, card in failure.text, card in capsys.readouterr().err) == (400, False, True)
+    assert page.step(page.state).json()["phase"] == "play"
+    assert page.post("new", opponent="given", rules="given").json()["target"] == 50
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "elsewhere.invalid:8121"},
+        {"Host": "localhost.elsewhere.invalid"},
+        {"Host": "elsewhere.invalid@localhost"},
+        {"Origin": "http://elsewhere.invalid"},
+        {"Origin": "http://127.0.0.1:9"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_other_origins_and_host_names_are_refused(page, headers):
+    before = page.state
+    assert page.client.get("/api/table", headers=headers).status_code == 403
+    assert page.client.post("/api/next", json={"step": before["step"]}, headers=headers).status_code == 403
+    assert page.state == before
+
+
+def test_the_tables_own_page_and_a_link_to_it_are_let_in(page):
+    assert page.client.get("/api/table", headers={"Origin": HOME, "Sec-Fetch-Site": "same-origin"}).is_success
+    linked = page.client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"})
+    assert "<title>Cribbage" in linked.text
+    assert "frame-ancestors 'none'" in linked.headers["Content-Security-Policy"]
+
+
+def test_only_small_json_is_read(page):
+    body = json.dumps({"step": page.state["step"]})
+    assert (
+        page.client.post("/api/next", content=body, headers={"Content-Type": "text/plain"}).status_code == 415
+    )
+    assert page.post("next", step="x" * 5000).status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("header", "listening_on", "ours"),
+    [
+        ("LOCALHOST:8121", "127.0.0.1", True),
+        ("[::1]:8121", "::1", True),
+        ("192.0.2.7:8121", "127.0.0.1", False),
+        ("192.0.2.7:8121", "192.0.2.7", True),
+        ("192.0.2.7:8121", "0.0.0.0", True),
+        ("laptop.invalid:8121", "laptop.invalid", True),
+        ("laptop.invalid:8121", "0.0.0.0", False),
+        ("", "0.0.0.0", False),
+        ("[", "0.0.0.0", False),
+    ],
+)
+def test_which_host_names_are_ours(header, listening_on, ours):
+    assert is_our_host(header, listening_on) == ours
+
+
+def test_a_busy_port_is_an_error_only_if_it_was_asked_for(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        with pytest.raises(CribError, match="Choose another --port"):
+            listen("127.0.0.1", port)
+        monkeypatch.setattr("crib_agents.ui.web.server.USUAL_PORT", port)
+        with listen("127.0.0.1", None) as other:
+            assert other.getsockname()[1] != port
+
+
+def test_the_page_names_nothing_on_the_internet():
+    texts = [path.read_text("utf-8") for path in STATIC.rglob("*.*")]
+    assert {url for text in texts for url in re.findall(r"https?://[\w./]+", text)} == {
+        "http://www.w3.org/2000/svg"  # a namespace, which is never fetched
+    }
