@@ -10,7 +10,7 @@ from crib_agents.analysis.notation import discard_position, parse_score, play_po
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
-from crib_agents.ui.terminal.reports import print_advice
+from crib_agents.ui.terminal.advice import print_advice
 from crib_agents.ui.terminal.screen import Screen
 from crib_env.errors import CribError
 

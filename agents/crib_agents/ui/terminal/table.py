@@ -11,8 +11,9 @@ from crib_agents.ui.match import Match
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
 from crib_agents.ui.resume import farewell
 from crib_agents.ui.speech import judge_claim, number
+from crib_agents.ui.terminal.advice import print_advice
 from crib_agents.ui.terminal.narration import Narration
-from crib_agents.ui.terminal.reports import print_advice, print_review
+from crib_agents.ui.terminal.reports import print_review
 from crib_agents.ui.terminal.screen import Screen
 from crib_env.cards import Cards, parse_typed, pretty
 from crib_env.core.scoring import MAX_SHOW
