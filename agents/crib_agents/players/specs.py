@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 PROGRAM = "cmd:"
 SEARCH = "+search"
+EQUILIBRIUM = "equilibrium"
 TIMEOUT = 30.0  # seconds for one move
 KINDS = "A baseline, a bundled agent, a policy file, a run folder, module:attribute or cmd:COMMAND."
 
@@ -55,7 +56,7 @@ def path_named(spec: str) -> Path | None:
     from crib_env.model.baselines import BASELINES
 
     text = spec.strip()
-    if text.lower() in BASELINES or text.startswith(PROGRAM):
+    if text.lower() in (*BASELINES, EQUILIBRIUM) or text.startswith(PROGRAM):
         return None
     if text.lower() in BUNDLED:
         return BUNDLED[text.lower()]
@@ -72,6 +73,10 @@ def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
 
     if text.lower() in BASELINES:
         return Baseline(text.lower())
+    if text.lower() == EQUILIBRIUM:
+        from crib_agents.solver.agent import EquilibriumAgent
+
+        return EquilibriumAgent()
     if path := path_named(text):
         return _from_path(path, trust_pickle)
     if _IMPORTED.fullmatch(text):
@@ -81,7 +86,7 @@ def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
     if os.sep in text or "." in text:
         return _from_path(Path(text), trust_pickle)
     raise CribError(
-        f"{unknown('agent', text, [*BASELINES, *BUNDLED])} "
+        f"{unknown('agent', text, [*BASELINES, EQUILIBRIUM, *BUNDLED])} "
         "Or give a policy file, a run folder, module:attribute or cmd:COMMAND."
     )
 
