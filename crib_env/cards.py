@@ -12,6 +12,7 @@ RANKS = "A23456789TJQK"
 SUITS = "CDHS"
 SUIT_SIGNS = "♣♦♥♠"
 DECK = tuple(rank + suit for rank in RANKS for suit in SUITS)  # indexed by the core's card numbers
+TEN_CARD, TEN_CARDS = "X", "TJQK"  # players write X for any of these
 MAX_TYPED = 1000  # characters in one list of cards
 
 Cards: TypeAlias = tuple[str, ...]
@@ -23,8 +24,14 @@ _HOW_TO_TYPE = "Write each card as a rank (A 2-9 T J Q K) and a suit (C D H S), 
 # Suit signs, solid and hollow, and the selectors that turn a sign into an emoji.
 _SIGNS = str.maketrans("♣♦♥♠♧♢♡♤❤", "CDHSCDHSH", "\ufe0e\ufe0f\ufeff\u200b")
 _SEPARATORS = re.compile(r"""[\s,;/|+.\-\[\](){}"']+""")
-_RANK_FIRST = re.compile(f"([{RANKS}])([{SUITS}]?)")
-_SUIT_FIRST = re.compile(f"([{SUITS}])([{RANKS}])")
+_RANK_FIRST = re.compile(f"([{RANKS}{TEN_CARD}])([{SUITS}]?)")
+_SUIT_FIRST = re.compile(f"([{SUITS}])([{RANKS}{TEN_CARD}])")
+_RANK_WORDS = "ACE TWO|DEUCE THREE|TREY FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK|KNAVE QUEEN KING"
+_SUIT_WORDS = "CLUBS? DIAMONDS? HEARTS? SPADES?"
+_WORDS = [
+    (re.compile(f"(?<![A-Z])(?:{word})(?![A-Z])"), letter)
+    for word, letter in zip(f"{_RANK_WORDS} {_SUIT_WORDS} OF".split(), [*RANKS, *SUITS, ""], strict=True)
+]
 
 
 class TypedCards(NamedTuple):
@@ -51,7 +58,17 @@ def sort_cards(cards: Iterable[str]) -> Cards:
 
 def pretty(cards: CardsLike) -> str:
     """Cards as they are printed on a pack: "10♥ J♠"."""
-    return " ".join(c[0].replace("T", "10") + SUIT_SIGNS[SUITS.index(c[1])] for c in parse_cards(cards))
+    return spell(parse_cards(cards))
+
+
+def spell(names: Iterable[str]) -> str:
+    """Like `pretty`, for what `scan_cards` returns: "10♥ J X"."""
+    return " ".join(names).replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
+
+
+def may_be(name: str, card: str) -> bool:
+    """Whether what was typed, such as "J", "XH" or "JH", may stand for `card`."""
+    return (name[0] == card[0] or (name[0] == TEN_CARD and card[0] in TEN_CARDS)) and name[1:] in card[1:]
 
 
 def parse_card(card: str, what: str = "the card") -> str:
@@ -63,10 +80,11 @@ def parse_card(card: str, what: str = "the card") -> str:
 
 def parse_cards(cards: CardsLike, count: int | None = None, what: str = "the cards") -> Cards:
     """The names of different cards in any spelling, in the order given. Each must have its suit."""
-    names = _scan(cards, count, what)
+    names = scan_cards(cards, count, what)
     for name in names:
         if name not in _NUMBERS:
-            raise CribError(f"The {name} in {what} has no suit. {_HOW_TO_TYPE}")
+            lacks = "rank" if name[0] == TEN_CARD else "suit"
+            raise CribError(f"The {name} in {what} has no {lacks}. {_HOW_TO_TYPE}")
     check_distinct({what: names})
     return names
 
@@ -77,9 +95,11 @@ def parse_typed(*groups: tuple[str, CardsLike, int | None]) -> TypedCards:
     Ranks alone are allowed. If any card lacks a suit, every suit is replaced, and spread so that no flush
     appears.
     """
-    scanned = {what: _scan(cards, count, what) for what, cards, count in groups}
-    check_distinct({what: [name for name in names if name in _NUMBERS] for what, names in scanned.items()})
+    scanned = {what: scan_cards(cards, count, what) for what, cards, count in groups}
+    check_pack(scanned)
     everything = [name for names in scanned.values() for name in names]
+    if any(name[0] == TEN_CARD for name in everything):
+        raise CribError("X may be any ten-card, and here its rank matters. Write T, J, Q or K.")
     if all(name in _NUMBERS for name in everything):
         return TypedCards(tuple(scanned.values()), suits_ignored=False)
     made_up = iter(_spread_suits([name[0] for name in everything]))
@@ -88,15 +108,18 @@ def parse_typed(*groups: tuple[str, CardsLike, int | None]) -> TypedCards:
 
 def pick_cards(cards: CardsLike, held: Sequence[str], count: int, what: str = "the move") -> Cards:
     """Which cards of `held` were typed. A rank alone means the first one held of that rank."""
-    names = _scan(cards, count, what)
+    names = scan_cards(cards, count, what)
     check_distinct({what: [name for name in names if name in _NUMBERS]})
     free = [card for card in held if card not in names]
     picked = []
     for name in names:
-        card = name if name in held else next((card for card in free if card[0] == name), None)
-        if card is None:
-            another = "another " if any(card[0] == name for card in held) else ""
+        matches = [name] if name in held else [card for card in free if may_be(name, card)]
+        if not matches:
+            another = "another " if any(may_be(name, card) for card in held) else ""
             raise CribError(f"The hand does not hold {another}{name}. It holds {' '.join(held)}.")
+        if len({card[0] for card in matches}) > 1 and len(matches) > names.count(name):
+            raise CribError(f"{name} may be any of {' '.join(matches)}. Say which.")
+        card = matches[0]
         if card in free:
             free.remove(card)
         picked.append(card)
@@ -114,8 +137,20 @@ def check_distinct(groups: Mapping[str, Sequence[str]]) -> None:
             seen[name] = what
 
 
-def _scan(cards: CardsLike, count: int | None, what: str) -> Cards:
-    """The cards typed, each as a name or as a rank alone."""
+def check_pack(groups: Mapping[str, Sequence[str]]) -> None:
+    """Refuse named lists, as `scan_cards` returns them, that one pack cannot supply."""
+    check_distinct({what: [name for name in names if name in _NUMBERS] for what, names in groups.items()})
+    typed = [name for names in groups.values() for name in names]
+    for rank, n in Counter(name[0] for name in typed).items():
+        if n > 4 and rank != TEN_CARD:
+            raise CribError(f"The rank {rank} appears {n} times. A pack has only four.")
+    for suit, n in Counter(name[1] for name in typed if name[0] in TEN_CARDS + TEN_CARD and name[1:]).items():
+        if n > 4:
+            raise CribError(f"The suit {suit} has {n} ten-cards here. A pack has only four.")
+
+
+def scan_cards(cards: CardsLike, count: int | None = None, what: str = "the cards") -> Cards:
+    """The cards typed, with nothing added: each is a name ("5H"), a rank alone ("5"), or "X" or "XH"."""
     if isinstance(cards, str):
         names = _scan_text(cards, what)
     elif isinstance(cards, Iterable) and not isinstance(cards, dict | bytes):
@@ -137,8 +172,10 @@ def _scan(cards: CardsLike, count: int | None, what: str) -> Cards:
 def _scan_text(text: str, what: str) -> list[str]:
     if len(text) > MAX_TYPED:
         raise CribError(f"The text for {what} is over {MAX_TYPED} characters long. {_HOW_TO_TYPE}")
-    plain = unicodedata.normalize("NFKC", text).translate(_SIGNS).upper().replace("10", "T")
-    words = _SEPARATORS.split(plain)
+    plain = unicodedata.normalize("NFKC", text).upper()
+    for pattern, letter in _WORDS:
+        plain = pattern.sub(letter, plain)
+    words = _SEPARATORS.split(plain.translate(_SIGNS).replace("10", "T"))
     if any(word in tuple(SUITS) for word in words):  # a suit stands apart from its rank, as in "5 ♥"
         words = ["".join(words)]
     names = []
@@ -157,8 +194,6 @@ def _spread_suits(ranks: Sequence[str]) -> list[str]:
     cards: list[str] = []
     for rank in ranks:
         free = [suit for suit in SUITS if rank + suit not in cards]
-        if not free:
-            raise CribError(f"The rank {rank} appears {ranks.count(rank)} times. A pack has only four.")
         used = Counter(card[1] for card in cards)
         cards.append(rank + min(free, key=used.__getitem__))
     return cards

@@ -2,11 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from crib_env.cards import DECK, Cards, CardsLike, card_number, check_distinct, parse_card, parse_cards
+from crib_env.cards import (
+    DECK,
+    RANKS,
+    TEN_CARD,
+    Cards,
+    CardsLike,
+    card_number,
+    check_distinct,
+    parse_card,
+    parse_cards,
+)
 from crib_env.core import engine
+from crib_env.core.deck import pips
 from crib_env.core.jit import Array, Record
 from crib_env.core.scoring import fits
 from crib_env.core.view import VIEW, fill_view
@@ -33,9 +45,7 @@ def checked_view(
     if not isinstance(dealer, bool | np.bool_):
         raise CribError(f"dealer must be true or false, not {dealer!r:.40}.")
 
-    game = blank_games(replace(rules, target=MAX_TARGET), 1)[0]  # nobody goes out while it is set up
-    engine.start_at(game, 0 if dealer else 1, 0, 0)
-    engine.deal_cards(game)
+    game = _new_deal(rules, dealer)
     thrown, plays = parse_cards(discards, what="the discards"), _parse_played(played)
     if thrown or plays or starter is not None:
         _set_up_play(game, parse_cards(hand, what="the hand"), thrown, starter, plays)
@@ -46,6 +56,55 @@ def checked_view(
     views = np.zeros(1, VIEW)
     fill_view(views[0], game, 0)
     return views
+
+
+class Laid(NamedTuple):
+    """What followed from laying a card."""
+
+    count: int  # that it made
+    stuck: frozenset[str]  # who can lay nothing more on that count
+    then: str  # whose turn it is next
+
+
+def follow_play(dealer: bool, held: Cards, plays: Sequence[tuple[str, str]]) -> list[Laid]:
+    """Replay up to four cards a player, by rank alone, or raise a CribError. "me" still holds `held`.
+
+    The cards are as `scan_cards` returns them. Any that are not given are taken to be high, as goes need.
+    """
+    game, numbers = _new_deal(Rules(), dealer), {}
+    for seat, who in enumerate(_WHO):
+        laid = [i for i, (by, _) in enumerate(plays) if by == who]
+        four = [*(plays[i][1] for i in laid), *(held if who == "me" else ()), *"KKKK"][:4]
+        cards = [4 * RANKS.index(card[0].replace(TEN_CARD, "K")) + i for i, card in enumerate(four)]
+        numbers.update(zip(laid, cards, strict=False))
+        game["held"][seat] = game["kept"][seat] = sorted(cards)
+    game["discards"] = 0
+    engine.turn_starter(game)
+    steps = []
+    for i, (who, card) in enumerate(plays):
+        count = int(game["count"] + pips(numbers[i] // 4))
+        _lay(game, _WHO.index(who), numbers[i], card)
+        stuck = (by for seat, by in enumerate(_WHO) if game["count"] == 0 or not engine.can_lay(game, seat))
+        steps.append(Laid(count, frozenset(stuck), _WHO[game["to_play"]]))
+    return steps
+
+
+def _new_deal(rules: Rules, dealer: bool) -> Record:
+    game = blank_games(replace(rules, target=MAX_TARGET), 1)[0]  # nobody goes out while it is set up
+    engine.start_at(game, 0 if dealer else 1, 0, 0)
+    engine.deal_cards(game)
+    return game
+
+
+def _lay(game: Record, seat: int, card: int, name: str) -> None:
+    if game["to_play"] != seat:
+        raise CribError(
+            f"{name} cannot have been laid by {_WHO[seat]!r}: it was the other player's turn. "
+            "Check who deals, and the order of the cards played."
+        )
+    if not fits(int(game["count"]), card // 4):
+        raise CribError(f"{name} cannot have been laid: it takes the count from {game['count']} past 31.")
+    engine.lay(game, card)
 
 
 def _parse_played(played: Iterable[Sequence[str]]) -> list[tuple[int, str]]:
@@ -90,13 +149,6 @@ def _set_up_play(
     engine.turn_starter(game)
 
     for seat, card in plays:
-        if game["to_play"] != seat:
-            raise CribError(
-                f"{card} cannot have been laid by {_WHO[seat]!r}: it was the other player's turn. "
-                "Check who deals, and the order of the cards played."
-            )
-        if not fits(int(game["count"]), card_number(card) // 4):
-            raise CribError(f"{card} cannot have been laid: it takes the count from {game['count']} past 31.")
-        engine.lay(game, card_number(card))
+        _lay(game, seat, card_number(card), card)
     if game["to_play"] != 0:
         raise CribError("It is the opponent's turn in this position. Check who deals, and the cards played.")

@@ -110,7 +110,7 @@ def test_who_laid_each_card_follows_from_the_goes_or_may_be_said(advise, crib):
         ([*SIX, "--pone", "--score", "ten"], "MINE:THEIRS"),
         ([*SIX, "--pone", "--played", "KC"], "1 to 4 cards"),
         (["5H 9C 4D 2S", "--dealer", "--played", "5H"], "5H appears twice"),
-        (["5H 9C 4D 2S", "--pone", "--played", "KC"], "Check --dealer or --pone"),
+        (["5H 9C 4D 2S", "--pone", "--played", "KC"], "Check who deals"),
         (["5H 9C 4D", "--dealer", "--played", "me KC opp 2C"], "other player's turn"),
         (["9", "--dealer", "--played", "8 7 Q 2 A J K"], "more than one way"),
     ],

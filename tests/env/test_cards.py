@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crib_env import CribError
-from crib_env.cards import DECK, card_number, parse_cards, parse_typed, pick_cards, pretty
+from crib_env.cards import DECK, card_number, parse_cards, parse_typed, pick_cards, pretty, scan_cards, spell
 
 SIGNS = {"C": "♣♧", "D": "♦♢", "H": "♥♡❤", "S": "♠♤"}
 
@@ -28,6 +28,8 @@ def test_all_52_names_are_in_order_of_rank_then_suit():
         "♥10♠5",
         "10 ♥, 5 ♠",
         "hT 5s",
+        "Ten of hearts, five of Spades",
+        "ten♥ 5 spade",
     ],
 )
 def test_spellings(typed):
@@ -64,7 +66,9 @@ def test_any_text_gives_different_cards_or_a_message(text):
         ("5H 5h", "5H appears twice in the hand"),
         ("5H", "Expected 2 cards for the hand, but got 1"),
         ("5H 1S", "Cannot read '1S'"),
-        ("5H 5X", "Cannot read '5X'"),
+        ("5H 5Z", "Cannot read '5Z'"),
+        ("5H XS", "The XS in the hand has no rank"),
+        ("5H kings", "Cannot read 'KINGS'"),
         ("5HD6", "Cannot read '5HD6'"),
         ("5H 6", "The 6 in the hand has no suit"),
         (["5H", 7], "7 in the hand is not a card"),
@@ -99,3 +103,16 @@ def test_a_rank_alone_picks_from_the_hand():
         pick_cards("10 10", hand, 2)
     with pytest.raises(CribError, match="does not hold 9S"):
         pick_cards("9s", hand, 1)
+
+
+def test_x_picks_a_ten_card_where_that_leaves_no_doubt():
+    assert pick_cards("x five", ("5C", "JD", "JH"), 2) == ("JD", "5C")
+    assert pick_cards("xx", ("5C", "JD", "KH"), 2) == ("JD", "KH")
+    with pytest.raises(CribError, match="X may be any of JD KH"):
+        pick_cards("x", ("5C", "JD", "KH"), 1)
+
+
+def test_scanning_adds_nothing_to_what_was_typed():
+    names = scan_cards("King, ace x 10h 5x knave of clubs")
+    assert names == ("K", "A", "X", "TH", "5", "X", "JC")
+    assert spell(names) == "K A X 10♥ 5 X J♣"

@@ -99,7 +99,7 @@ def advise(views: Sequence[SeatView], agent: Agent, *, suits_ignored: bool = Fal
     """Advice for a position. Several `views` are guesses at cards that were left out, and are averaged."""
     view = views[0]
     chances = [move_chances(guess) for guess in views]
-    [(choice, _)] = Counter(view.action_for(guess.ask(agent)) for guess in views).most_common(1)
+    [(choice, _)] = Counter(guess.action_for(guess.ask(agent)) for guess in views).most_common(1)
     options = []
     for action in chances[0]:
         cards = view.cards_for(action)

@@ -1,96 +1,183 @@
-"""A position as a person types it: in any spelling, and with what is obvious or unimportant left out."""
+"""Scores and the play, as players write them. Cards stay as `scan_cards` reads them: nothing is made up."""
 
-import random
 import re
-from itertools import product
-from typing import Any, NamedTuple
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import permutations, product
+from typing import NamedTuple, TypeAlias
 
-from crib_env.cards import DECK, Cards, parse_typed
+from crib_env.cards import MAX_TYPED, TEN_CARD, TEN_CARDS, Cards, scan_cards
 from crib_env.errors import CribError
+from crib_env.position import follow_play
 from crib_env.rules import Rules
-from crib_env.seat import SeatView
 
-GUESSES = 16  # at a starter and discards that were left out
+Plays: TypeAlias = tuple[tuple[str, str], ...]  # ("me" or "opp", card) for each card laid
 
-_WHO = {"me": "me", "you": "me", "opp": "opp"}
-_LABEL = re.compile(r"\b(me|you|opp)\b\s*[:=]?", re.IGNORECASE)
-_SCORE = re.compile(r"\s*(\d{1,9})\s*[:\-–,/ ]\s*(\d{1,9})\s*")
+_SCORE = re.compile(r"(\*?)\s*(\d{1,9})\s*(\*?)\s*(?:[:\-–—,/ ]|to)\s*(\*?)\s*(\d{1,9})\s*(\*?)")
+_NAMES = {
+    **dict.fromkeys(("me", "i"), "me"),
+    **dict.fromkeys(("opp", "opponent", "he", "him", "she", "her", "they", "them"), "opp"),
+    **{name: name for name in ("you", "dealer", "pone")},
+}
+_POINTS = r"(?:\s*(?:-|for)\s*\d{1,2}(?![\dcdhs♣♦♥♠]))?"  # as in "15-2" and "31 for 2"
+_MARK = re.compile(
+    rf"""(?<![a-z])(?P<who>{"|".join(_NAMES)})(?![a-z])\s*[:=]?
+    | (?<![a-z])(?P<go>go)(?![a-z])(?:\s*for\s*1\b)?
+    | [(\[]\s*(?P<noted>\d{{1,2}})(?:\s*for\s*\d{{1,2}}|(?<=15|31)-\d{{1,2}})?\s*[)\]]
+    | [=@]\s*(?P<marked>\d{{1,2}})\b
+    | \b(?P<called>15|31)\b{_POINTS}
+    | \b(?P<bare>1[1-9]|2[01]|30)\b  # no cards are spelled so""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
-class Position(NamedTuple):
-    views: list[SeatView]  # more than one where cards were guessed
-    suits_ignored: bool
+class Score(NamedTuple):
+    mine: int
+    theirs: int
+    dealer: bool | None  # whether a star marks my score; None if there is no star
 
 
-def parse_score(text: str, rules: Rules) -> tuple[int, int]:
-    found = _SCORE.fullmatch(text)
-    if not found or max(int(found[1]), int(found[2])) >= rules.target:
+def parse_score(text: str, rules: Rules, what: str = "the score") -> Score:
+    """Mine, then theirs: "45:52", or "72-66*" with a star on the dealer's."""
+    found = _SCORE.fullmatch(unicodedata.normalize("NFKC", text[:MAX_TYPED]).strip())
+    if not found or max(int(found[2]), int(found[5])) >= rules.target:
         raise CribError(
-            f"--score must be MINE:THEIRS, each below {rules.target}, such as 45:52; not {text!r:.40}."
+            f"Write {what} as MINE:THEIRS, each below {rules.target}, such as 45:52, "
+            f"or 45-52* with a star on the dealer's; not {text!r:.40}."
         )
-    return int(found[1]), int(found[2])
+    mine, theirs = bool(found[1] or found[3]), bool(found[4] or found[6])
+    if mine and theirs:
+        raise CribError(f"The star marks the dealer, so {what} can have only one; not {text!r:.40}.")
+    return Score(int(found[2]), int(found[5]), mine if mine or theirs else None)
 
 
-def discard_position(cards: str, **setting: Any) -> Position:
-    """Six cards. `setting` is the dealer, scores and rules, as `SeatView.build` takes them."""
-    (hand,), suits_ignored = parse_typed(("the hand before the discard", cards, 6))
-    return Position([SeatView.build(hand, **setting)], suits_ignored)
+@dataclass
+class Entry:
+    """A card of the play, and what was noted with it."""
+
+    card: str
+    by: str | None  # "me", "opp", "you", "dealer" or "pone"
+    counts: list[int] = field(default_factory=list)
+    goes: list[str | None] = field(default_factory=list)  # who said each, if that was noted
 
 
-def play_position(
-    cards: str, played: str, starter: str | None, discards: str | None, **setting: Any
-) -> Position:
-    """The cards still held, and all that were `played` in this deal. "me" or "opp" may come before any."""
-    (hand, laid, cut, thrown), suits_ignored = parse_typed(
-        ("the hand", cards, None),
-        ("--played", _LABEL.sub(" ", played), None),
-        ("--starter", starter or "", None if starter is None else 1),
-        ("--discards", discards or "", None if discards is None else 2),
+def parse_played(text: str, what: str = "the play") -> list[Entry]:
+    """Cards in the order laid. A name may come before any card or "go", and a count such as (24) after."""
+    if len(text) > MAX_TYPED:
+        raise CribError(f"The text for {what} is over {MAX_TYPED} characters long.")
+    text = unicodedata.normalize("NFKC", text)
+    entries: list[Entry] = []
+    who, start = None, 0
+    for mark in (*_MARK.finditer(text), None):
+        for card in scan_cards(text[start : mark and mark.start()], None, what):
+            entries.append(Entry(card, who))
+            who = None
+        if mark is None:
+            break
+        start, word = mark.end(), mark[mark.lastgroup or 0].lower()
+        if mark["who"]:
+            who = _NAMES[word]
+        elif mark["go"] and entries:
+            entries[-1].goes.append(who)
+            who = None
+        elif entries:
+            entries[-1].counts.append(int(word))
+        elif word != "0":
+            raise CribError(f"{mark[0].strip()!r} in {what} comes before any card.")
+    if len(entries) > 8:
+        raise CribError(f"There are {len(entries)} cards in {what}, but only 8 are laid in a deal.")
+    return entries
+
+
+def who_laid(
+    entries: list[Entry], *, dealer: bool, held: Cards | None = None, kept: Cards | None = None
+) -> Plays:
+    """Whose each card was. Turns and goes nearly always settle it, and the noted counts are checked.
+
+    Give the cards still `held` if it is my turn, or else the four that I `kept`, if they are known.
+    """
+    names = {name for entry in entries for name in (entry.by, *entry.goes)}
+    # Beside "opp", "you" is the player, as the tables say it. Beside "me" it is the other. Alone, either.
+    yous = ["opp"] if "me" in names else ["me"] if "opp" in names or "you" not in names else ["me", "opp"]
+    errors: list[CribError] = []
+    for you in yous:
+        roles = {"dealer": "me", "pone": "opp"} if dealer else {"dealer": "opp", "pone": "me"}
+        whose = {"me": "me", "opp": "opp", "you": you, **roles}
+        readings = list(_readings(entries, whose, dealer, held, kept, errors))
+        if len(readings) == 1:
+            return readings[0]
+        if readings:
+            example = ", ".join(f"{who} {card[0]}" for who, card in readings[0])
+            raise CribError(
+                f'The play can be read in more than one way. Say who laid what, as in "{example}".'
+            )
+    if errors:
+        raise errors[0]
+    role = "dealer" if dealer else "pone, who leads,"
+    if held is None:
+        raise CribError(f"These cards cannot be laid in this order by the {role} and the other player.")
+    raise CribError(
+        f"The {role} cannot be on turn with {len(held)} held, after {len(entries)} laid in this order. "
+        "Check who deals, and give every card laid in this deal, yours too."
     )
-    if not 1 <= len(hand) <= 4:
-        raise CribError(f"In the play, give the 1 to 4 cards that you still hold, not {len(hand)}.")
-    if len(laid) > 7:
-        raise CribError(f"--played has {len(laid)} cards, but at most 7 are laid before your last.")
-
-    unseen = [card for card in DECK if card not in (*hand, *laid, *cut, *thrown)]
-    rng = random.Random(0)
-    guesses = [rng.sample(unseen, 3) for _ in range(1 if cut and thrown else GUESSES)]
-    settings = [{**setting, "starter": (cut or g)[0], "discards": thrown or g[1:]} for g in guesses]
-    plays = _who_laid(hand, laid, _labels(played), settings[0])
-    return Position([SeatView.build(hand, played=plays, **each) for each in settings], suits_ignored)
 
 
-def _labels(played: str) -> list[str | None]:
-    """For each card, who is said to have laid it."""
-    labels: list[str | None] = []
-    parts = _LABEL.split(played)
-    for label, text in zip([None, *parts[1::2]], parts[::2], strict=True):
-        n = len(parse_typed(("--played", text, None)).groups[0])
-        labels += [label and _WHO[label.lower()], *[None] * n][:n]
-    return labels
-
-
-def _who_laid(
-    hand: Cards, laid: Cards, labels: list[str | None], setting: dict[str, Any]
-) -> list[tuple[str, str]]:
-    """Turns and goes nearly always settle whose each card was. The engine tries every reading."""
-    readings = []
-    for who in product(*(("me", "opp") if label is None else (label,) for label in labels)):
-        plays = list(zip(who, laid, strict=True))
+def _readings(
+    entries: list[Entry],
+    whose: dict[str, str],
+    dealer: bool,
+    held: Cards | None,
+    kept: Cards | None,
+    errors: list[CribError],
+) -> Iterator[Plays]:
+    """Each way that the engine allows. `errors` gains whatever is worth telling, should there be none."""
+    for by in product(*((whose[entry.by],) if entry.by else ("me", "opp") for entry in entries)):
+        plays = tuple(zip(by, (entry.card for entry in entries), strict=True))
+        mine = [card for who, card in plays if who == "me"]
+        left = held if held is not None else () if kept is None else _left_of(kept, mine)
+        if (
+            left is None
+            or max(len(mine), len(plays) - len(mine)) > 4
+            or (held and len(held) + len(mine) != 4)
+        ):
+            continue
         try:
-            SeatView.build(hand, played=plays, **setting)
-        except CribError:
-            if None not in labels and laid:
-                raise
-        else:
-            readings.append(plays)
-    if not readings:
-        role = "dealer" if setting["dealer"] else "pone, who leads,"
-        raise CribError(
-            f"The {role} cannot be on turn with {len(hand)} held, after {len(laid)} laid in this order. "
-            "Check --dealer or --pone, and give --played every card laid in this deal, yours too."
-        )
-    if len(readings) > 1:
-        example = ", ".join(f"{who} {card[0]}" for who, card in readings[0])
-        raise CribError(f'--played can be read in more than one way. Say who laid what, as in "{example}".')
-    return readings[0]
+            steps = follow_play(dealer, left, plays)
+        except CribError as error:
+            errors += [error] * all(entry.by for entry in entries)
+            continue
+        if held and not (steps[-1].then == "me" if steps else not dealer):
+            continue
+        faults = [
+            *(
+                f"The count after {entry.card}, card {n} of the play, is {step.count}, not {count}."
+                for n, (entry, step) in enumerate(zip(entries, steps, strict=True), 1)
+                for count in entry.counts
+                if count != step.count and (count or len(step.stuck) < 2)
+            ),
+            *(
+                f"There can be no go at {step.count}, after {entry.card}: the player had a card that fits."
+                for who, entry, step in zip(by, entries, steps, strict=True)
+                for caller in entry.goes
+                if not (whose[caller] in step.stuck if caller else step.stuck - {who})
+            ),
+        ]
+        errors += map(CribError, faults)
+        if not faults:
+            yield plays
+
+
+def _left_of(kept: Cards, laid: list[str]) -> Cards | None:
+    """The cards kept without those laid, or None if they were not all kept."""
+    for order in permutations(kept):
+        if len(laid) <= len(order) and all(map(_may_be_same, laid, order)):
+            return order[len(laid) :]
+    return None
+
+
+def _may_be_same(a: str, b: str) -> bool:
+    ranks = {a[0], b[0]}
+    return (len(ranks) == 1 or (TEN_CARD in ranks and bool(ranks & set(TEN_CARDS)))) and (
+        a[1:] in b[1:] or b[1:] in a[1:]
+    )

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from crib_agents.analysis.advice import Advice, Option, advise
-from crib_agents.analysis.notation import discard_position, parse_score, play_position
+from crib_agents.analysis.position import read_position
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
@@ -42,19 +42,25 @@ def command(
     crib advise 5H 5C JD QS 2C 9D --dealer --score 98:104
     crib advise 2D 5H 5C --dealer --played "4C KD 3C"
     """
-    if dealer == pone:
+    if dealer and pone:
         raise CribError("Say whose crib it is: give either --dealer (yours) or --pone (the opponent's).")
-    chosen_rules = parse_rules(rules)
-    mine, theirs = parse_score(score, chosen_rules)
-    setting = {"dealer": dealer, "my_score": mine, "opp_score": theirs, "rules": chosen_rules}
-    if played is None and starter is None and discards is None:
-        position = discard_position(" ".join(cards), **setting)
-    else:
-        position = play_position(" ".join(cards), played or "", starter, discards, **setting)
+    position = read_position(
+        " ".join(cards),
+        dealer=dealer if dealer or pone else None,
+        score=score,
+        played=played,
+        starter=starter,
+        discards=discards,
+        rules=parse_rules(rules),
+    )
+    dealer, mine, theirs = position.dealer, position.my_score, position.opp_score
+    first = position.guesses[0]
+    views = [g.view for g in position.guesses if [c[0] for c in g.hand] == [c[0] for c in first.hand]]
+    views = views[: 1 if position.discarding else None]
     adviser = Opponent.load(agent, trust_pickle=trust_pickle)
     screen = Screen()
     with closing(adviser.agent), screen.thinking():
-        advice = advise(position.views, adviser.agent, suits_ignored=position.suits_ignored)
+        advice = advise(views, adviser.agent, suits_ignored=position.suits_missing)
 
     if as_json:
         options = [_option_json(advice, option) for option in advice.options]
@@ -69,7 +75,7 @@ def command(
         screen.say(f"Played: {laid}. The count is {view.count}.")
     screen.say()
     print_advice(screen, advice, adviser.name)
-    if len(position.views) > 1:
+    if position.cards_missing:
         screen.say(
             "Give both --starter and --discards for closer figures: these average over guesses at them."
         )
