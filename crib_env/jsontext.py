@@ -4,17 +4,28 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from decimal import Decimal
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 from crib_env.errors import CribError, unknown
-from crib_env.textfile import PathLike, read_lines
+from crib_env.textfile import PathLike, read_pieces
 
 MAX_DEPTH = 20
 MAX_DIGITS = 30
 
-_NOT_BRACKETS = re.compile(r'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+')
+_ESCAPE = re.compile(r"\\.")
+_STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEPS)
+_BETWEEN_ITEMS = re.compile(r"[\s,]*")
 _NUMBER = re.compile(r"\+?(\d+(_\d+)*|\d{1,3}(,\d{3})+)(\.\d*)?([eE][+-]?\d{1,3})?")
+
+
+class JsonSyntaxError(CribError):
+    """A slip in JSON, `lines_in` lines after the line on which the text begins."""
+
+    def __init__(self, message: str, lines_in: int = 0) -> None:
+        super().__init__(message)
+        self.lines_in = lines_in
 
 
 def parse_json(text: str) -> Any:
@@ -27,15 +38,35 @@ def parse_json(text: str) -> Any:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise CribError(f"The JSON is cut off after {text.rstrip()[-30:]!r}.") from None
         near = text[max(0, error.pos - 20) : error.pos + 20].strip()
-        raise CribError(f"Not valid JSON near {near!r}: {error.msg}.") from None
+        before = text[: error.pos].rstrip() if "delimiter" in error.msg else text[: error.pos]
+        raise JsonSyntaxError(f"Not valid JSON near {near!r}: {error.msg}.", before.count("\n")) from None
 
 
-def split_json_lines(path: PathLike, max_chars: int) -> Iterator[tuple[int, str]]:
-    """The text of each value in a JSON Lines file, with its line number. A value may go on over lines."""
+def split_json(path: PathLike, max_chars: int) -> Iterator[tuple[int, str]]:
+    """The text of each value in a JSON Lines file, or in a file that is one list, with its first line."""
+    pieces = read_pieces(path, max_chars + 1)
+    for number, piece in enumerate(pieces, 1):
+        if piece.strip():
+            split = _split_list if piece.lstrip().startswith("[") else _split_lines
+            yield from split(path, chain([piece], pieces), number, max_chars)
+
+
+def placed(error: CribError, path: PathLike, line: int, item: str = "") -> CribError:
+    """`error` with its place, given the `line` on which the value that caused it begins."""
+    line += error.lines_in if isinstance(error, JsonSyntaxError) else 0
+    return CribError(f"{path}, line {line}{item}: {error}")
+
+
+def _split_lines(
+    path: PathLike, pieces: Iterator[str], start: int, max_chars: int
+) -> Iterator[tuple[int, str]]:
+    """A value may go on over lines."""
     lines: list[str] = []
     first = depth = size = 0
-    for number, line in read_lines(path, max_chars):
-        if not line.strip():
+    for number, line in enumerate(pieces, start):
+        if len(line) > max_chars:
+            raise CribError(f"{path}, line {number}: longer than the limit of {max_chars:,} characters.")
+        if not (lines or line.strip()):
             continue
         if lines and line.startswith("{") and '"format"' in line.lower():  # the one before was cut off
             yield first, "".join(lines)
@@ -45,13 +76,61 @@ def split_json_lines(path: PathLike, max_chars: int) -> Iterator[tuple[int, str]
         lines.append(line)
         size += len(line)
         if size > max_chars:
-            raise CribError(f"{path}, line {first}: no end within the limit of {max_chars:,} characters.")
+            raise placed(_endless(max_chars), path, first)
         depth += [0, *_depths(line)][-1]
         if depth <= 0:
             yield first, "".join(lines)
             lines = []
     if lines:
         yield first, "".join(lines)
+
+
+def _split_list(
+    path: PathLike, pieces: Iterator[str], line: int, max_chars: int
+) -> Iterator[tuple[int, str]]:
+    """The list may be of any length, even on one line. More lists or values may follow it."""
+    text, at, inside = "", 0, False
+    while True:
+        if len(text) - at <= max_chars and (more := _take(pieces, 2 * max_chars)):
+            text, at = text[at:] + more, 0
+        if at == len(text):
+            break
+        if text[at] == "[]"[inside]:
+            end, inside = at + 1, not inside
+        elif (end := _BETWEEN_ITEMS.match(text, at).end()) == at:  # type: ignore[union-attr]
+            try:
+                end = _end_of_value(text, at, max_chars)
+            except CribError as error:
+                raise placed(error, path, line) from None
+            yield line, text[at:end]
+        line, at = line + text.count("\n", at, end), end
+    if inside:
+        raise CribError(f"{path} is cut off: its list has no closing ].")
+
+
+def _take(pieces: Iterator[str], chars: int) -> str:
+    """At least `chars` characters, or all that are left."""
+    taken = []
+    while chars > 0 and (piece := next(pieces, None)) is not None:
+        taken.append(piece)
+        chars -= len(piece)
+    return "".join(taken)
+
+
+def _end_of_value(text: str, at: int, max_chars: int) -> int:
+    try:
+        end = json.JSONDecoder(parse_int=str).raw_decode(text, at)[1]
+    except (json.JSONDecodeError, RecursionError) as error:
+        end = getattr(error, "pos", at)
+        if end - at < max_chars:
+            parse_json(text[at : at + max_chars])  # which says what is wrong
+    if not 0 < end - at < max_chars:
+        raise _endless(max_chars)
+    return end
+
+
+def _endless(max_chars: int) -> CribError:
+    return CribError(f"no end within the limit of {max_chars:,} characters.")
 
 
 def check_keys(value: Any, what: str, required: Collection[str], optional: Collection[str]) -> None:
@@ -82,13 +161,15 @@ def unquoted(value: Any) -> Any:
 
 def _depths(text: str) -> Iterator[int]:
     """How deep the nesting is after each bracket."""
-    return accumulate(1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", text))
+    outside_strings = "".join(_ESCAPE.sub("", text).split('"')[::2])
+    brackets = outside_strings.encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
+    return accumulate(map(_STEPS.__getitem__, brackets))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = {}
     for given, value in pairs:
-        key = re.sub("[ -]", "_", given.strip().lower())
+        key = given.strip().lower().replace(" ", "_").replace("-", "_")
         if key in found:
             raise CribError(f"Duplicate key {given!r:.40}. Keep one.")
         found[key] = value

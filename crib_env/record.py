@@ -1,22 +1,27 @@
 """Game records: JSON Lines, one game a line. A record holds only cards, and replay works out the scores."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
 
-from crib_env.cards import Cards, parse_card, parse_cards
+from crib_env import start
+from crib_env.cards import DECK, Cards, parse_card, parse_cards, sort_cards
 from crib_env.errors import CribError
 from crib_env.files import writing_whole
 from crib_env.game import Deal, Game
-from crib_env.jsontext import check_keys, parse_json, split_json_lines, unquoted
-from crib_env.rules import Rules, get_rules, is_whole
+from crib_env.jsontext import check_keys, parse_json, placed, split_json, unquoted
+from crib_env.replay import Result, play_deals
+from crib_env.rules import Rules, blank_games, get_rules, is_whole
 from crib_env.start import is_pair
 from crib_env.textfile import PathLike
 
 FORMAT = 1
 MAX_RECORD_CHARS = 1_000_000  # for one game; a file may hold any number of games
+
+T = TypeVar("T")
+_NAMES = frozenset(DECK)
 
 
 class Decision(NamedTuple):
@@ -42,7 +47,10 @@ class GameRecord:
     def of(cls, game: Game, players: Sequence[str] | None = None) -> "GameRecord":
         """The record of `game` so far."""
         names = None if players is None else (players[0], players[1])
-        return cls(game.rules, game.first_dealer, game.deals, game.start_scores, game.seed, names)
+        deals = game.deals
+        if game.phase == "cut":  # after both discards, a starter in a record is one that has been turned
+            deals = (*deals[:-1], replace(deals[-1], starter=None))
+        return cls(game.rules, game.first_dealer, deals, game.start_scores, game.seed, names)
 
     @classmethod
     def from_line(cls, text: str) -> "GameRecord":
@@ -111,7 +119,7 @@ class GameRecord:
             with _at(where):
                 if game.phase not in ("deal", "over"):
                     raise CribError(f"Deal {number - 1} is unfinished. Only the last deal may stop early.")
-                game.deal(deal.hands, deal.starter)
+                game.deal(deal.hands, deal.starter or _seeds_starter(game, deal))
             for seat, cards in enumerate(deal.discards):
                 if cards is not None:
                     yield seat, cards
@@ -126,26 +134,74 @@ class GameRecord:
 
 def read_games(path: PathLike) -> Iterator[tuple[GameRecord, Game]]:
     """Each record of a file with its replayed game, one at a time. An error names the file and the line."""
-    empty = True
-    for number, text in split_json_lines(path, MAX_RECORD_CHARS):
-        with _at(f"{path}, line {number}"):
-            record = GameRecord.from_line(text)
-            game = record.replay()
-        empty = False
-        yield record, game
-    if empty:
-        raise CribError(f"{path} holds no game records. Expected one JSON object a line.")
+    return (entry.read(GameRecord.replay) for entry in _entries(path))
+
+
+def read_game(path: PathLike, number: int) -> tuple[GameRecord, Game]:
+    """One game of a file, counting from 1. The games before it are neither checked nor replayed."""
+    for entry in _entries(path):
+        if entry.number == number:
+            return entry.read(GameRecord.replay)
+    raise CribError(f"There is no game {number}: {path} holds {entry.number} game{'s' * (entry.number > 1)}.")
+
+
+def read_results(path: PathLike) -> Iterator[tuple[GameRecord, Result]]:
+    """Like `read_games`, with the same errors, and much quicker where no events are wanted."""
+    return (entry.read(_result) for entry in _entries(path))
 
 
 def read_records(path: PathLike) -> Iterator[GameRecord]:
     """Each record of a file, checked against the rules."""
-    return (record for record, _ in read_games(path))
+    return (record for record, _ in read_results(path))
 
 
 def write_records(path: PathLike, records: Iterable[GameRecord]) -> None:
     """Replace the file at `path` with `records`, whole or not at all."""
     with writing_whole(path) as file:
         file.writelines(f"{record.to_line()}\n".encode() for record in records)
+
+
+class _Entry(NamedTuple):
+    """The text of one record, and where it is."""
+
+    path: PathLike
+    line: int
+    shares_line: bool
+    number: int
+    text: str
+
+    def read(self, play: Callable[[GameRecord], T]) -> tuple[GameRecord, T]:
+        try:
+            record = GameRecord.from_line(self.text)
+            return record, play(record)
+        except CribError as error:
+            raise placed(error, self.path, self.line, f", game {self.number}" * self.shares_line) from None
+
+
+def _entries(path: PathLike) -> Iterator[_Entry]:
+    last_line = 0
+    for number, (line, text) in enumerate(split_json(path, MAX_RECORD_CHARS), 1):
+        yield _Entry(path, line, line == last_line, number, text)
+        last_line = line
+    if not last_line:
+        raise CribError(f"{path} holds no game records. Expected one JSON object a line.")
+
+
+def _result(record: GameRecord) -> Result:
+    core = blank_games(record.rules, 1)[0]
+    start.start(core, 0 if record.seed is None else record.seed, record.first_dealer, record.start_scores)
+    if result := play_deals(core, record.deals):
+        return result
+    game = record.replay()  # which says what is impossible
+    return Result(game.scores, game.winner, game.game_points)
+
+
+def _seeds_starter(game: Game, deal: Deal) -> str | None:
+    """The starter that lies face down, if the hands are those that the game's seed deals next."""
+    trial = game.copy()
+    trial.deal()
+    dealt = trial.deals[-1]
+    return dealt.starter if dealt.hands == tuple(map(sort_cards, deal.hands)) else None
 
 
 def _read_deal(data: Any, number: int) -> Deal:
@@ -158,18 +214,27 @@ def _read_deal(data: Any, number: int) -> Deal:
                 raise CribError(f"{key} must be two lists of cards, one for each seat, not {value!r:.60}.")
 
         def hand(seat: int) -> Cards:
-            return parse_cards(hands[seat], 6, f"hands of seat {seat}")
+            return _read_cards(hands[seat], 6, f"hands of seat {seat}")
 
         def thrown(seat: int) -> Cards | None:
             cards = discards[seat]
-            return None if cards in (None, []) else parse_cards(cards, 2, f"discards of seat {seat}")
+            return None if cards in (None, []) else _read_cards(cards, 2, f"discards of seat {seat}")
 
         return Deal(
             (hand(0), hand(1)),
             (thrown(0), thrown(1)),
             parse_card(given["starter"], "starter") if "starter" in given else None,
-            parse_cards(given.get("plays", ()), what="plays"),
+            _read_cards(given.get("plays", ()), None, "plays"),
         )
+
+
+def _read_cards(cards: Any, count: int | None, what: str) -> Cards:
+    """`parse_cards`, with a short cut for a list that is spelled as we write it."""
+    if type(cards) is list and count in (None, len(cards)):
+        with suppress(TypeError):  # it holds a list or an object
+            if len(_NAMES.intersection(cards)) == len(cards):
+                return tuple(cards)
+    return parse_cards(cards, count, what)
 
 
 @contextmanager

@@ -34,14 +34,11 @@ def read_text(path: PathLike, max_bytes: int) -> str:
         return _checked(_decoded(io.BytesIO(data), data).read(), path)
 
 
-def read_lines(path: PathLike, max_chars: int) -> Iterator[tuple[int, str]]:
-    """Each line of a file of any size, numbered from 1. A line may hold at most `max_chars`."""
+def read_pieces(path: PathLike, size: int) -> Iterator[str]:
+    """The text of a file of any size, a line at a time. A line longer than `size` comes in pieces."""
     with _reading(path) as file, _decoded(file, file.peek(4)) as text:
-        for number, line in enumerate(iter(lambda: text.readline(max_chars + 1), ""), 1):
-            line = _checked(line, path)
-            if len(line) > max_chars:
-                raise CribError(f"{path}, line {number}: longer than the limit of {max_chars:,} characters.")
-            yield number, line.lstrip("\ufeff")  # joining files leaves their BOMs inside
+        for piece in iter(lambda: text.readline(size), ""):
+            yield _checked(piece, path).lstrip("\ufeff")  # joining files leaves their BOMs inside
 
 
 @contextmanager

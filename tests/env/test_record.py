@@ -1,5 +1,6 @@
 import contextlib
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 from playing import finished, random_steps
 
 from crib_env import CribError, Game, GameRecord, read_records, write_records
-from crib_env.record import MAX_RECORD_CHARS, read_games
+from crib_env.cards import DECK
+from crib_env.record import MAX_RECORD_CHARS, read_game, read_games, read_results
 from crib_env.textfile import read_text
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-format-1.jsonl"
@@ -76,6 +78,8 @@ def test_a_record_may_stop_anywhere(deal, phase, scores):
         changed(rules={"target": 1.21e2}).encode(),
         changed({"plays": "4C KD 3C 5H 8H 2D 7H 5C"}).encode(),
         json.dumps(json.loads(LINE), indent=2).encode(),
+        f"\n [{LINE},]".encode("utf-16"),
+        json.dumps([json.loads(LINE)], indent=2).encode(),
     ],
     ids=lambda data: str(len(data)),
 )
@@ -188,3 +192,91 @@ def test_any_value_under_any_key_gives_a_sound_record_or_a_message(key, value):
 def test_a_slip_anywhere_raises_nothing_but_a_crib_error(at, cut, typed):
     with contextlib.suppress(CribError):
         GameRecord.from_line(LINE[:at] + typed + LINE[at + cut :]).replay()
+
+
+def test_a_game_stopped_before_a_jack_is_turned_has_no_heels():
+    game = Game(seed=0)
+    game.deal(starter="JC")
+    for seat in (0, 1):
+        game.discard(seat, game.legal_moves(seat)[0], turn_starter=False)
+    resumed = GameRecord.from_line(GameRecord.of(game).to_line()).replay()
+    assert (resumed.phase, resumed.scores) == ("cut", (0, 0))
+
+
+def test_a_game_stopped_at_the_cut_goes_on_with_the_seeds_starter():
+    game = Game(seed=5)
+    game.deal()
+    for seat in (0, 1):
+        game.discard(seat, game.legal_moves(seat)[0], turn_starter=False)
+    assert GameRecord.of(game).replay().turn_starter() == game.turn_starter()
+
+
+@pytest.mark.parametrize("in_list", [False, True])
+def test_a_missing_comma_is_reported_on_its_own_line(path, in_list):
+    data = json.loads(LINE)
+    text = json.dumps([data, data] if in_list else data, indent=2).replace('"deals"', '\n"deals"')
+    before, _, after = text.rpartition('"3C",')
+    path.write_text(f'\n{before}"3C"{after}')
+    with pytest.raises(CribError, match=f"line {before.count(chr(10)) + 2}: Not valid JSON"):
+        list(read_records(path))
+
+
+def test_a_list_on_one_line_may_be_longer_than_any_record(path, monkeypatch):
+    monkeypatch.setattr("crib_env.record.MAX_RECORD_CHARS", len(LINE) + 5)
+    path.write_text(f"[{', '.join([LINE] * 20)}]\n[{LINE}]\n{LINE}")
+    assert list(read_records(path)) == [GameRecord.from_line(LINE)] * 22
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[]", "holds no game records"),
+        (f"[{LINE},", "cut off"),
+        (f"[{LINE}, {LINE[:90]}", "cut off"),
+        (f"[{LINE}, {changed(first_dealer=1)}]", "line 1, game 2: Impossible record"),
+        (f"[{LINE}, 1]", "Expected a game record"),
+        ("[" * 100_000, "nested deeper"),
+        ("[[" + "1," * MAX_RECORD_CHARS + "1]]", "no end within the limit"),
+    ],
+    ids=lambda text: text[-24:],
+)
+def test_a_bad_list_is_named(path, text, message):
+    path.write_text(text)
+    with pytest.raises(CribError, match=message):
+        list(read_records(path))
+
+
+def test_one_game_is_read_without_playing_those_before_it(path):
+    path.write_text(f"{changed(first_dealer=1)}\n{LINE}\n")
+    assert read_game(path, 2)[1].scores == (10, 8)
+    with pytest.raises(CribError, match=r"no game 3: .* holds 2 games"):
+        read_game(path, 3)
+
+
+def test_quick_results_and_errors_are_those_of_a_full_replay(path):
+    def outcome(read):
+        try:
+            return [(game.scores, game.winner, game.game_points) for _, game in read(path)]
+        except CribError as error:
+            return str(error)
+
+    rng, refused = random.Random(0), 0
+    rules = {"target": 25, "three_for_last": True}
+    lines = [GameRecord.of(g).to_line() for seed in range(8) for g in random_steps(Game(rules, seed), seed)]
+    lines += [GameRecord.of(finished(Game(rules, seed))).to_line() for seed in range(20)]
+    for line in lines:
+        cards = [card for card in DECK if f'"{card}"' in line] or DECK
+        one, other = rng.choice(cards), rng.choice(cards)
+        before, _, after = line.rpartition(f'"{one}"')
+        changes = f'{before}"{other}"{after}', f"{before}null{after}", line.replace(one, other)
+        for text in (line, rng.choice(changes)):
+            path.write_text(text)
+            full = outcome(read_games)
+            assert outcome(read_results) == full
+            refused += isinstance(full, str)
+    assert len(lines) / 2 < refused < len(lines)
+
+
+def test_a_sound_record_is_checked_without_a_game(monkeypatch):
+    monkeypatch.delattr(GameRecord, "replay")
+    assert [result.scores for _, result in read_results(FIXTURE)] == [(10, 8), (60, 121), (0, 3)]

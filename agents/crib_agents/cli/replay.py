@@ -1,5 +1,6 @@
 """`crib replay`"""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -9,26 +10,24 @@ from crib_agents.cli.options import JsonOption, print_json
 from crib_env.cards import pretty
 from crib_env.events import Event
 from crib_env.game import Game
-from crib_env.record import GameRecord, read_games
+from crib_env.record import GameRecord, read_games, read_results
+from crib_env.replay import Result
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="Game records: JSON Lines, one game a line.")],
+    file: Annotated[Path, typer.Argument(help="Game records: one game a line, or one JSON list.")],
     moves: Annotated[bool, typer.Option("--moves", help="List every card laid and point scored.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check game records against the rules, and work out their scores."""
     if as_json:
-        results = [
-            {"scores": game.scores, "winner": game.winner, "game_points": game.game_points}
-            for _, game in read_games(file)
-        ]
-        print_json({"games": results})
+        print_json({"games": [result._asdict() for _, result in read_results(file)]})
         return
-    for number, (record, game) in enumerate(read_games(file), 1):
+    games: Iterator[tuple[GameRecord, Game | Result]] = read_games(file) if moves else read_results(file)
+    for number, (record, game) in enumerate(games, 1):
         names = _names(record)
         print(f"Game {number}: {_result(game, names)}")
-        for event in game.events if moves else ():
+        for event in game.events if isinstance(game, Game) else ():
             print(_line(event, names))
 
 
@@ -38,7 +37,7 @@ def _names(record: GameRecord) -> list[str]:
     return names if names[0] != names[1] else [f"{name} (seat {seat})" for seat, name in enumerate(names)]
 
 
-def _result(game: Game, names: list[str]) -> str:
+def _result(game: Game | Result, names: list[str]) -> str:
     scores = ", ".join(f"{name} {score}" for name, score in zip(names, game.scores, strict=True))
     if game.winner is None:
         return f"{scores}; unfinished."
