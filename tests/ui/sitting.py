@@ -29,12 +29,22 @@ def play_game(match):
     return moves
 
 
-def example_game(**start):
-    """One whole deal, in which seat 0 deals and holds 2D 5H 5C KD, with 6D cut."""
-    game = Game("standard", 0, first_dealer=0, **start)
-    game.deal(["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"], "6D")
-    game.discard(0, "AS 9S")
-    game.discard(1, "JD QS")
-    for card in ["4C", "KD", "3C", "5H", "8H", "2D", "7H", "5C"]:
+def example_game(laid=8, **start):
+    """One deal, in which seat 0 deals and holds 2D 5H 5C KD, with 6D cut."""
+    plays = ["4C", "KD", "3C", "5H", "8H", "2D", "7H", "5C"][:laid]
+    return dealt_game("2D 5H 5C KD AS 9S", "3C 4C 7H 8H JD QS", "6D", plays, **start)
+
+
+def dealt_game(mine, theirs, starter, plays, first_dealer=0, **start):
+    """A deal in which each has thrown their last two cards, and `plays` have been laid."""
+    game = Game("standard", 0, first_dealer=first_dealer, **start)
+    game.deal([mine, theirs], starter)
+    for seat, hand in enumerate((mine, theirs)):
+        game.discard(seat, hand.split()[4:])
+    for card in plays:
         game.play(card)
     return game
+
+
+def match_at(game, path, goal=None):
+    return Match.new(Opponent.load("greedy"), game, goal, SaveFile(path))

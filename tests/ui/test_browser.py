@@ -1,15 +1,21 @@
-"""Whole games at `crib play --web`, in headless Chromium. CRIB_CHROMIUM names one that is not on PATH."""
+"""The web table in headless Chromium. CRIB_CHROMIUM names one that is not on PATH."""
 
 import os
 import re
 import shutil
 import subprocess
 from contextlib import ExitStack
+from threading import Thread
 
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
-from ui.sitting import CRIB
+from ui.sitting import CRIB, dealt_game, example_game, match_at, new_match, play_game
 
+from crib_agents.ui.resume import resume
+from crib_agents.ui.web.app import make_app
+from crib_agents.ui.web.server import listen
+from crib_agents.ui.web.table import WebTable
 from crib_env import read_records
 
 OFFLINE = [
@@ -65,6 +71,41 @@ def sit(browser):
 
         yield sit
     assert troubles == []
+
+
+class Room:
+    """One page, and a server in this process whose table can be replaced."""
+
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+
+    async def __call__(self, scope, receive, send):
+        await self.app(scope, receive, send)
+
+    def serve(self, match):
+        self.app = make_app(WebTable(match), "127.0.0.1")
+
+    def open(self, match):
+        self.serve(match)
+        self.page.goto(self.url)
+        offer(self.page)
+        return self.page
+
+
+@pytest.fixture
+def room(browser):
+    with listen("127.0.0.1", 0) as listener, browser.new_context(reduced_motion="reduce", **PHONE) as context:
+        context.add_init_script("""localStorage.setItem("crib-options-1", '{"pace": 0}')""")
+        context.set_default_timeout(PATIENCE)
+        room, errors = Room(context.new_page(), f"http://127.0.0.1:{listener.getsockname()[1]}/"), []
+        room.page.on("pageerror", lambda error: errors.append(error))
+        server = uvicorn.Server(uvicorn.Config(room, log_level="warning", lifespan="off"))
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield room
+        server.should_exit = True
+        thread.join()
+    assert errors == []
 
 
 def offer(page):
@@ -168,3 +209,113 @@ def test_a_whole_game_by_keyboard_counting_your_own_hands(sit, games):
             verdicts.append(page.inner_text("#prompt"))
     assert any("You missed" in verdict for verdict in verdicts)
     assert_ends_as_saved(page, games)
+
+
+def in_view(page, selector):
+    """The box of an element that lies wholly on the screen, with the page not scrolled."""
+    box, screen = page.locator(selector).first.bounding_box(), page.viewport_size
+    assert page.evaluate("[scrollX, scrollY, innerWidth]") == [0, 0, screen["width"]]
+    assert min(box["x"], box["y"]) >= 0, selector
+    assert box["x"] + box["width"] <= screen["width"] + 1, selector
+    assert box["y"] + box["height"] <= screen["height"] + 1, selector
+    return box
+
+
+def tap(page, selector, down=0.5):
+    """As a finger does: whatever is uppermost at that place gets the tap."""
+    box = in_view(page, selector)
+    page.touchscreen.tap(box["x"] + box["width"] / 3, box["y"] + box["height"] * down)
+
+
+def test_small_screens_show_the_hand_the_hint_and_the_scores_without_scrolling(room, games):
+    match = new_match(games / "m.jsonl", rules="standard", goal=7, opponent="champion+search")
+    match.go_on()
+    page = room.open(match)
+    for width, height in (750, 342), (863, 360), (667, 375), (360, 640), (320, 568), (1024, 768):
+        page.set_viewport_size({"width": width, "height": height})
+        tap(page, "#ask-hint")
+        expect(page.locator("#hint")).to_be_visible()
+        expect(page.locator("#hint p").first).to_be_in_viewport(ratio=1)
+        for place, card in enumerate(match.view.hand):
+            tap(page, f"#hand [data-card='{card}']", down=(0.1, 0.9)[place % 2])
+            assert card in cards(page, "[aria-pressed=true].card")
+        tap(page, "#hint .close")
+        expect(page.locator("#hint")).to_be_hidden()
+        for selector in ("#throw", "#score-0", "#score-1", "#board", "#standing", "#open-new"):
+            in_view(page, selector)
+        assert page.eval_on_selector("#standing", "(p) => p.scrollWidth <= p.clientWidth")
+        size = "(text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a"
+        assert page.eval_on_selector("#board .number", size) >= 10
+        assert page.locator("#log").bounding_box()["height"] > 150
+
+
+def test_a_second_press_does_not_land_on_the_button_that_replaces_the_first(room, games):
+    page = room.open(match_at(example_game(scores=(110, 90)), games / "m.jsonl", goal=3))
+    box = page.locator("#next").bounding_box()
+    for _ in range(2):
+        page.mouse.click(box["x"] + 20, box["y"] + 20)
+    offer(page)
+    assert page.inner_text("#count") == "Your hand"
+    for _ in range(3):  # held down
+        page.keyboard.down("Enter")
+        offer(page)
+    page.keyboard.up("Enter")
+    assert page.inner_text("#count") == "Your crib"
+    page.dblclick("#next")
+    assert offer(page) == "ask-review"
+
+
+def test_a_31_stays_in_view_and_a_refused_key_lays_no_other_card(room, games):
+    plays = ["TC", "6H", "4D", "5C", "6D"]
+    page = room.open(match_at(dealt_game("6H 5C KD KH AS 2S", "TC 4D 6D QC 2H 3H", "9S", plays), games / "a"))
+    assert "Ended at 31" in page.inner_text("#count")
+
+    match = match_at(
+        dealt_game("AH 9C KD 2H AS 2S", "TC 9D 6D QC 2D 3H", "9S", ["TC", "9C", "9D"]), games / "b"
+    )
+    room.open(match)
+    assert cards(page, ".picked") == ["9C", "9D"]
+    for key, why in ("K", "past 31"), ("7", "hold no 7"):
+        page.keyboard.type(f"A{key}\n")
+        expect(page.locator("#notice")).to_contain_text(f"{why}. Choose another")
+    assert match.view.hand == ("AH", "2H", "KD")
+
+
+def test_the_page_outlives_a_restart_a_slow_reply_and_a_lost_one(room, games):
+    match = match_at(example_game(laid=1), games / "m.jsonl")
+    match.save()
+    page, held = room.open(match), []
+    room.serve(match := resume(match.file.path, None))
+    page.tap("#ask-hint")
+    expect(page.locator("#hint")).to_be_visible()
+
+    page.route("**/api/move", lambda route: held.append(route))
+    page.tap("#hand [data-card=KD]")
+    expect(page.locator("#waiting")).to_be_visible()
+    assert held[0].fetch().ok
+    held[0].abort()
+    assert offer(page) == "lay"
+    assert cards(page, "#hand .card") == list(match.view.hand) == ["2D", "5C", "5H"]
+    expect(page.locator("#waiting")).to_be_hidden()
+
+    page.route("**/api/**", lambda route: route.abort())
+    page.tap("#hand [data-card='2D']")
+    expect(page.locator("#prompt")).to_contain_text(f"crib play --web --resume --record {match.file.path}")
+
+
+def test_a_review_names_its_game_and_opens_at_the_top_and_leaving_a_match_warns(room, games):
+    match = new_match(games / "m.jsonl", goal=9)
+    play_game(match)
+    page = room.open(match)
+    for _ in range(2):
+        page.tap("#ask-review")
+        expect(page.locator("#review-title")).to_contain_text("Greedy")
+        expect(page.locator("#review")).to_be_visible()
+        assert page.eval_on_selector("#review", "(d) => [d.scrollTop, (d.scrollTop = 300, d.scrollTop)]") == [
+            0,
+            300,
+        ]
+        page.get_by_role("button", name="Close").tap()
+        page.wait_for_timeout(400)  # or the next tap would be half of a double one
+    page.tap("#open-new")
+    expect(page.locator("#leaving")).to_contain_text(f"leaves your match unfinished. {match.standing}")

@@ -7,7 +7,7 @@ from ui.sitting import first_move, new_match, play_game
 
 from crib_agents.ui.match import game_points
 from crib_agents.ui.opponents import Opponent
-from crib_agents.ui.resume import latest_unfinished, resume
+from crib_agents.ui.resume import find_sitting, latest_unfinished, resume
 from crib_agents.ui.saves import games_folder
 from crib_env import CribError, read_records
 
@@ -101,16 +101,52 @@ def test_the_game_goes_on_when_it_cannot_be_saved_and_is_saved_once_it_can(tmp_p
     assert list(read_records(match.file.path)) == [match.record]
 
 
-def test_the_latest_unfinished_game_passes_over_finished_unplayed_and_foreign_files(games):
+def in_order(folder):
+    """Date the files in the order of their names."""
+    for n, path in enumerate(sorted(folder.iterdir())):
+        os.utime(path, (n, n))
+
+
+def test_a_finished_sitting_is_passed_over_aloud_or_opened_and_foreign_files_are_ignored(games):
     assert latest_unfinished(games) is None
     begun(games / "0.jsonl")
     begun(games / "1.jsonl")
     play_game(new_match(games / "2.jsonl"))
-    new_match(games / "3.jsonl").save()
-    (games / "4.jsonl").write_text("shopping list")
-    for n in range(5):
-        os.utime(games / f"{n}.jsonl", (n, n))
-    assert latest_unfinished(games) == games / "1.jsonl"
+    (games / "3.jsonl").write_text("shopping list")
+    in_order(games)
+    path, [note] = find_sitting(games, [], even_finished=False)
+    assert (path.name, note.endswith(f"crib review {games / '2.jsonl'}")) == ("1.jsonl", True)
+    path, [note] = find_sitting(games, ["--web"], even_finished=True)
+    assert (path.name, note.endswith(f"--web --resume --record {games / '1.jsonl'}")) == ("2.jsonl", True)
+
+
+def test_a_sitting_left_at_the_first_discard_of_its_second_game_is_the_one_resumed(games):
+    begun(games / "0.jsonl")
+    match = new_match(games / "1.jsonl")
+    play_game(match)
+    match.go_on()
+    match.go_on()
+    in_order(games)
+    assert match.view.discarding
+    assert find_sitting(games, [], even_finished=False) == (match.file.path, [])
+
+
+def test_a_damaged_latest_sitting_is_named_with_the_way_to_an_earlier_one(games):
+    begun(games / "2026-01-01-120000.jsonl")
+    latest = begun(games / "2026-01-02-120000.jsonl").file.path
+    latest.write_bytes(latest.read_bytes()[:-20])
+    in_order(games)
+    with pytest.raises(CribError, match=r"01-02.*cut off.*crib play --web --resume --record .*01-01"):
+        find_sitting(games, ["--web"], even_finished=True)
+
+
+def test_another_opponent_is_announced_and_does_not_get_the_games_already_played(tmp_path):
+    play_game(new_match(tmp_path / "m.jsonl", goal=9))
+    assert len(resume(tmp_path / "m.jsonl", Opponent.load("greedy")).notes) == 1
+    match = resume(tmp_path / "m.jsonl", Opponent.load("random"))
+    assert match.notes[-1] == "Random now takes the place of Greedy."
+    match.go_on()
+    assert [record.players[1] for record in read_records(match.file.path)] == ["greedy", "random"]
 
 
 def test_games_go_to_the_users_data_folder_by_default(monkeypatch):

@@ -39,6 +39,8 @@ def test_a_hand_is_counted_as_players_say_it(hand, starter, words):
         ("5H 5D KC 2S", "9D", 8, "You said 8, but it is only 6: 2 too many."),
         ("5H 5D KC 2S", "9D", 4, "You said 4, but it is 6. You missed 2: a fifteen, or a pair."),
         ("5H 5D KC 2S", "9D", 5, "You said 5, but it is 6. You missed 1."),
+        ("2H 4D 6C 8S", "QD", 19, "Right: nineteen, or no score."),
+        ("7H 8D KC 2S", "QD", 19, "You said 0, but it is 2. You missed 2: a fifteen."),
         ("5H 2D 4C JS", "QS", 4, "You said 4, but it is 5. You missed 1: his nobs."),
         ("9H TD JC JS", "2D", 2, "You said 2, but it is 8. You missed 6: two runs of three."),
     ],

@@ -137,11 +137,20 @@ def test_ranks_alone_say_when_a_suit_was_chosen_for_you(play, tmp_path):
         assert ("Suits were ignored" in out) == ignored
 
 
+def test_the_two_discards_may_come_on_two_lines(play):
+    thrown = re.search("You throw .*", play(*SHORT, lines=["2 3"]).out)[0]
+    assert thrown in play(*SHORT, lines=["2", "board", "3"]).out
+    assert thrown in play(*SHORT, lines=["4", "2 3"]).out
+    assert "does not hold another 2" in play(*SHORT, lines=["2", "2"]).out
+
+
 def test_leaving_before_a_move_saves_nothing_and_after_one_is_mentioned_next_time(play, games):
     assert "nothing was saved" in play(*SHORT, lines=["QUIT"]).out
     assert not games.exists()
-    assert "crib play --resume --record" in play(*SHORT, lines=["2 3"]).out
-    assert "Your last game is unfinished" in play(*SHORT).out
+    command = play(*SHORT, "--count", lines=["2 3"]).out.splitlines()[-1]
+    assert command.startswith("crib play --count --resume --record")
+    assert f"unfinished. To go on with it instead: {command}" in play(*SHORT, "--count").out
+    assert "against Greedy.\nRandom now takes the place" in play("play", "random", "--resume").out
 
 
 def test_a_program_can_be_the_opponent_and_is_named_in_the_command_that_resumes(play):

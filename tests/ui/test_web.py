@@ -6,9 +6,10 @@ import socket
 
 import pytest
 from fastapi.testclient import TestClient
-from ui.sitting import new_match
+from ui.sitting import dealt_game, match_at, new_match, play_game
 
 from crib_agents.ui.opponents import Opponent
+from crib_agents.ui.resume import find_sitting, resume
 from crib_agents.ui.web.app import STATIC, make_app
 from crib_agents.ui.web.guard import is_our_host
 from crib_agents.ui.web.server import listen
@@ -72,7 +73,9 @@ def test_the_hints_and_the_graph_do_not_change_with_the_hidden_cards(games):
         for _ in range(2):
             answers += [page.state, page.client.get("/api/hint").json()]
             page.step(page.state)
-        return [{k: v for k, v in answer.items() if k not in ("game", "step")} for answer in answers]
+        return [
+            {k: v for k, v in answer.items() if k not in ("game", "step", "to_resume")} for answer in answers
+        ]
 
     poor, rich = seen("3C 4C 7H 8H JD QS", "6D"), seen("5D 5S TC JC QC KC", "6D")
     assert poor == rich
@@ -100,6 +103,34 @@ def test_a_second_click_or_an_illegal_move_changes_nothing(page):
     assert (refused.status_code, stranger in refused.json()["detail"]) == (400, True)
     assert page.post("next", step=after["step"]).json() == after
     assert page.client.get("/api/claim?frame=0&points=4").status_code == 400
+
+
+def test_a_restart_finds_the_sitting_at_every_step_and_the_open_page_plays_on(games):
+    play_game(new_match(games / "older.jsonl", goal=9))
+    page = Page(new_match(games / "m.jsonl", rules={"target": 15}))
+    state = page.state
+    while state["phase"] != "over":
+        state = page.step(state).json()
+        path, _ = find_sitting(games, ["--web"], even_finished=True)
+        page = Page(resume(path, None, even_finished=True))
+        assert page.state["step"] == state["step"]
+        assert state["to_resume"] == f"crib play --web --resume --record {games / 'm.jsonl'}"
+
+
+@pytest.mark.parametrize("fields", ['"goal": NaN', '"goal": -Infinity', '"goal": 1e999', '"\\ud800": 1'])
+def test_values_that_json_cannot_quote_are_refused_like_any_other(page, fields):
+    body = f'{{"opponent": "greedy", "rules": "short", {fields}}}'
+    answer = page.client.post("/api/new", content=body, headers={"Content-Type": "application/json"})
+    assert (answer.status_code, len(answer.json()["detail"])) == (422, 1)
+
+
+def test_frames_name_the_cards_of_a_pegging_score_and_where_a_count_ended(games):
+    plays = ["TC", "6H", "4D", "5C", "6D"]
+    game = dealt_game("6H 5C KD KH AS 2S", "TC 4D 6D QC 2H 3H", "9S", plays)
+    state = Page(match_at(game, games / "m.jsonl")).state
+    run, thirty_one = state["frames"][-2:]
+    assert (run["scoring"], thirty_one["scoring"]) == (plays[1:4], plays)
+    assert (thirty_one["count"], state["turn"]["frame"]["count_was"]) == (31, 31)
 
 
 def test_a_new_game_takes_any_opponent_and_rules_of_the_menu(page):

@@ -10,7 +10,7 @@ from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import OptionalSeedOption, RulesOption, parse_rules
 from crib_agents.ui.match import Match
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
-from crib_agents.ui.resume import latest_unfinished, resume
+from crib_agents.ui.resume import find_sitting, reminder, resume
 from crib_agents.ui.saves import MAX_GOAL, SaveFile, games_folder
 from crib_agents.ui.terminal.screen import Screen
 from crib_agents.ui.terminal.table import TerminalTable
@@ -37,7 +37,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Save here instead of in your data folder.")
     ] = None,
     resuming: Annotated[
-        bool, typer.Option("--resume", help="Go on with your latest unfinished game, or that in --record.")
+        bool, typer.Option("--resume", help="Go on with your latest game, or that in --record.")
     ] = False,
     no_color: Annotated[bool, typer.Option("--no-color", help="Plain text. NO_COLOR does the same.")] = False,
     host: Annotated[
@@ -56,23 +56,37 @@ def command(
         raise CribError("--host, --port and --no-browser are for the web table. Add --web.")
     chosen_rules, screen = parse_rules(rules), Screen(colour=not no_color)
     opponent = None if agent is None else Opponent.load(agent, trust_pickle=trust_pickle)
+    options = _to_repeat(web=web, host=host, port=port, no_browser=no_browser, count=count_own)
+    options += _to_repeat(no_color=no_color, trust_pickle=trust_pickle)
     with ExitStack() as stack:
         if opponent:
             stack.callback(opponent.agent.close)
         if resuming:
-            match = _resumed(record, opponent, chosen_rules, seed, goal)
+            # The page may have been left in the last show, when the saved game is already over.
+            path, notes = (record, []) if record else find_sitting(games_folder(), options, even_finished=web)
+            match = resume(path, opponent, even_finished=web)
+            _check_agreement(match, chosen_rules, seed, goal)
         else:
             match = _new(record, opponent or Opponent.load(DEFAULT_AGENT), Game(chosen_rules, seed), goal)
-            if record is None and latest_unfinished(games_folder(), among=1):
-                screen.say(
-                    ("Your last game is unfinished. To go on with it instead, add --resume.", "yellow")
-                )
+            notes = [] if record else reminder(games_folder(), options)
+        for note in (*notes, *match.notes):
+            screen.verbatim(note)
         if web:
             from crib_agents.ui.web.server import serve  # the terminal need not wait for FastAPI
 
-            serve(match, host, port, count_own=count_own, open_browser=screen.interactive and not no_browser)
+            open_browser = screen.interactive and not no_browser
+            serve(match, host, port, options, count_own=count_own, open_browser=open_browser)
         else:
-            TerminalTable(match, screen, count_own=count_own).run()
+            TerminalTable(match, screen, options, count_own=count_own).run()
+
+
+def _to_repeat(**given: str | int | None) -> list[str]:
+    """Options as they are typed."""
+    words = []
+    for name, value in given.items():
+        if value is not None and value is not False:
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return words
 
 
 def _new(record: Path | None, opponent: Opponent, game: Game, goal: int | None) -> Match:
@@ -85,13 +99,7 @@ def _new(record: Path | None, opponent: Opponent, game: Game, goal: int | None) 
     return match
 
 
-def _resumed(
-    record: Path | None, opponent: Opponent | None, rules: Rules, seed: int | None, goal: int | None
-) -> Match:
-    path = record or latest_unfinished(games_folder())
-    if path is None:
-        raise CribError(f"There is no unfinished game in {games_folder()}. Leave out --resume to start one.")
-    match = resume(path, opponent)
+def _check_agreement(match: Match, rules: Rules, seed: int | None, goal: int | None) -> None:
     agrees = {
         "--rules": rules in (Rules(), match.game.rules),
         "--seed": seed in (None, match.games[0].seed),
@@ -99,5 +107,6 @@ def _resumed(
     }
     for option, same in agrees.items():
         if not same:
-            raise CribError(f"{path} was not begun with this {option}. Leave it out to go on with that game.")
-    return match
+            raise CribError(
+                f"{match.file.path} was not begun with this {option}. Leave it out to go on with that game."
+            )

@@ -37,6 +37,7 @@ class Call:
     cards: Cards = ()
     count: int = 0
     show: Show | None = None
+    scoring: Cards = ()  # in the play, the cards that make its points
 
     @property
     def scores(self) -> tuple[int, int]:
@@ -55,11 +56,9 @@ def calls_of(game: Game, opponent: str) -> list[Call]:
         pegs = _leapfrog(pegs, event.seat, last.scores[event.seat])
         points = event.points + sum(score.points for score in scored)
         words = _words(game, event, scored, opponent)
-        calls.append(
-            Call(
-                event.kind, event.seat, event.deal, words, pegs, points, event.cards, event.count, event.show
-            )
-        )
+        scoring = max((score.cards for score in scored), key=len, default=())  # each ends the pile
+        said = event.kind, event.seat, event.deal, words
+        calls.append(Call(*said, pegs, points, event.cards, event.count, event.show, scoring))
     return calls
 
 

@@ -28,6 +28,11 @@ def match_winner(games: Sequence[Game], goal: int | None) -> int | None:
     return points.index(max(points)) if goal is not None and max(points) >= goal else None
 
 
+def is_finished(games: Sequence[Game], goal: int | None) -> bool:
+    """Whether the match is won; or with no goal, the latest game."""
+    return (games[-1].winner if goal is None else match_winner(games, goal)) is not None
+
+
 class Match:
     """Games until someone has `goal` game points, or with no goal for as long as the person likes.
 
@@ -41,7 +46,8 @@ class Match:
         self.opponent, self.goal, self.file = opponent, goal, file
         self.games = [record.replay() for record in records]
         self.save_problem: str | None = None
-        self._earlier = list(records[:-1])
+        self.notes: list[str] = []  # for the person, as they sit down
+        self._ended = list(records if self.game.phase == "over" else records[:-1])  # these never change
 
     @classmethod
     def new(cls, opponent: Opponent, game: Game, goal: int | None, file: SaveFile) -> "Match":
@@ -53,7 +59,13 @@ class Match:
 
     @property
     def record(self) -> GameRecord:
+        if len(self._ended) == len(self.games):
+            return self._ended[-1]
         return GameRecord.of(self.game, ("you", self.opponent.spec))
+
+    @property
+    def records(self) -> list[GameRecord]:
+        return [*self._ended[: len(self.games) - 1], self.record]
 
     @property
     def calls(self) -> list[Call]:
@@ -87,7 +99,7 @@ class Match:
         n, what = (2, "the crib") if view.discarding else (1, "the play")
         cards = pick_cards(typed, view.hand, n, what)
         self.game.move(YOU, cards)
-        self._save_if_possible()
+        self.save_if_possible()
         return cards
 
     def go_on(self) -> None:
@@ -103,14 +115,23 @@ class Match:
             self._opponent_moves()
         finally:
             if self.file.written or self.save_problem:
-                self._save_if_possible()
+                self.save_if_possible()
 
     @property
     def opponent_is_due(self) -> bool:
         return self.game.phase == "cut" or self.game.to_act == OPPONENT
 
     def save(self) -> None:
-        self.file.write([*self._earlier, self.record], self.goal)
+        self.file.write(self.records, self.goal)
+
+    def save_if_possible(self) -> None:
+        try:
+            self.save()
+            self.save_problem = None
+        except CribError as error:
+            self.save_problem = (
+                f"{error} The game goes on unsaved. CRIB_GAMES names another folder for games."
+            )
 
     def _opponent_moves(self) -> None:
         while self.game.to_act == OPPONENT:
@@ -119,14 +140,5 @@ class Match:
     def _next_game(self) -> None:
         if self.winner is not None:
             raise IllegalMoveError("The match is over. Start a new one.")
-        self._earlier.append(self.record)
+        self._ended = self.records
         self.games.append(Game(self.game.rules, derive(self.game.seed, _NEXT_GAME_STREAM)))
-
-    def _save_if_possible(self) -> None:
-        try:
-            self.save()
-            self.save_problem = None
-        except CribError as error:
-            self.save_problem = (
-                f"{error} The game goes on unsaved. CRIB_GAMES names another folder for games."
-            )

@@ -1,57 +1,128 @@
-"""Finding a saved game, and sitting down to it again."""
+"""Finding a saved sitting, sitting down to it again, and saying how to."""
 
 import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
 
-from crib_agents.ui import OPPONENT, YOU
-from crib_agents.ui.match import Match, match_winner
-from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent
-from crib_agents.ui.saves import SaveFile, newest_first
+from crib_agents.ui import OPPONENT
+from crib_agents.ui.match import Match, is_finished
+from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
+from crib_agents.ui.saves import SaveFile, is_dated, newest_first, saved_at
 from crib_env.errors import CribError
-from crib_env.game import Game
+from crib_env.record import GameRecord
 
 
-def latest_unfinished(folder: Path, among: int | None = None) -> Path | None:
-    """The latest file in `folder`, or `among` its newest few, whose game or match is still to be finished."""
-    for path in islice(newest_first(folder), among):
-        with suppress(CribError, OSError):  # a file that is not ours must not hide those that are
-            records, goal = SaveFile(path).read()
-            begun = any(deal.discards[YOU] for deal in records[-1].deals)
-            if (begun or goal) and not _finished([record.replay() for record in records], goal):
-                return path
-    return None
+@dataclass(frozen=True)
+class Sitting:
+    """The games of one file."""
+
+    file: SaveFile
+    records: list[GameRecord]
+    goal: int | None
+
+    @classmethod
+    def read(cls, path: Path) -> "Sitting":
+        file = SaveFile(path)
+        return cls(file, *file.read())
+
+    @property
+    def finished(self) -> bool:
+        return is_finished([record.replay() for record in self.records], self.goal)
+
+    @property
+    def opponent(self) -> str:
+        players = self.records[-1].players
+        return players[OPPONENT] if players else DEFAULT_AGENT
 
 
-def resume(path: Path, opponent: Opponent | None) -> Match:
+def latest_unfinished(folder: Path) -> Sitting | None:
+    """The latest sitting in `folder` that can be read, and is still to be finished."""
+    return next((sitting for sitting in _readable(folder) if not sitting.finished), None)
+
+
+def find_sitting(folder: Path, options: Sequence[str], *, even_finished: bool) -> tuple[Path, list[str]]:
+    """The sitting to resume, with a sentence for each that the person may have meant instead.
+
+    It is the latest; or if that is finished and may not be, the latest that is not.
+    """
+    notes, unfinished = [], latest_unfinished(folder)
+    offer = "" if unfinished is None else _command(unfinished.file.path, unfinished.opponent, options)
+    for path in newest_first(folder):
+        if unfinished and path == unfinished.file.path:
+            return path, notes
+        try:
+            Sitting.read(path)
+        except (CribError, OSError) as error:
+            if is_dated(path) and not notes:
+                way_on = f"To go on with an earlier one: {offer}" if offer else "Leave out --resume."
+                raise CribError(f"Your latest game cannot be opened. {error} {way_on}") from None
+            continue
+        if even_finished:
+            return path, [f"An earlier game is unfinished: {offer}"] if offer else []
+        notes = notes or [f"Your latest game is finished, so an earlier one is opened. {_to_review(path)}"]
+    raise CribError(f"There is no unfinished game in {folder}. Leave out --resume to start one.")
+
+
+def resume(path: Path, opponent: Opponent | None, *, even_finished: bool = False) -> Match:
     """The match in the file at `path`, against its own opponent unless another is given."""
-    file = SaveFile(path)
-    records, goal = file.read()
-    if _finished([record.replay() for record in records], goal):
-        raise CribError(f"{path} is finished. To go over it: crib review {shlex.quote(str(path))}")
-    if opponent is None:
-        players = records[-1].players
-        spec = players[OPPONENT] if players else DEFAULT_AGENT
-        if spec not in BUILT_IN:
-            raise CribError(
-                f"{path} was played against {spec!r:.200}. A saved game may not load a file or run a command "
-                "by itself, so name the opponent again: crib play AGENT --resume"
-            )
-        opponent = Opponent.load(spec)
-    return Match(opponent, records, goal, file)
+    sitting = Sitting.read(path)
+    if sitting.finished and not even_finished:
+        raise CribError(f"{path} is finished. {_to_review(path)}")
+    spec = sitting.opponent
+    if opponent is None and spec not in BUILT_IN:
+        raise CribError(
+            f"{path} was played against {spec!r:.200}. A saved game may not load a file or run a command "
+            f"by itself, so name the opponent again: crib play AGENT --resume --record {_quoted(path)}"
+        )
+    match = Match(opponent or Opponent.load(spec), sitting.records, sitting.goal, sitting.file)
+    match.notes.append(f"This is your game of {saved_at(path)}, against {short_name(spec)}.")
+    if match.opponent.spec != spec:
+        match.notes.append(f"{match.opponent.name} now takes the place of {short_name(spec)}.")
+    return match
 
 
-def farewell(match: Match) -> str:
+def command_to_resume(match: Match, options: Sequence[str]) -> str:
+    """`options` are those of `crib play` that no file remembers, such as --web."""
+    if not match.file.written:
+        return shlex.join(["crib", "play", *options])
+    return _command(match.file.path, match.opponent.spec, options, named=True)
+
+
+def farewell(match: Match, options: Sequence[str]) -> str:
     """Whether the match is saved, with the command that goes on with it or goes over it."""
     if match.save_problem or not match.file.written:
         return match.save_problem or "You made no move, so nothing was saved."
-    path = shlex.quote(str(match.file.path))
-    if _finished(match.games, match.goal):
-        return f"Saved. To go over it:\ncrib review {path}"
-    agent = "" if match.opponent.spec in BUILT_IN else f" {shlex.quote(match.opponent.spec)}"
-    return f"Saved. To go on:\ncrib play{agent} --resume --record {path}"
+    if is_finished(match.games, match.goal):
+        return f"Saved. To go over it:\ncrib review {_quoted(match.file.path)}"
+    return f"Saved. To go on:\n{command_to_resume(match, options)}"
 
 
-def _finished(games: list[Game], goal: int | None) -> bool:
-    return (games[-1].winner if goal is None else match_winner(games, goal)) is not None
+def reminder(folder: Path, options: Sequence[str]) -> list[str]:
+    """A word for someone who starts a new game while their latest is unfinished."""
+    latest = next(_readable(folder), None)
+    if latest is None or latest.finished:
+        return []
+    command = _command(latest.file.path, latest.opponent, options)
+    return [f"Your last game is unfinished. To go on with it instead: {command}"]
+
+
+def _readable(folder: Path) -> Iterator[Sitting]:
+    for path in newest_first(folder):
+        with suppress(CribError, OSError):  # a file that is not ours must not hide those that are
+            yield Sitting.read(path)
+
+
+def _command(path: Path, spec: str, options: Sequence[str], *, named: bool = False) -> str:
+    """A file's own word for its opponent is never put into a command, unless the person `named` it."""
+    agent = [] if spec in BUILT_IN else [spec if named else "AGENT"]
+    return shlex.join(["crib", "play", *agent, *options, "--resume", "--record", str(path)])
+
+
+def _to_review(path: Path) -> str:
+    return f"To go over it: crib review {_quoted(path)}"
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import count
@@ -10,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from crib_env.errors import CribError
+from crib_env.files import write_whole
 from crib_env.jsontext import check_keys, parse_json, unquoted
 from crib_env.record import GameRecord, read_records, write_records
 from crib_env.rules import is_whole
@@ -30,6 +32,16 @@ def newest_first(folder: Path) -> Iterator[Path]:
     if os.path.isdir(folder):
         files = filter(os.path.isfile, folder.glob("*.jsonl"))
         yield from sorted(files, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)
+
+
+def is_dated(path: Path) -> bool:
+    """Whether the file has a name that `SaveFile.dated` gives."""
+    return re.fullmatch(r"\d{4}-\d\d-\d\d-\d{6}(-\d+)*", path.stem) is not None
+
+
+def saved_at(path: Path) -> str:
+    """Such as "25 Dec 2026, 19:30"."""
+    return f"{datetime.fromtimestamp(path.stat().st_mtime):%d %b %Y, %H:%M}".lstrip("0")
 
 
 class SaveFile:
@@ -75,7 +87,8 @@ class SaveFile:
         if goal is None:
             self._goal_path.unlink(missing_ok=True)  # left by a record that was deleted
         else:
-            self._goal_path.write_text(json.dumps({"format": MATCH_FORMAT, "game_points": goal}) + "\n")
+            text = json.dumps({"format": MATCH_FORMAT, "game_points": goal})
+            write_whole(self._goal_path, f"{text}\n".encode())
 
     def _read_goal(self) -> int | None:
         if not self._goal_path.exists():

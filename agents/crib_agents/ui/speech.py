@@ -8,6 +8,8 @@ from crib_env.cards import Cards, sort_cards
 from crib_env.events import Event
 from crib_env.show import Show
 
+NINETEEN = 19  # no hand can count it, so players say it for nothing
+
 _SMALL = (
     *("nothing", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
     *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
@@ -58,7 +60,7 @@ def say_show(show: Show) -> str:
     """Such as "Fifteen two, fifteen four, and a pair is six." """
     said = phrases(show)
     if not said:
-        return "Nineteen: no score."  # no hand can count nineteen, so players say it for nothing
+        return "Nineteen: no score."
     words = [phrase.words for phrase in said]
     if len(said) > 1 and said[-1].name != "a fifteen":
         words[-1] = f"and {words[-1]}"
@@ -80,6 +82,10 @@ def say_play(count: int, scored: Sequence[Event]) -> str:
 
 def judge_claim(show: Show, claimed: int) -> str:
     """The answer to a player who counts `show` as `claimed`."""
+    if claimed == NINETEEN and show.total == 0:
+        return "Right: nineteen, or no score."
+    if claimed == NINETEEN:
+        claimed = 0
     short = show.total - claimed
     if short == 0:
         return f"Right: {show.total}."

@@ -1,6 +1,6 @@
 """A match in the terminal: tell what happened, ask for a move, and again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from crib_agents.analysis.advice import advise
@@ -15,7 +15,7 @@ from crib_agents.ui.terminal.advice import print_advice
 from crib_agents.ui.terminal.narration import Narration
 from crib_agents.ui.terminal.reports import print_review
 from crib_agents.ui.terminal.screen import Screen
-from crib_env.cards import Cards, parse_typed, pretty
+from crib_env.cards import Cards, CardsLike, parse_typed, pick_cards, pretty
 from crib_env.core.scoring import MAX_SHOW
 from crib_env.errors import CribError
 from crib_env.seat import SeatView
@@ -25,12 +25,13 @@ HELP = (
     "You can also type hint, board, help or quit."
 )
 _CLAIMS = {text: n for n in range(MAX_SHOW + 1) for text in (str(n), number(n))}
-_CLAIMS |= {"zero": 0, "19": 0, "nineteen": 0}  # no hand counts nineteen, so players say it for nothing
+_CLAIMS["zero"] = 0
 
 
 class TerminalTable:
-    def __init__(self, match: Match, screen: Screen, *, count_own: bool = False) -> None:
-        self.match, self.screen, self.count_own = match, screen, count_own
+    def __init__(self, match: Match, screen: Screen, options: Sequence[str], *, count_own: bool) -> None:
+        """`options` are those of the command that a resumed game would need again."""
+        self.match, self.screen, self.options, self.count_own = match, screen, options, count_own
         self.narration = Narration(screen, match.opponent.name, match.game.rules.target)
         calls = match.calls
         self._told = max((i for i, call in enumerate(calls) if call.kind == "deal"), default=0)
@@ -56,7 +57,7 @@ class TerminalTable:
         except (EOFError, KeyboardInterrupt):
             self.screen.say()
         finally:
-            self.screen.verbatim(farewell(self.match))
+            self.screen.verbatim(farewell(self.match, self.options))
 
     def _play_game(self) -> None:
         match = self.match
@@ -93,21 +94,27 @@ class TerminalTable:
             pile = f"Count {view.count}: {pretty(view.pile)}" if view.pile else "Your lead"
             self.screen.say((f"{pile}. You hold {pretty(view.hand)}", "dim"))
             prompt = f"Your card [{pretty(view.legal)}]" if len(view.legal) == 1 else "Your card"
+        first = ""  # of two discards that are typed on two lines
         while True:
-            typed = self._ask(prompt, lambda: self._hint(view))
+            typed = self._ask("And one more" if first else prompt, lambda: self._hint(view))
             if typed.lower() == "go":
                 self.screen.say("Goes are called for you. You can still move, so you must.")
                 continue
             if not typed and len({card[0] for card in view.legal}) == 1:
                 typed = view.legal[0]
+            half = view.discarding and _is_one_of(typed, view.hand)
+            if half and not first:
+                first = typed
+                continue
+            move, first = [first, typed] if half else [typed], ""
             try:
-                cards = self.match.move(typed)
+                cards = self.match.move(move)
             except CribError as error:
                 self.screen.say((str(error), "yellow"))
             else:
-                return self._confirm(view, typed, cards)
+                return self._confirm(view, move, cards)
 
-    def _confirm(self, view: SeatView, typed: str, cards: Cards) -> None:
+    def _confirm(self, view: SeatView, typed: CardsLike, cards: Cards) -> None:
         if view.discarding:
             had_choice = any(held[0] == card[0] for card in cards for held in view.hand if held not in cards)
             guessed = had_choice and parse_typed(("the crib", typed, 2)).suits_ignored
@@ -131,7 +138,7 @@ class TerminalTable:
         while (claim := _CLAIMS.get(self._ask("Your count").lower().replace(" ", "-"))) is None:
             self.screen.say((f"Type your points as a number from 0 to {MAX_SHOW}.", "yellow"))
         self.screen.say(judge_claim(call.show, claim), indent=2)
-        if claim != call.show.total:
+        if call.show.total not in (0, claim):
             self.narration.itemise(call)
         self.narration.count(call)
 
@@ -166,3 +173,11 @@ class TerminalTable:
                 self.screen.say("Hints are for when you have cards to choose from.")
             else:
                 return typed
+
+
+def _is_one_of(typed: str, hand: Cards) -> bool:
+    try:
+        pick_cards(typed, hand, 1)
+    except CribError:
+        return False
+    return True

@@ -1,12 +1,13 @@
 """The routes. They serve the table's own page, and are no public interface."""
 
+import json
 import mimetypes
 from pathlib import Path
 from threading import Lock
 from typing import Annotated, Any
 
-from fastapi import FastAPI, Query, Request
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
@@ -41,8 +42,14 @@ def make_app(table: WebTable, listening_on: str) -> FastAPI:
     one_at_a_time = Lock()
 
     @app.exception_handler(CribError)
-    def refuse(_: Request, error: CribError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 409 if isinstance(error, StalePageError) else 400)
+    def refuse(_: Request, error: CribError) -> Response:
+        return _refusal(str(error), 409 if isinstance(error, StalePageError) else 400)
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_form(_: Request, error: RequestValidationError) -> Response:
+        """FastAPI's own answer quotes the input, and fails if JSON cannot hold that, as with NaN."""
+        faults = [{key: fault[key] for key in ("type", "loc", "msg")} for fault in error.errors()]
+        return _refusal(faults, 422)
 
     @app.get("/api/table")
     def state() -> Any:
@@ -84,3 +91,7 @@ def make_app(table: WebTable, listening_on: str) -> FastAPI:
 
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
+
+
+def _refusal(detail: object, status: int) -> Response:
+    return Response(json.dumps({"detail": detail}), status, media_type="application/json")

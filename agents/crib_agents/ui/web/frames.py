@@ -15,6 +15,8 @@ from crib_env.seat import SeatView
 
 Laid = tuple[tuple[int, str], ...]  # seat and card
 
+_SAID = ("kind", "seat", "deal", "words", "points", "pegs", "scoring")  # what a frame takes from its call
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -34,6 +36,8 @@ class Frame:
     spent: Laid = ()  # the cards of earlier counts
     pile: Laid = ()
     count: int | None = None
+    count_was: int | None = None  # where the count has just ended, as the person leads to a new one
+    scoring: Cards = ()  # the cards of `pile` that make these points
     show: dict[str, Any] | None = None
 
 
@@ -44,7 +48,7 @@ def frames_of(match: Match, calls: list[Call]) -> list[Frame]:
     frames, frame = [], Frame()
     for index, call in enumerate(calls):
         if call.deal == len(deals):
-            said = {name: getattr(call, name) for name in ("kind", "seat", "deal", "words", "points", "pegs")}
+            said = {name: getattr(call, name) for name in _SAID}
             frame = replace(
                 frame, id=index, **said, **_changes(frame, call, dealt, thrown, match.opponent.name)
             )
@@ -56,7 +60,9 @@ def turn_frame(last: Frame, view: SeatView) -> Frame:
     """The table as the person is to move. It differs from the `last` frame when they lead to a new count."""
     if view.discarding or view.pile:
         return last
-    return replace(last, spent=last.spent + last.pile, pile=(), count=0)
+    return replace(
+        last, spent=last.spent + last.pile, pile=(), count=0, count_was=last.count or None, scoring=()
+    )
 
 
 def _changes(frame: Frame, call: Call, dealt: Cards, thrown: Cards, opponent: str) -> dict[str, Any]:

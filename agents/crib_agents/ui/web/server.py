@@ -3,6 +3,7 @@
 import signal
 import socket
 import webbrowser
+from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import ip_address
 from threading import Thread
@@ -19,10 +20,18 @@ from crib_env.errors import CribError
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8121
 
 
-def serve(match: Match, host: str | None, port: int | None, *, count_own: bool, open_browser: bool) -> None:
+def serve(
+    match: Match,
+    host: str | None,
+    port: int | None,
+    options: Sequence[str],
+    *,
+    count_own: bool,
+    open_browser: bool,
+) -> None:
     """Serve the table until Ctrl-C."""
     host = host or LOOPBACK
-    table = WebTable(match, count_own=count_own)
+    table = WebTable(match, options, count_own=count_own)
     with listen(host, port) as listener, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         print("Setting the table. The first start compiles the look-ahead, which takes a while.", flush=True)
@@ -37,7 +46,7 @@ def serve(match: Match, host: str | None, port: int | None, *, count_own: bool, 
             Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         config = uvicorn.Config(make_app(table, host), log_level="warning", timeout_graceful_shutdown=3)
         uvicorn.Server(config).run([listener])
-    print(f"\n{farewell(table.match)}")
+    print(f"\n{farewell(table.match, options)}")
 
 
 def listen(host: str, port: int | None) -> socket.socket:

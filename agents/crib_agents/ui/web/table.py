@@ -1,7 +1,8 @@
 """The one table that a server keeps, and all that the page may ask of it."""
 
-import secrets
+import hashlib
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby
 from typing import Any
@@ -10,8 +11,9 @@ from crib_agents.analysis.advice import advise
 from crib_agents.analysis.review import MISTAKE, review
 from crib_agents.ui import YOU
 from crib_agents.ui.calls import Call, skunk_lines
-from crib_agents.ui.match import Match
+from crib_agents.ui.match import Match, is_finished
 from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
+from crib_agents.ui.resume import command_to_resume
 from crib_agents.ui.saves import SaveFile
 from crib_agents.ui.speech import judge_claim
 from crib_agents.ui.web.frames import frames_of, turn_frame
@@ -29,8 +31,9 @@ class StalePageError(CribError):
 
 
 class WebTable:
-    def __init__(self, match: Match, *, count_own: bool = False) -> None:
-        self._count_own = count_own
+    def __init__(self, match: Match, options: Sequence[str] = ("--web",), *, count_own: bool = False) -> None:
+        """`options` are those of the command that a resumed game would need again."""
+        self._options, self._count_own = options, count_own
         self._folder = match.file.path.parent
         opponent, rules = match.opponent, match.game.rules
         self._opponents = {opponent.spec if opponent.spec in BUILT_IN else GIVEN: opponent}
@@ -58,6 +61,9 @@ class WebTable:
             "phase": game.phase,
             "standing": match.standing,
             "match_over": match.winner is not None,
+            "under_way": match.file.written and not is_finished(match.games, match.goal),
+            "notes": match.notes,
+            "to_resume": command_to_resume(match, self._options),
             "chances": self._graph(calls),
             "save_problem": match.save_problem,
             "count_own": self._count_own,
@@ -73,13 +79,17 @@ class WebTable:
     def go_on(self, step: str) -> None:
         self._require(step)
         self._go_on()
+        if not self.match.file.written:  # the person has seen their cards, so a restart must find them
+            self.match.save_if_possible()
 
     def new_match(self, opponent: str, rules: str, goal: int | None) -> None:
         """The names are only ever looked up in the menus. The old match stays saved."""
         if rules not in self._rules:
             raise unknown("rules", rules, self._rules)
         file = SaveFile.dated(self._folder)
-        self._sit_down(Match.new(self._opponent(opponent), Game(self._rules[rules]), goal, file))
+        match = Match.new(self._opponent(opponent), Game(self._rules[rules]), goal, file)
+        match.save_if_possible()
+        self._sit_down(match)
 
     def hint(self) -> dict[str, Any]:
         view = self.match.view
@@ -106,22 +116,25 @@ class WebTable:
             raise CribError("The review comes when the game is over.")
         adviser = self._opponent(DEFAULT_AGENT)
         reviewed = review(self.match.record, YOU, adviser.agent)
-        return {"agent": adviser.name, "mistake": MISTAKE, **reviewed.to_json()}
+        title = f"Game {len(self.match.games)}. {self.match.calls[-1].words}"
+        return {"title": title, "agent": adviser.name, "mistake": MISTAKE, **reviewed.to_json()}
 
     def _sit_down(self, match: Match) -> None:
-        self.match, self._key = match, secrets.token_hex(4)
+        self.match, self._file_name = match, match.file.path.name
 
     @property
     def _game_key(self) -> str:
-        return f"{self._key}-{len(self.match.games)}"
+        return _digest(self._file_name, len(self.match.games), self.match.game.cut)
 
     @property
     def _step(self) -> str:
-        return f"{self._game_key}-{len(self.match.game.events)}"
+        """Names the position by what the person sees, so it outlasts a restart and tells no secret."""
+        return _digest(self._game_key, self.match.game.events, self.match.view)
 
     def _require(self, step: str) -> None:
         if step != self._step:
-            raise StalePageError("The game had moved on, perhaps in another tab. Here is where it stands.")
+            raise StalePageError("This page was behind the game. Here is where it stands.")
+        self.match.notes.clear()
 
     def _go_on(self) -> None:
         try:
@@ -162,3 +175,7 @@ class WebTable:
             for deal, indices in groupby(line, lambda index: calls[index].deal)
             for n, index in enumerate(indices, 1)
         ]
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

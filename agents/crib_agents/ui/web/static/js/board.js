@@ -7,13 +7,13 @@ const STREETS = 3;
 const [LENGTH, WIDTH] = [640, 172];
 const [FIRST, LAST] = [56, 584]; // where the holes of a street begin and end
 const [STREET_GAP, LANE_GAP] = [52, 16];
-const upright = matchMedia("(min-width: 700px)"); // as in layout.css
+const upright = matchMedia("(min-width: 700px), (orientation: landscape)"); // as in layout.css
 
 let drawn = null; // the arguments of the latest drawBoard
 let built = "";
 
 const xy = (along, across) => (upright.matches ? [across, LENGTH - along] : [along, across]);
-const middleOf = (street) => WIDTH / 2 + (street - 1) * STREET_GAP + 4;
+const middleOf = (street) => WIDTH / 2 + (street - 1) * STREET_GAP + 7;
 const laneOf = (street, seat) => middleOf(street) + (seat - 0.5) * LANE_GAP * (street % 2 ? -1 : 1);
 
 /** Where holes lie on a board to `target`. A hole such as 90.5 is the gap between two. */
@@ -65,6 +65,7 @@ function build(target, skunkLines) {
     return [
       svg("path", { class: "skunk", d: `M${ends.join("L")}` }),
       label(name, along, street, "skunk-name"),
+      label(name === "skunk" ? "S" : "SS", along, street, "skunk-letter"),
     ];
   });
   const nearLine = (n) => Object.values(skunkLines).some((last) => Math.abs(last - n) < 5);
@@ -125,5 +126,12 @@ export function drawBoard(target, skunkLines, pegs) {
     `The board: you have ${yours} and your opponent ${theirs}, of ${target}`,
   );
 }
+
+// However small the board is drawn, its numbers stay large enough to read.
+new ResizeObserver(([{ contentRect }]) => {
+  const scale = Math.max(contentRect.width, contentRect.height) / LENGTH;
+  $("board").style.setProperty("--scale", scale);
+  $("board").classList.toggle("small", scale < 0.85);
+}).observe($("board").parentElement);
 
 upright.addEventListener("change", () => drawn && drawBoard(...drawn));

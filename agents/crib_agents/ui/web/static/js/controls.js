@@ -2,7 +2,10 @@
 
 import { $, html } from "./dom.js";
 
+const DOUBLE_PRESS = 400; // milliseconds
+
 let noticeTimer;
+let pressedAt = -Infinity;
 
 export function notify(message) {
   $("notice").textContent = message;
@@ -21,6 +24,19 @@ export function offer(prompt = "", buttons = null) {
   $("felt").setAttribute("aria-busy", buttons === null);
 }
 
+/** The player has pressed something that is now gone: the table is busy. */
+export function taken() {
+  pressedAt = performance.now();
+  offer();
+}
+
+/** Wait until a press can no longer be the second half of the last, and so land on what replaces it. */
+export const settled = () =>
+  new Promise((done) => setTimeout(done, pressedAt + DOUBLE_PRESS - performance.now()));
+
 /** Wait until the player presses the one button. */
 export const pressed = (label, prompt = "") =>
-  new Promise((click) => offer(prompt, [{ id: "next", label, click, primary: true }]));
+  new Promise((click) => offer(prompt, [{ id: "next", label, click, primary: true }])).then(taken);
+
+// Someone whose system allows a slower double click.
+$("actions").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);

@@ -22,8 +22,8 @@ function describe({ target, three_for_last, game_points: [win, skunk, double] })
   return `To ${target}${three}. Game points: ${win} for a win, ${skunk} for a skunk, ${double} for a double skunk.`;
 }
 
-/** Ask for an opponent, rules and a length from the server's `menu`, and hand them to `start`. */
-export function askNewGame(menu, start) {
+/** Ask for an opponent, rules and a length from the server's menu, and hand them to `start`. */
+export function askNewGame({ menu, under_way, standing }, start) {
   const form = $("new-game").querySelector("form");
   const { opponent, rules, goal } = form.elements;
   const opponents = Object.entries(menu.opponents).map(([key, name]) => [
@@ -40,6 +40,10 @@ export function askNewGame(menu, start) {
   fillSelect(goal, [["", "Game by game"], ...goals], menu.chosen.goal);
   rules.onchange = () => ($("rules-note").textContent = describe(menu.rules[rules.value]));
   rules.onchange();
+  const left = menu.chosen.goal ? "match" : "game";
+  $("leaving").textContent = `This leaves your ${left} unfinished. ${standing} It stays saved.`;
+  $("leaving").hidden = !under_way;
+  form.querySelector(".primary").textContent = under_way ? "Start anyway" : "Start";
   form.onsubmit = () =>
     start({ opponent: opponent.value, rules: rules.value, goal: Number(goal.value) || null });
   $("new-game").showModal();

@@ -39,6 +39,7 @@ export function drawCards(state, frame) {
   $("pack-label").textContent = frame.starter ? "Starter" : "Pack";
   $("crib-label").textContent = frame.dealer ? "Their crib" : "Your crib";
   const count = frame.count === null ? [] : ["Count ", html("b", {}, frame.count)];
+  if (frame.count_was) count.unshift("Ended at ", html("strong", {}, frame.count_was), " · ");
   const cut = frame.cut.length ? [`You · ${state.opponent}`] : [];
   $("count").replaceChildren(...(frame.show ? [html("strong", {}, frame.show.title)] : [...count, ...cut]));
   $("name-1").textContent = state.opponent;

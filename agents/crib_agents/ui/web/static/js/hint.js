@@ -6,11 +6,17 @@ import { notify } from "./controls.js";
 import { $, html, percent, row, table } from "./dom.js";
 
 const mean = (points) => points.toFixed(1);
+const close = () => ($("hint").hidden = true);
+
+// Where there is no room beside the table, the hint lies over it, and must stop short of the hand.
+const measure = () => $("hint").style.setProperty("--hand-top", `${$("tray").getBoundingClientRect().top + scrollY}px`);
+new ResizeObserver(measure).observe($("felt"));
 
 /** `choose`, when discarding, selects the cards of a row that is clicked. */
-export async function showHint(state, choose) {
+export async function showHint(state, choose, catchUp) {
   const hint = await get("hint").catch((error) => notify(error.message));
-  if (hint?.step !== state.step || !$("hand").classList.contains("live")) return;
+  if (!$("hand").classList.contains("live")) return;
+  if (hint?.step !== state.step) return catchUp();
   const { discarding } = state.turn;
   const rows = hint.options.map(({ cards, figures, win_chance, agent_choice }) => {
     const cells = discarding
@@ -23,6 +29,7 @@ export async function showHint(state, choose) {
     ? ["Throw", "Hand", "Range", "Crib", "Win"]
     : ["Play", "Count", "Pegs", "Reply", "Win"];
   $("hint").replaceChildren(
+    html("button", { class: "quiet close", "aria-label": "Close the hint", click: close }, "×"),
     html("h2", {}, "Hint", html("small", {}, `★ ${hint.agent}'s choice`)),
     html(
       "div",
@@ -32,6 +39,7 @@ export async function showHint(state, choose) {
     ),
   );
   $("hint").hidden = false;
+  measure();
 
   const [best] = hint.options;
   for (const card of $("hand").children)

@@ -1,42 +1,51 @@
 // The course of the game on the page: play the frames that the server sent, then offer what comes next.
 
-import { get, post } from "./api.js";
-import { notify, offer, pressed } from "./controls.js";
+import { NoReply, get, post } from "./api.js";
+import { notify, offer, pressed, settled, taken } from "./controls.js";
 import { askNewGame, askOptions } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { drawCall, drawCards, drawScores } from "./felt.js";
 import "./keyboard.js";
 import { bookmark, options, wait } from "./memory.js";
 import { showReview } from "./review.js";
-import { askForCount, clearShow, countOut } from "./show.js";
+import { askForCount, clearShow, countOut, pickOut } from "./show.js";
 import { endTurn, takeTurn } from "./turn.js";
 
 const PAUSES = { discard: 450, starter: 800, play: 950 }; // milliseconds after a frame
+const SCORE_PAUSE = 1200; // and after any other, or one that scores
 
 let current = null; // the latest state; playing an older one stops at its next pause
 let shown = null; // the latest frame drawn in full, as {game, id}
 
-const newGame = () => current && askNewGame(current.menu, (choice) => send("new", choice));
+const newGame = () => current && askNewGame(current, (choice) => send("new", choice));
 
 async function send(route, body) {
   endTurn();
-  offer();
+  taken();
   try {
     present(await post(route, body));
   } catch (error) {
-    notify(error.message);
-    load();
+    if (!(error instanceof NoReply)) notify(error.message);
+    const { step } = current;
+    const answered = await load();
+    if (error instanceof NoReply && answered && current.step === step)
+      notify("That did not reach the table. Try it again.");
   }
 }
 
+/** Ask where the game stands, and go on from there. Returns whether the table answered. */
 async function load() {
   try {
     const state = await get("table");
     if (!current && state.count_own) options.countOwn = true;
-    shown = null;
+    if (state.step === current?.step || state.frames.at(-1).id <= shown?.id) shown = null;
     present(state);
+    return true;
   } catch (error) {
-    offer(error.message, [{ id: "next", label: "Try again", primary: true, click: load }]);
+    endTurn();
+    const remedy = current ? ` If it was closed, open it again with: ${current.to_resume}` : "";
+    offer(error.message + remedy, [{ id: "next", label: "Try again", primary: true, click: load }]);
+    return false;
   }
 }
 
@@ -51,6 +60,7 @@ function unseen({ game, frames, phase }) {
 
 async function present(state) {
   if (state.save_problem && !current?.save_problem) notify(state.save_problem);
+  else if (state.notes.length && state.game !== current?.game) notify(state.notes.join(" "));
   current = state;
   const frames = unseen(state);
   let verdict = "";
@@ -60,6 +70,7 @@ async function present(state) {
     offer();
     clearShow();
     drawCards(state, frame);
+    pickOut(frame.scoring);
     verdict = counting && frame.seat === 0 && options.countOwn ? await ownCount(state, frame) : "";
     if (state !== current) return;
     drawScores(state, frame);
@@ -67,11 +78,14 @@ async function present(state) {
     shown = { game: state.game, id: frame.id };
     bookmark.write({ ...shown, counted: true });
     if (counting) countOut(frame.show);
-    if (frame === frames.at(-1)) break;
-    await (counting ? pressed("Continue", verdict) : wait(PAUSES[frame.kind] ?? 1200));
+    const last = frame === frames.at(-1);
+    if (last && !frame.scoring.length && !state.turn?.frame.count_was) break;
+    await (counting ? settled() : wait(frame.points ? SCORE_PAUSE : (PAUSES[frame.kind] ?? SCORE_PAUSE)));
+    if (counting && state === current) await pressed("Continue", verdict);
     if (state !== current) return;
   }
-  offerNext(state, verdict);
+  await settled();
+  if (state === current) offerNext(state, verdict);
 }
 
 /** Hold back the score until the player has counted, unless they did so before a reload. */
@@ -80,14 +94,17 @@ async function ownCount(state, frame) {
   if (game === state.game && id === frame.id && counted) return "";
   bookmark.write({ game: state.game, id: frame.id });
   drawScores(state, state.frames[state.frames.indexOf(frame) - 1]);
-  return askForCount(frame);
+  $("call").replaceChildren("What do you make it?");
+  await settled();
+  return state === current ? askForCount(frame) : "";
 }
 
 function offerNext(state, prompt) {
   const step = { step: state.step };
   if (state.turn) {
     drawCards(state, state.turn.frame);
-    return takeTurn(state, (cards) => send("move", { ...step, cards }));
+    pickOut(state.turn.frame.scoring, { dim: false });
+    return takeTurn(state, (cards) => send("move", { ...step, cards }), load);
   }
   const next = (label, click = () => send("next", step)) => ({ id: "next", label, click, primary: true });
   if (state.phase === "over") {

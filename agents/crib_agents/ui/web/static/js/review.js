@@ -47,6 +47,7 @@ export async function showReview() {
   const deals = review.deals.map((deal, i) =>
     row({}, [i + 1, signed(deal.skill), signed(deal.opponent), signed(deal.luck), percent(deal.after)]),
   );
+  $("review-title").textContent = review.title;
   $("review-body").replaceChildren(
     html("p", {}, `Your chance to win began at ${percent(review.before)}. This is what moved it:`),
     html(
@@ -70,4 +71,5 @@ export async function showReview() {
     ),
   );
   $("review").showModal();
+  $("review").scrollTop = 0;
 }

@@ -2,15 +2,15 @@
 
 import { get } from "./api.js";
 import { inline } from "./cards.js";
-import { notify, offer } from "./controls.js";
+import { notify, offer, taken } from "./controls.js";
 import { $, html } from "./dom.js";
 import { wait } from "./memory.js";
 
 /** Lift `cards` and dim the others; with none, put all back. */
-export function pickOut(cards) {
+export function pickOut(cards, { dim = cards.length > 0 } = {}) {
   for (const element of $("middle").querySelectorAll("[data-card]")) {
     element.classList.toggle("picked", cards.includes(element.dataset.card));
-    element.classList.toggle("dimmed", cards.length > 0 && !cards.includes(element.dataset.card));
+    element.classList.toggle("dimmed", dim && !cards.includes(element.dataset.card));
   }
 }
 
@@ -55,12 +55,14 @@ export function askForCount(frame) {
     const submit = (event) => {
       event.preventDefault();
       get("claim", { frame: frame.id, points: input.valueAsNumber }).then(
-        ({ verdict }) => done(verdict),
+        ({ verdict }) => {
+          taken();
+          done(verdict);
+        },
         (error) => notify(error.message),
       );
     };
     const form = html("form", { submit }, html("label", {}, "Your count ", input));
-    $("call").replaceChildren("What do you make it?");
     $("counting").replaceChildren(form);
     offer("", [{ id: "check", label: "Check", primary: true, click: () => form.requestSubmit() }]);
     input.focus({ preventScroll: true });

@@ -18,8 +18,8 @@ export function endTurn() {
   }
 }
 
-/** Let the player choose, and hand the cards to `move`. */
-export function takeTurn(state, move) {
+/** Let the player choose, and hand the cards to `move`. `catchUp` is for when the page is behind the game. */
+export function takeTurn(state, move, catchUp) {
   const { legal, discarding, frame } = state.turn;
   let chosen = [];
 
@@ -28,7 +28,8 @@ export function takeTurn(state, move) {
     for (const card of held()) card.setAttribute("aria-pressed", chosen.includes(card.dataset.card));
     $("throw").disabled = chosen.length < 2;
   };
-  const buttons = [{ id: "ask-hint", label: "Hint", click: () => showHint(state, discarding && choose) }];
+  const hint = () => showHint(state, discarding && choose, catchUp);
+  const buttons = [{ id: "ask-hint", label: "Hint", click: hint }];
   if (discarding) {
     buttons.push({ id: "throw", label: "Throw", primary: true, click: () => move(chosen) });
     offer(`Choose two cards for ${cribOf(state, frame.dealer)}.`, buttons);
@@ -44,7 +45,7 @@ export function takeTurn(state, move) {
     if (!card) return;
     if (discarding)
       choose(chosen.includes(card) ? chosen.filter((other) => other !== card) : [...chosen, card]);
-    else if (legal.includes(card)) move([card]);
-    else notify("That card would take the count past 31.");
+    else if (!legal.includes(card)) notify("That card would take the count past 31.");
+    else if (event.detail <= 1) move([card]);
   };
 }
