@@ -250,7 +250,8 @@ def test_small_screens_show_the_hand_the_hint_and_the_scores_without_scrolling(r
 
 
 def test_a_second_press_does_not_land_on_the_button_that_replaces_the_first(room, games):
-    page = room.open(match_at(example_game(scores=(110, 90)), games / "m.jsonl", goal=3))
+    out_with_the_crib = example_game(scores=(121 - example_game().scores[0], 90))
+    page = room.open(match_at(out_with_the_crib, games / "m.jsonl", goal=3))
     box = page.locator("#next").bounding_box()
     for _ in range(2):
         page.mouse.click(box["x"] + 20, box["y"] + 20)

@@ -12,12 +12,11 @@ from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, print_json
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent, short_name
 from crib_agents.ui.saves import games_folder, newest_first
-from crib_agents.ui.speech import plural
 from crib_agents.ui.terminal.reports import print_review
 from crib_agents.ui.terminal.screen import Screen
 from crib_env.errors import CribError
 from crib_env.game import Game
-from crib_env.record import GameRecord, read_games
+from crib_env.record import GameRecord, read_game, read_games
 
 
 def command(
@@ -54,13 +53,11 @@ def command(
 
 
 def _games(path: Path, wanted: int | None) -> Iterator[tuple[int, GameRecord, Game]]:
-    for number, (record, game) in enumerate(read_games(path), 1):
-        if wanted in (None, number):
-            yield number, record, game
-        if wanted == number:
-            return
     if wanted is not None:
-        raise CribError(f"There is no game {wanted}: {path} holds {plural(number, 'game')}.")
+        yield wanted, *read_game(path, wanted)
+        return
+    for number, (record, game) in enumerate(read_games(path), 1):
+        yield number, record, game
 
 
 def _result(record: GameRecord, game: Game, seat: int) -> str:

@@ -14,7 +14,7 @@ export function notify(message) {
   noticeTimer = setTimeout(() => ($("notice").hidden = true), 4000 + 50 * message.length);
 }
 
-/** Offer `buttons`, each as {id, label, click, primary}. With no arguments, the table is busy. */
+/** Offer `buttons`, each as {id, label, click, primary}. Without any, the table is busy. */
 export function offer(prompt = "", buttons = null) {
   $("prompt").textContent = prompt;
   const elements = (buttons ?? []).map(({ id, label, click, primary }) =>

@@ -73,6 +73,7 @@ async function present(state) {
     pickOut(frame.scoring);
     verdict = counting && frame.seat === 0 && options.countOwn ? await ownCount(state, frame) : "";
     if (state !== current) return;
+    offer(verdict);
     drawScores(state, frame);
     drawCall(state, frame);
     shown = { game: state.game, id: frame.id };
