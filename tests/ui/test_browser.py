@@ -110,7 +110,7 @@ def room(browser):
 
 def offer(page):
     offered = page.wait_for_function(OFFER).json_value()
-    assert page.locator("#notice").is_hidden()
+    assert page.locator("#notice").is_hidden() or page.inner_text("#notice").startswith("This is your game")
     return offered
 
 
@@ -251,7 +251,8 @@ def test_small_screens_show_the_hand_the_hint_and_the_scores_without_scrolling(r
 
 def test_a_second_press_does_not_land_on_the_button_that_replaces_the_first(room, games):
     out_with_the_crib = example_game(scores=(121 - example_game().scores[0], 90))
-    page = room.open(match_at(out_with_the_crib, games / "m.jsonl", goal=3))
+    match_at(out_with_the_crib, games / "m.jsonl").save()
+    page = room.open(resume(games / "m.jsonl", None, even_finished=True))
     box = page.locator("#next").bounding_box()
     for _ in range(2):
         page.mouse.click(box["x"] + 20, box["y"] + 20)

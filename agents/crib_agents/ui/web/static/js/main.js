@@ -50,10 +50,11 @@ async function load() {
 }
 
 /** The frames still to watch. After a reload, a show goes on where it was and the rest is skipped. */
-function unseen({ game, frames, phase }) {
+function unseen({ game, frames, phase, notes }) {
   if (shown?.game === game) return frames.filter((frame) => frame.id > shown.id);
   const mark = bookmark.read();
-  const from = mark.game === game ? mark.id : phase === "over" ? Infinity : 0;
+  const justResumed = notes.length > 0; // and so perhaps left in the middle of its last show
+  const from = mark.game === game ? mark.id : phase === "over" && !justResumed ? Infinity : 0;
   const start = frames.findIndex((frame) => frame.show && frame.id >= from);
   return frames.slice(start);
 }
