@@ -8,6 +8,8 @@ import numpy as np
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.jit import Array
 from crib_env.core.view import all_sound
+from crib_env.encoders import ENCODERS
+from crib_env.encoders import observation as layout
 from crib_env.encoders.observation import VIEW_SIZE, unpack_views
 from crib_env.errors import CribError, IllegalMoveError, unknown
 from crib_env.model import first_model
@@ -41,7 +43,7 @@ class Agent(ABC):
         """
         if isinstance(observation, dict):  # PettingZoo's layout
             observation = observation["observation"]
-        observations = np.asarray(observation, np.float32)
+        observations = _as_array(observation).astype(np.float32, copy=False)
         views = _views_in(observations)
         if deterministic:  # the same view always gets the same key
             packed = np.atleast_2d(observations)[:, :VIEW_SIZE].astype(np.float64)
@@ -53,9 +55,10 @@ class Agent(ABC):
             np.maximum(views["my_score"], views["opp_score"]) < views["target"]
         )
         if action_masks is not None:
-            if np.size(action_masks) != len(views) * N_ACTIONS:
+            allowed = _as_array(action_masks)
+            if allowed.size != len(views) * N_ACTIONS:
                 raise CribError(f"action_masks must have {N_ACTIONS} entries for each observation.")
-            allowed = np.reshape(action_masks, (-1, N_ACTIONS))
+            allowed = allowed.reshape(-1, N_ACTIONS)
             live &= allowed.any(axis=1)
         actions = np.zeros(len(views), np.int64)
         if live.any():
@@ -73,8 +76,35 @@ class Agent(ABC):
 _KEY_WEIGHTS = np.random.default_rng(0).integers(2**62, size=VIEW_SIZE)
 
 
+# Each number of a packed view is a whole number of its unit.
+_UNITS = np.full(VIEW_SIZE, layout.SMALL_UNIT, np.float32)
+_UNITS[: layout.PILE_START_AT] = layout.CARD_UNIT
+_UNITS[layout.MY_SCORE_AT : layout.THREE_FOR_LAST_AT] = layout.SCORE_UNIT
+_UNITS[[layout.DEALER_AT, layout.THREE_FOR_LAST_AT]] = 1
+
+
+def _as_array(given: Any) -> Array:
+    """A torch tensor may be on another device, or carry a gradient."""
+    return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
+
+
+def _is_unchanged(observations: Array) -> bool:
+    """Whether these could be observations as they came. More numbers may follow each, but not more frames."""
+    width = observations.shape[1]
+    sizes = [encoder.size for encoder in ENCODERS]
+    if width <= VIEW_SIZE or (width not in sizes and any(width % size == 0 for size in sizes)):
+        return False
+    if not np.isfinite(observations).all():
+        return False
+    counts = observations[:, :VIEW_SIZE] * _UNITS
+    flags, game_points = counts[:, _UNITS == 1], counts[:, layout.GAME_POINTS_AT :]
+    return bool(
+        (abs(counts - np.rint(counts)) < 0.01).all() and (flags < 1.5).all() and (game_points > 0.5).all()
+    )
+
+
 def _views_in(observations: Array) -> Array:
-    if observations.ndim in (1, 2) and observations.shape[-1] > VIEW_SIZE and np.isfinite(observations).all():
+    if observations.ndim in (1, 2) and _is_unchanged(np.atleast_2d(observations)):
         views = unpack_views(np.atleast_2d(observations))
         if all_sound(views):
             return views

@@ -13,6 +13,7 @@ from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array, Record
 from crib_env.core.view import VIEW, fill_view
 from crib_env.envs.batch import Batch, option
+from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import OPTION_NAMES, Opening, whole_action
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.errors import CribError
@@ -49,6 +50,7 @@ class CribbageAECEnv(AECEnv):
         self._batch.seat_caller_twice()
         self.rules = self._batch.rules
         self._rng: np.random.Generator | None = None
+        self._forfeits = ForfeitWatch()
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
         self.action_spaces = {player: spaces.Discrete(N_ACTIONS) for player in PLAYERS}
@@ -110,6 +112,7 @@ class CribbageAECEnv(AECEnv):
             margin = int(slot["margin"]) * (1, -1)[seat]
             self.infos[player] = {"margin": margin, "forfeited": bool(slot["forfeited"])}
             self.infos[PLAYERS[1 - seat]] = {"margin": -margin, "forfeited": False}
+            self._forfeits.note(self._batch.slots)
         self.agent_selection = PLAYERS[1 - seat if slot["done"] else slot["seat"]]
         if self.render_mode == "human":
             self.render()

@@ -1,14 +1,16 @@
 """What callers hand to every environment: actions, and the options of `reset`."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from itertools import compress
+from typing import Any, cast
 
 import numpy as np
 
 from crib_env import start
 from crib_env.core.actions import N_ACTIONS
+from crib_env.core.engine import OVER
 from crib_env.core.jit import Array, Record
 from crib_env.envs.batch import Batch
 from crib_env.errors import CribError, unknown
@@ -57,17 +59,33 @@ class Opening:
 OPTION_NAMES = tuple(field.name for field in fields(Opening))
 
 
-def reset_batch(
-    batch: Batch, rng: np.random.Generator, reseed: bool, opening: Opening | None, chosen: Array | None = None
-) -> None:
-    """Begin an episode in the `chosen` games (bool; by default all). An opening always starts a new game."""
-    if reseed or not batch.seeded:
-        batch.seed(rng)
-    else:
-        batch.begin(chosen, fresh=opening is not None)
-    if opening is not None:
-        chosen = np.ones(len(batch.slots), bool) if chosen is None else chosen.copy()
-        games = batch.slots["game"]
-        for index in np.flatnonzero(chosen):
-            opening.set_up(games[index], int(games[index]["seed"]))
-        batch.adopt(chosen)
+class Resetter:
+    """Resets a batch. Its games draw on a generator once, so it notices when it is handed another."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._rng: np.random.Generator | None = None
+
+    def reset(
+        self, rng: np.random.Generator, openings: Sequence[Opening | None] = (), chosen: Array | None = None
+    ) -> None:
+        """Begin an episode in the `chosen` games (bool; by default all).
+
+        `openings` is empty or has one for each game. An opening, or a new generator, starts a new game.
+        """
+        batch, slots = self._batch, self._batch.slots
+        chosen = np.ones(len(slots), bool) if chosen is None else chosen
+        opened = chosen & (np.array([opening is not None for opening in openings]) if openings else False)
+        if rng is self._rng:
+            slots["game"]["phase"][opened] = OVER
+            batch.begin(chosen)
+        elif chosen.all():
+            batch.seed(rng)
+        else:  # the others finish their games first
+            slots["stream"], slots["games"] = rng.integers(2**63, size=len(slots)), 0
+            batch.begin(chosen, fresh=True)
+        self._rng = rng
+        if opened.any():
+            for game, opening in compress(zip(slots["game"], openings, strict=True), opened):
+                cast(Opening, opening).set_up(game, int(game["seed"]))
+            batch.adopt(opened)

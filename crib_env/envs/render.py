@@ -5,14 +5,20 @@ import numpy as np
 from crib_env.core.engine import DEAL, OVER
 from crib_env.core.jit import Record
 from crib_env.core.view import VIEW, fill_view
-from crib_env.envs.batch import option
+from crib_env.errors import CribError, unknown
 from crib_env.seat import SeatView
 
 RENDER_MODES = ["ansi", "human"]
 
 
+class RenderModeError(CribError, TypeError):
+    """Stable-Baselines3 asks for `rgb_array` unbidden, and does without it only after a TypeError."""
+
+
 def checked_render_mode(mode: str | None) -> str | None:
-    return None if mode is None else RENDER_MODES[option("render_mode", mode, RENDER_MODES)]
+    if mode is not None and mode not in RENDER_MODES:
+        raise RenderModeError(str(unknown("render_mode", mode, RENDER_MODES)))
+    return mode
 
 
 def seat_view(game: Record, seat: int) -> SeatView:

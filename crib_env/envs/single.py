@@ -10,7 +10,8 @@ from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
 from crib_env.envs.batch import Batch, NotResetError
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.inputs import Opening, reset_batch, whole_action
+from crib_env.envs.forfeits import ForfeitWatch
+from crib_env.envs.inputs import Opening, Resetter, whole_action
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.rules import RulesLike
 
@@ -43,6 +44,7 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         self.rules = self._batch.rules
         self.observation_space = self._batch.observation_space
         self.action_space = gymnasium.spaces.Discrete(N_ACTIONS)
+        self._resetter, self._forfeits = Resetter(self._batch), ForfeitWatch()
         self._actions = np.zeros(1, np.int64)
         self._running = False
 
@@ -52,7 +54,7 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         """Start a new game. With one-deal episodes and no seed or options, go on to the game's next deal."""
         opening = Opening.from_options(options, self.rules)
         super().reset(seed=seed)
-        reset_batch(self._batch, self.np_random, seed is not None, opening)
+        self._resetter.reset(self.np_random, [opening])
         self._running = True
         if self.render_mode == "human":
             self.render()
@@ -68,6 +70,7 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         if done := slots["done"].item():
             self._running = False
             info["margin"], info["forfeited"] = slots["margin"].item(), slots["forfeited"].item()
+            self._forfeits.note(slots)
         if self.render_mode == "human":
             self.render()
         return batch.observations()[0], slots["rewards"].item(LEARNER), done, False, info

@@ -13,12 +13,14 @@ from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
 from crib_env.envs.batch import Batch, NotResetError, option
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.inputs import Opening, reset_batch
+from crib_env.envs.forfeits import ForfeitWatch
+from crib_env.envs.inputs import Opening, Resetter
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.errors import CribError
-from crib_env.rules import RulesLike
+from crib_env.rules import RulesLike, is_whole
 
-_AUTORESET_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
+_AUTORESET_MODES = tuple(AutoresetMode)
+NO_LIMIT = -1  # as gymnasium.make spells it
 
 
 class CribbageVectorEnv(VectorEnv):
@@ -38,10 +40,17 @@ class CribbageVectorEnv(VectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        max_episode_steps: int | None = None,
     ) -> None:
+        if max_episode_steps not in (None, NO_LIMIT) and not is_whole(max_episode_steps, 1, 10**18):
+            raise CribError(
+                f"max_episode_steps must be a whole number above 0, not {max_episode_steps!r:.40}."
+            )
+        self._limit = None if max_episode_steps == NO_LIMIT else max_episode_steps
         name = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         mode = _AUTORESET_MODES[option("autoreset_mode", name, [mode.value for mode in _AUTORESET_MODES])]
         self.metadata = {**self.metadata, "autoreset_mode": mode}
+        self.autoreset_mode = mode
         self.render_mode = checked_render_mode(render_mode)
         self._batch = Batch(
             num_envs,
@@ -54,6 +63,8 @@ class CribbageVectorEnv(VectorEnv):
             threads=threads,
         )
         self.num_envs, self.rules = int(num_envs), self._batch.rules
+        self._resetter, self._forfeits = Resetter(self._batch), ForfeitWatch()
+        self._steps = np.zeros(self.num_envs, np.int64)  # in each episode, counted only if there is a limit
         self.single_observation_space = self._batch.observation_space
         self.single_action_space = Discrete(N_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -75,22 +86,32 @@ class CribbageVectorEnv(VectorEnv):
             raise CribError("Give one seed for all the games, not a list.")
         opening = Opening.from_options(options, self.rules)
         super().reset(seed=seed)
-        reset_batch(self._batch, self.np_random, seed is not None, opening, chosen)
+        self._resetter.reset(self.np_random, [opening] * self.num_envs if opening else (), chosen)
+        self._steps[slice(None) if chosen is None else chosen] = 0
         return self._batch.observations(), self._info()
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         actions = self._one_each("actions", actions, "iu", "whole numbers")
+        slots = self._batch.slots
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.seeded and slots["ended"].any():
+            raise NotResetError(
+                f"Game {slots['ended'].argmax()} has ended, and autoreset is disabled. "
+                "First call reset(options={'reset_mask': terminated | truncated})."
+            )
+        restarting = None if self._limit is None else slots["ended"].copy()
         self._batch.step(actions)
-        observations, slots = self._batch.observations(), self._batch.slots
+        observations = self._batch.observations()
         rewards, done = slots["rewards"][:, LEARNER].copy(), slots["done"].copy()
+        truncated = np.zeros(self.num_envs, np.bool_) if restarting is None else self._truncate(restarting)
         ending: dict[str, Any] = {}
         if done.any():
+            self._forfeits.note(slots)
             ending = _where(
                 done, margin=slots["margin"].astype(np.int64), forfeited=slots["forfeited"].copy()
             )
-            if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
-                ending = self._restart(done, observations, ending)
-        return observations, rewards, done, np.zeros(self.num_envs, np.bool_), self._info() | ending
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (ended := done | truncated).any():
+            ending = self._restart(ended, observations, ending)
+        return observations, rewards, done, truncated, self._info() | ending
 
     def action_masks(self) -> Array:
         """Which actions are legal: bool, shape (num_envs, 28)."""
@@ -102,12 +123,22 @@ class CribbageVectorEnv(VectorEnv):
         frames = tuple(render(game, LEARNER, self.render_mode) for game in self._batch.slots["game"])
         return frames if self.render_mode == "ansi" else None
 
+    def _truncate(self, restarted: Array) -> Array:
+        """Count a step, except where it only `restarted` a game, and end each episode at the limit."""
+        slots = self._batch.slots
+        self._steps += ~restarted
+        truncated = self._steps == self._limit
+        slots["done"] |= truncated
+        slots["ended"] |= truncated
+        self._steps[slots["ended"]] = 0
+        return truncated
+
     def _restart(self, done: Array, observations: Array, ending: dict[str, Any]) -> dict[str, Any]:
         """Begin new episodes in place of the `done` ones, and return the info on how those ended."""
         final_obs = np.full(self.num_envs, None, object)
         for index in np.flatnonzero(done):
             final_obs[index] = observations[index].copy()
-        final_info = ending | _where(done, action_mask=np.zeros_like(self._batch.masks))
+        final_info = ending | _where(done, action_mask=self._batch.masks * done[:, None])
         self._batch.restart_finished(observations)
         return _where(done, final_obs=final_obs, final_info=final_info)
 

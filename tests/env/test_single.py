@@ -11,6 +11,7 @@ from playing import episode, first_legal, make
 from crib_env import Agent, CribError, IllegalMoveError, SeatView
 from crib_env.agent import Baseline
 from crib_env.encoders.observation import unpack_views
+from crib_env.envs.forfeits import ForfeitWarning
 
 HANDS = ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"]
 
@@ -192,3 +193,48 @@ def test_a_step_or_a_picture_before_reset_raises_gymnasiums_own_error():
     for call in (lambda: env.step(0), env.render):
         with pytest.raises(gym.error.ResetNeeded, match="Call reset"):
             call()
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_stable_baselines3_makes_it_by_its_id():
+    from stable_baselines3.common.env_util import make_vec_env
+
+    assert make_vec_env("crib_env:Cribbage-v0", 4).reset().shape == (4, 521)
+
+
+@pytest.mark.parametrize("kind", ["game", "deal"])
+def test_a_generator_that_is_set_later_deals_the_next_game(kind):
+    env = make(episode=kind)
+    seeded, second = env.reset(seed=5)[0], env.reset()[0]
+    env.unwrapped.np_random = np.random.default_rng(5)
+    assert np.array_equal(env.reset()[0], seeded) and np.array_equal(env.reset()[0], second)
+
+
+def test_an_evaluation_without_masks_is_warned_of_once():
+    from stable_baselines3.common.evaluation import evaluate_policy
+
+    class Unmasked:
+        def predict(self, observation, **_):
+            return np.array([27]), None
+
+    with pytest.warns(ForfeitWarning, match="maskable.evaluation.evaluate_policy") as caught:
+        assert evaluate_policy(Unmasked(), make(), 3, warn=False)[0] == -1
+    assert [warning.category for warning in caught].count(ForfeitWarning) == 1
+
+
+@pytest.mark.parametrize("observation", ["features", "cards"])
+def test_predict_refuses_observations_that_were_scaled_or_stacked(observation):
+    env, agent = make(observation=observation), Baseline("greedy")
+    for obs, *_ in episode(env, env.reset(seed=0)[1]):
+        for changed in (obs / 2, obs * 0.9, obs + 0.001, np.tile(obs, 4), np.tile(obs, (3, 2))):
+            with pytest.raises(CribError, match="not scaled, normalised or stacked"):
+                agent.predict(changed)
+        assert agent.predict(np.append(obs, 7).astype(np.float16))[0] == agent.predict(obs)[0]
+
+
+def test_predict_takes_torch_tensors():
+    import torch
+
+    (obs, info), agent = make().reset(seed=0), Baseline("greedy")
+    given, mask = torch.tensor(obs, requires_grad=True), torch.tensor(info["action_mask"]).bool()
+    assert agent.predict(given, action_masks=mask)[0] == agent.predict(obs)[0]

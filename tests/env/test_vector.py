@@ -118,3 +118,35 @@ def test_single_environments_work_in_subproc_vec_env():
     env = make()
     alone = [step[1] for step in episode(env, env.reset(seed=0)[1])]
     assert rewards[: len(alone)] == alone
+
+
+@pytest.mark.parametrize(("kind", "limit"), [("game", 7), ("game", 33), ("deal", 4)])
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_time_limits_and_autoreset_modes_act_as_gymnasiums_own(mode, kind, limit):
+    def steps(envs):
+        taken, info = [], envs.reset(seed=3)[1]
+        for _ in range(150):
+            *_, terminated, truncated, info = step = envs.step(first_legal(info))
+            taken.append(step)
+            if mode is AutoresetMode.DISABLED and (terminated | truncated).any():
+                info = envs.reset(options={"reset_mask": terminated | truncated})[1]
+        return taken
+
+    options = {"episode": kind, "max_episode_steps": limit}
+    native = make_vec(1, autoreset_mode=mode, **options)
+    stock = make_vec(1, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
+    ours = steps(native)
+    assert native.autoreset_mode is mode and any(step[3][0] for step in ours)
+    assert data_equivalence(ours, steps(stock), exact=True)
+
+
+def test_without_autoreset_a_finished_game_must_be_reset():
+    envs = make_vec(2, autoreset_mode="Disabled")
+    envs.reset(seed=0)
+    with pytest.warns(UserWarning, match="forfeited"):
+        kept = envs.step(np.array([0, 27]))[0][0]
+    with pytest.raises(CribError, match="Game 1 has ended"):
+        envs.step(np.array([0, 0]))
+    envs.np_random = np.random.default_rng(8)
+    observations, _ = envs.reset(options={"reset_mask": np.array([False, True])})
+    assert np.array_equal(observations, [kept, envs.reset(seed=8)[0][1]])

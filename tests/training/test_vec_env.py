@@ -41,3 +41,25 @@ def test_bad_calls_are_named():
     with pytest.raises(CribError, match="2 whole numbers"):
         env.step(np.zeros(3, int))
     assert env.has_attr("action_masks") and not env.has_attr("nonsense")
+
+
+def test_each_game_takes_its_own_options():
+    env = CribbageVecEnv(3)
+    env.set_options([{"scores": [100, 90]}, {}, {"scores": [5, 6]}])
+    assert unpack_views(env.reset())["my_score"].tolist() == [100, 0, 5]
+    env.set_options({"scores": [7, 8]})
+    assert unpack_views(env.reset())["my_score"].tolist() == [7, 7, 7]
+    env.set_options([{}, {}])
+    with pytest.raises(CribError, match="a list of 3, not of 2"):
+        env.reset()
+
+
+def test_it_reports_episodes_as_a_monitor_would():
+    def episodes(env):
+        env.seed(0)
+        env.reset()
+        infos = [info for _ in range(100) for info in env.step(env.action_masks().argmax(axis=1))[3]]
+        return [(info["episode"]["r"], info["episode"]["l"]) for info in infos if "episode" in info]
+
+    own = episodes(CribbageVecEnv(3, reward="points"))
+    assert len(own) > 3 and own == episodes(VecMonitor(CribbageVecEnv(3, reward="points")))

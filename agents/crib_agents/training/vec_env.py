@@ -1,5 +1,6 @@
 """The batch of games as a Stable-Baselines3 `VecEnv`."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
 from crib_env.envs.batch import Batch
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.inputs import Opening, reset_batch
+from crib_env.envs.forfeits import ForfeitWatch
+from crib_env.envs.inputs import Opening, Resetter
 from crib_env.errors import CribError
 from crib_env.rules import RulesLike
 
@@ -26,14 +28,19 @@ class BatchVecEnv(VecEnv):
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._rng = np.random.default_rng()
+        self._rng, self._resetter = np.random.default_rng(), Resetter(batch)
         super().__init__(len(batch.slots), batch.observation_space, Discrete(N_ACTIONS))
 
     def reset(self) -> Array:
-        seed, opening = self._seeds[0], Opening.from_options(self._options[0], self._batch.rules)
-        if seed is not None:
-            self._rng = np.random.default_rng(seed)
-        reset_batch(self._batch, self._rng, seed is not None, opening)
+        if len(self._options) != self.num_envs:
+            raise CribError(
+                f"set_options takes one dict for all the games, or a list of {self.num_envs}, "
+                f"not of {len(self._options)}."
+            )
+        openings = [Opening.from_options(options, self._batch.rules) for options in self._options]
+        if self._seeds[0] is not None:
+            self._rng = np.random.default_rng(self._seeds[0])
+        self._resetter.reset(self._rng, openings)
         self._reset_seeds()
         self._reset_options()
         return self._batch.observations()
@@ -92,19 +99,32 @@ class CribbageVecEnv(BatchVecEnv):
     ) -> None:
         options = {"reward": reward, "episode": episode, "observation": observation, "on_illegal": on_illegal}
         super().__init__(Batch(num_envs, opponent=opponent, rules=rules, threads=threads, **options))  # type: ignore[arg-type]
+        self._forfeits, self._began = ForfeitWatch(), time.monotonic()
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+
+    def reset(self) -> Array:
+        observations = super().reset()
+        self._returns[:] = self._lengths[:] = 0
+        return observations
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         self._batch.step(self._actions)
         observations, slots = self._batch.observations(), self._batch.slots
         rewards, done = slots["rewards"][:, LEARNER].astype(np.float32), slots["done"].copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        self._returns += slots["rewards"][:, LEARNER]
+        self._lengths += 1
+        seconds = round(time.monotonic() - self._began, 6)
         for i in np.flatnonzero(done):
             infos[i] = {
                 "terminal_observation": observations[i].copy(),
                 "TimeLimit.truncated": False,
                 "margin": int(slots["margin"][i]),
                 "forfeited": bool(slots["forfeited"][i]),
+                "episode": {"r": float(self._returns[i]), "l": int(self._lengths[i]), "t": seconds},
             }
         if done.any():
+            self._forfeits.note(slots)
+            self._returns[done] = self._lengths[done] = 0
             self._batch.restart_finished(observations)
         return observations, rewards, done, infos
