@@ -1,6 +1,8 @@
 import copy
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import bots
@@ -133,3 +135,23 @@ def test_a_zip_from_another_environment_is_refused(tmp_path):
     MaskablePPO("MlpPolicy", gym.make("CartPole-v1"), n_steps=64).save(tmp_path / "pole.zip")
     with pytest.raises(CribError, match="not trained on Cribbage-v0"):
         load(tmp_path / "pole.zip", trust_pickle=True)
+
+
+@pytest.mark.parametrize("name", ["ppo_lr0.001", "my_model"])
+def test_a_model_is_known_by_the_name_that_it_was_saved_under(name, tmp_path, monkeypatch):
+    from sb3_contrib import MaskablePPO
+
+    monkeypatch.chdir(tmp_path)
+    MaskablePPO("MlpPolicy", gym.make("crib_env:Cribbage-v0"), n_steps=64).save(name)
+    for spec in (name, tmp_path / name):
+        with pytest.raises(CribError, match="--trust-pickle"):
+            load(spec)
+        assert type(load(spec, trust_pickle=True)).__name__ == "ZipAgent"
+
+
+def test_threads_can_share_a_program():
+    envs = gym.make_vec("crib_env:Cribbage-v0", num_envs=8)
+    batches = [envs.reset(seed=seed)[0] for seed in range(40)]
+    with closing(load(bots.spec())) as agent, ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda batch: agent.predict(batch)[0].tolist(), batches))
+        assert together == [agent.predict(batch)[0].tolist() for batch in batches]

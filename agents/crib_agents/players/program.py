@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import threading
 from itertools import islice
 from typing import Any
 
@@ -25,6 +26,7 @@ class ProgramAgent(Agent):
         self.name = f"cmd:{command}"
         self._timeout = timeout
         self._child: Child | None = None
+        self._lock = threading.RLock()  # replies carry no names, so threads must take turns
         try:
             self._words = [os.path.expanduser(word) for word in shlex.split(command)]
         except ValueError as error:
@@ -32,6 +34,10 @@ class ProgramAgent(Agent):
         Child.check(self._words)
 
     def act(self, views: Array, keys: Array) -> Array:
+        with self._lock:
+            return self._act(views)
+
+    def _act(self, views: Array) -> Array:
         actions: list[int] = []
         try:
             self._child = self._child or Child(self._words, self._timeout, MAX_LINE)
@@ -60,10 +66,14 @@ class ProgramAgent(Agent):
         child.expect_silence()
 
     def close(self, patience: float = 1.0) -> None:
-        child, self._child = self._child, None
+        with self._lock:
+            child, self._child = self._child, None
         if child is not None:
             child.stop(patience)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts a process of its own."""
-        return {**vars(self), "_child": None}
+        return {**vars(self), "_child": None, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())

@@ -5,6 +5,8 @@ Every `crib` command imports this module, so each kind of agent imports its libr
 
 import os
 import re
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +39,7 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
         raise CribError(f"The timeout must be above 0 and at most a million seconds, not {timeout}.")
     text = os.fspath(spec).strip()
     if isinstance(spec, os.PathLike):
-        agent = _from_path(Path(spec), trust_pickle)
+        agent = _from_path(Path(_as_saved(os.fspath(spec))), trust_pickle)
     elif text.startswith(PROGRAM):
         from crib_agents.players.program import ProgramAgent
 
@@ -60,9 +62,25 @@ def path_named(spec: str) -> Path | None:
         return None
     if text.lower() in BUNDLED:
         return BUNDLED[text.lower()]
-    if os.path.exists(path := os.path.expanduser(text)):
+    if os.path.exists(path := _as_saved(os.path.expanduser(text))):
         return Path(path)
     return path_named(text[: -len(SEARCH)]) if text.lower().endswith(SEARCH) else None
+
+
+def is_sb3_model(path: Path) -> bool:
+    """Stable-Baselines3 adds no `.zip` to a name with a dot, such as `ppo_lr0.001`. Nothing is unpickled."""
+    with (
+        suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile),
+        zipfile.ZipFile(path) as archive,
+    ):
+        if {"data", "policy.pth"} <= set(archive.namelist()):
+            return True
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def _as_saved(path: str) -> str:
+    """Stable-Baselines3 saves `my_model` as `my_model.zip`, and loads it by either name."""
+    return f"{path}.zip" if not os.path.exists(path) and os.path.isfile(f"{path}.zip") else path
 
 
 def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
@@ -106,7 +124,7 @@ def _from_path(path: Path, trust_pickle: bool) -> "Agent":
         path = policy
     if path.suffix.lower() == ".py":
         raise CribError(f'Name the agent in it, as in {path}:MyBot, or run it with "cmd:python {path}".')
-    if path.suffix.lower() == ".zip":
+    if is_sb3_model(path):
         if not trust_pickle:
             raise CribError(
                 f"{path} holds pickles, which can run any code as they are opened. If you trust it, "
