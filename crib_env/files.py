@@ -18,6 +18,12 @@ class WriteError(CribError):
     """A file could not be written. Whatever was at its path is still there."""
 
 
+def is_stream(path: PathLike) -> bool:
+    """Whether `path` is a device, a pipe, or a name such as /dev/stdout for a file that is open already."""
+    opened = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
+    return opened or (os.path.exists(path) and not os.path.isfile(path))
+
+
 def write_whole(path: PathLike, data: bytes) -> None:
     with writing_whole(path) as file:
         file.write(data)
@@ -30,7 +36,7 @@ def writing_whole(path: PathLike) -> Iterator[BinaryIO]:
     A link is followed, and the old file's permissions are kept. A device or a pipe is written as it is.
     """
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
+        if is_stream(path):
             with open(path, "wb") as file:
                 yield file
             return

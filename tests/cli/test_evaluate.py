@@ -89,6 +89,10 @@ def test_a_game_too_short_for_a_show_has_no_hand_figures(evaluate, tmp_path):
         ("--csv .", "is a folder"),
         ("--csv r --html r", "Choose another name"),
         ("p.safetensors --record p.safetensors", "Choose another name"),
+        ("--games 2.5", "whole number"),
+        ("--html old", "not an earlier HTML report"),
+        ("--csv old", "not an earlier CSV report"),
+        ("--record old", "not a file of game records"),
         ("gredy --record old", "Did you mean 'greedy'"),
     ],
 )
@@ -137,3 +141,8 @@ def test_a_hung_bot_does_not_outlive_a_killed_match(workers, tmp_path):
     process.kill()
     process.communicate(timeout=60)
     assert not bots.running(tmp_path / "pids")
+
+
+@pytest.mark.parametrize("games", ["1e3", "1,000", "1_000"])
+def test_a_number_may_be_spelled_in_any_usual_way(evaluate, games):
+    assert evaluate("random", "random", "--games", games, "--seed", games)[0]["games"] == 1000

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crib_agents.cli import COMMANDS
+from crib_agents.cli import COMMANDS, main
 from crib_agents.cli.options import parse_rules
 from crib_env import CribError, Rules
 
@@ -71,3 +72,11 @@ def test_the_scripts_keep_numpy_to_one_thread_as_crib_does(name):
     env = {key: value for key, value in os.environ.items() if not key.endswith("_NUM_THREADS")}
     out = subprocess.check_output([sys.executable, "-c", f"{report}; {run}", "--help"], env=env, text=True)
     assert out.startswith(f"Usage: crib {name}") and out.split()[-1] == "1"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_suits_are_letters_where_the_encoding_has_no_signs(encoding, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output := io.BytesIO(), encoding, write_through=True))
+    with pytest.raises(SystemExit):
+        main(["count", "5H 5D 10S JC", "--starter", "5C"])
+    assert b"5H 5D 10S JC" in output.getvalue() and b"?" not in output.getvalue()

@@ -3,7 +3,6 @@
 Only the module of the subcommand that is run is imported, so no command pays for another's libraries.
 """
 
-import io
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -35,8 +34,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Run `crib` and exit. A user's mistake prints one message, and exits with status 2."""
     args = list(sys.argv[1:] if argv is None else argv)
     chosen = args[0] if args else None
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # not every terminal can print a suit sign
+    startup.spell_out_signs()
     with startup.importing() if argv is None else nullcontext():
         from crib_env.errors import CribError
 
@@ -47,6 +45,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         app(args, prog_name="crib")
     except (CribError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(USER_ERROR)
+    except MemoryError:
+        print("Error: Out of memory. Ask for less at once, or close other programs.", file=sys.stderr)
         sys.exit(USER_ERROR)
 
 

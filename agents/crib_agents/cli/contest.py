@@ -5,13 +5,12 @@ from typing import Annotated
 
 import typer
 
+from crib_agents.cli.numbers import whole_option
+
 MAX_WORKERS = 256
 
 WorkersOption = Annotated[
-    int,
-    typer.Option(
-        min=1, max=MAX_WORKERS, metavar="N", help="Processes to play in. Any N gives the same results."
-    ),
+    int, whole_option(low=1, high=MAX_WORKERS, help="Processes to play in. Any N gives the same results.")
 ]
 PrecisionOption = Annotated[
     float | None,
@@ -30,4 +29,4 @@ TimeoutOption = Annotated[
 
 def games_option(default: int) -> typer.models.OptionInfo:
     about = f"Games a match, rounded up to pairs; with a rule for stopping, the most.  [default: {default}]"
-    return typer.Option(min=1, metavar="N", help=about)
+    return whole_option(low=1, help=about)

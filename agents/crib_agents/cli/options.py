@@ -9,12 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
+from crib_agents.cli.numbers import whole_option
 from crib_env.errors import CribError
 from crib_env.jsontext import parse_json, unquoted
 from crib_env.rules import Rules, get_rules
 from crib_env.start import MAX_SEED
 
-_SEED = typer.Option("--seed", min=0, max=MAX_SEED, metavar="N", help="The same seed gives the same cards.")
+_SEED = whole_option("--seed", low=0, high=MAX_SEED, help="The same seed gives the same cards.")
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 SeedOption = Annotated[int, _SEED]

@@ -1,6 +1,5 @@
 """Running `crib evaluate` or `crib tournament`: progress, Ctrl-C, and handing over the reports."""
 
-import os
 import signal
 import sys
 import tempfile
@@ -21,7 +20,9 @@ from crib_agents.arena.reports.terminal import print_report
 from crib_agents.arena.roster import Roster
 from crib_agents.arena.workers import Workers
 from crib_agents.cli.options import print_json
+from crib_agents.cli.outputs import RecordFile, check_outputs
 from crib_env.errors import CribError
+from crib_env.files import write_whole
 
 
 def run_contest(
@@ -38,7 +39,8 @@ def run_contest(
     failure: Exception | None = None
     with closing(Workers(roster, workers)) as pool:
         agents = roster.describe()
-        _check_outputs([path for path in (html, csv, record) if path is not None], roster)
+        inputs = (entrant.file for entrant in roster.entrants if entrant.file is not None)
+        check_outputs({"--html": html, "--csv": csv, "--record": record}, inputs)
         with threadpool_limits(1), _stoppable() as signals:  # one thread, as in a worker
             try:
                 _play(contest, pool, record, signals)
@@ -64,15 +66,14 @@ def _play(contest: Evaluation | Tournament, pool: Workers, record: Path | None, 
     progress = Progress(
         *columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=2
     )
-    task, file = progress.add_task("", total=total), None
+    task = progress.add_task("", total=total)
     with ExitStack() as stack:
+        records = None if record is None else stack.enter_context(closing(RecordFile(record)))
         if console.is_terminal:
             stack.enter_context(progress)
         for block in contest.play(pool):
-            if record is not None:
-                file = file or stack.enter_context(record.open("wb"))  # an old file lasts until now
-                file.write(block.records.encode())
-                file.flush()
+            if records is not None:
+                records.add(block.records.encode())
             progress.advance(task, block.margins.size)
             if signals:  # an agent or a library swallowed the interrupt
                 return
@@ -98,30 +99,15 @@ def _stoppable() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _check_outputs(paths: list[Path], roster: Roster) -> None:
-    """Find out now, not after the games, that a file cannot be written."""
-    taken = {entrant.file.resolve() for entrant in roster.entrants if entrant.file is not None}
-    for path in paths:
-        if path.resolve() in taken:
-            raise CribError(f"{path} is already an agent or another report of this run. Choose another name.")
-        taken.add(path.resolve())
-        if path.is_dir():
-            raise CribError(f"Cannot write {path}: it is a folder. Give the name of a file.")
-        if not path.parent.is_dir():
-            raise CribError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise CribError(f"Cannot write {path}: permission denied. Choose another place.")
-
-
 def _deliver(report: Json, as_json: bool, html: Path | None, csv: Path | None) -> None:
     """Each form is attempted even if another fails."""
     with ExitStack() as stack:
         if html is not None:
             from crib_agents.arena.reports.page import html_text  # Matplotlib is slow to import
 
-            stack.callback(lambda: html.write_bytes(html_text(report).encode()))
+            stack.callback(lambda: write_whole(html, html_text(report).encode()))
         if csv is not None:
-            stack.callback(lambda: csv.write_bytes(csv_text(report).encode()))
+            stack.callback(lambda: write_whole(csv, csv_text(report).encode()))
         (print_json if as_json else print_report)(report)
 
 

@@ -1,12 +1,17 @@
-"""What makes a `crib` process start quickly, and say so when it cannot."""
+"""What makes a `crib` process start quickly, say so when it cannot, and print on any terminal."""
 
 import atexit
+import codecs
 import gc
+import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
+
+_SPELLED = dict(zip("♣♦♥♠–−—×·’", "CDHS---x.'", strict=True)) | {"±": "+-", "…": "...", "→": "->"}
 
 
 @contextmanager
@@ -42,3 +47,16 @@ def announce_compiling() -> None:
             pass
 
     event.register("numba:compile", Notice())
+
+
+def spell_out_signs() -> None:
+    """Where the output's encoding lacks a sign, print its letters: 5H for the five of hearts."""
+    for stream, otherwise in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            codecs.register_error(f"crib.spell_or_{otherwise}", partial(_spell, otherwise))
+            stream.reconfigure(errors=f"crib.spell_or_{otherwise}")
+
+
+def _spell(otherwise: str, error: Any) -> tuple[str, int]:
+    sign = error.object[error.start]
+    return _SPELLED.get(sign) or sign.encode("ascii", otherwise).decode(), error.start + 1

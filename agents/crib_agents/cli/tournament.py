@@ -10,6 +10,7 @@ from crib_agents.arena.contests import Plan, Tournament
 from crib_agents.arena.roster import Roster, with_checkpoints
 from crib_agents.arena.stopping import Stopping
 from crib_agents.cli import contest
+from crib_agents.cli.numbers import whole_option
 from crib_agents.cli.options import JsonOption, RulesOption, SeedOption, parse_rules
 from crib_agents.cli.running import run_contest
 from crib_agents.players.specs import KINDS, TIMEOUT
@@ -29,7 +30,7 @@ def command(
     workers: contest.WorkersOption = 1,
     precision: contest.PrecisionOption = None,
     checkpoints: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Take only N of each run's, evenly spread.")
+        int | None, whole_option(low=0, help="Take only N of each run's, evenly spread.")
     ] = None,
     html: contest.HtmlOption = None,
     csv: contest.CsvOption = None,

@@ -1,0 +1,138 @@
+"""The files that a command is told to write. None of them may cost the user a file of their own."""
+
+import filecmp
+import os
+import re
+import secrets
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from io import FileIO
+from itertools import count
+from pathlib import Path
+
+from crib_env.errors import CribError
+from crib_env.files import PARTIAL, WriteError, is_stream
+from crib_env.record import read_game
+
+_PEEK = 4096  # bytes at either end of a file, by which its kind is known
+
+
+def _is_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _PEEK))
+        return re.search(rb'<p class="note">cribbage-rl [^<]*</p>\s*</section>', file.read()) is not None
+
+
+def _is_spreadsheet(path: Path) -> bool:
+    with path.open("rb") as file:
+        header = file.readline(_PEEK).removeprefix("\ufeff".encode()).rstrip()
+    return header.startswith(b'"agent","opponent",') and header.endswith(b'"versions","format"')
+
+
+def _is_records(path: Path) -> bool:
+    with suppress(CribError):
+        read_game(path, 1)
+        return True
+    return False
+
+
+# By option: what it writes, and how to tell an earlier file of that kind.
+KINDS: Mapping[str, tuple[str, Callable[[Path], bool]]] = {
+    "--html": ("an earlier HTML report", _is_page),
+    "--csv": ("an earlier CSV report", _is_spreadsheet),
+    "--record": ("a file of game records", _is_records),
+}
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
+    """Find out before the work whether each option's file may be written."""
+    taken = {os.path.realpath(path) for path in inputs}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        target = Path(os.path.realpath(path))
+        if str(target) in taken:
+            raise CribError(f"{path} is already an agent or another report of this run. Choose another name.")
+        taken.add(str(target))
+        if path.is_dir():
+            raise CribError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+        if not path.parent.is_dir():
+            raise CribError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
+        needed = [path] if is_stream(path) else [target.parent, *filter(Path.exists, [target])]
+        if not all(os.access(place, os.W_OK) for place in needed):
+            raise CribError(f"Cannot write {path}: permission denied. Choose another place.")
+        kind, is_of_kind = KINDS[option]
+        if _holds_something(path) and not is_of_kind(path):
+            raise CribError(
+                f"{option} would replace {path}, which is not {kind}. Choose another name, or delete it."
+            )
+
+
+class RecordFile:
+    """Takes records as games finish, and holds only whole blocks of them.
+
+    Records that were there before stay in place until `close`, and are then kept under another name.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._target = path, Path(os.path.realpath(path))
+        self._draft: Path | None = None
+        if _holds_something(path):
+            self._draft = self._target.with_name(f"{self._target.name[:100]}.{secrets.token_hex(4)}{PARTIAL}")
+        self._file: FileIO | None = None
+        self._size = 0
+
+    def add(self, block: bytes) -> None:
+        with self._writing():
+            self._file = self._file or FileIO(self._draft or self._path, "w")
+            try:
+                rest = memoryview(block)
+                while rest:
+                    rest = rest[self._file.write(rest) or 0 :]
+            except BaseException:
+                with suppress(OSError):  # a pipe cannot take anything back
+                    self._file.truncate(self._size)
+                raise
+            self._size += len(block)
+
+    def close(self) -> None:
+        if self._file is None:
+            return
+        with self._writing(), self._file:
+            if self._draft is None:
+                return
+            os.fsync(self._file.fileno())
+            self._file.close()
+            if self._size and not filecmp.cmp(self._draft, self._target, shallow=False):
+                self._replace(self._draft)
+            self._draft.unlink(missing_ok=True)
+
+    def _replace(self, draft: Path) -> None:
+        names = (
+            self._target.with_name(f"{self._target.stem}.old-{n}{self._target.suffix}") for n in count(1)
+        )
+        kept = next(name for name in names if not os.path.lexists(name))
+        with suppress(OSError):
+            shutil.copymode(self._target, draft)
+        self._target.rename(kept)
+        print(f"The games that were in {self._path} are now in {kept}", file=sys.stderr)
+        draft.rename(self._target)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            file, self._file = self._file, None
+            with suppress(OSError):
+                if file is not None:
+                    file.close()
+                if self._draft is not None:
+                    self._draft.unlink()
+            raise WriteError(f"Cannot write {self._path}: {error.strerror or error}.") from None
+
+
+def _holds_something(path: Path) -> bool:
+    return path.exists() and not is_stream(path) and path.stat().st_size > 0

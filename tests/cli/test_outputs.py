@@ -1,0 +1,80 @@
+"""No report or record costs the user a file, whatever its name and however full the disk."""
+
+import os
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from crib_env import read_records
+
+BOT = """
+class Bot:
+    def discard(self, view): return view.hand[:2]
+    def play(self, view): return view.legal[0]
+"""
+MATCH = ("evaluate", "random", "random", "--games", 2)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def files():
+    return {path.name: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+@contextmanager
+def room_for(size):
+    """No file can grow beyond `size` bytes, as if the disk were then full."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        with patch.object(sys, "dont_write_bytecode", True):  # Python would leave it cut off
+            yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_bots_source_is_never_replaced(crib):
+    Path("bot.py").write_text(BOT)
+    status, _, err = crib("evaluate", "bot.py:Bot", "random", "--games", 2, "--csv", "bot.py")
+    assert status == 2 and "would replace bot.py" in err and Path("bot.py").read_text() == BOT
+
+
+@pytest.mark.parametrize("option", ["--html", "--csv", "--record"])
+def test_only_an_empty_file_or_one_of_the_same_kind_is_replaced_and_only_whole(crib, option):
+    Path("out").touch()
+    assert crib(*MATCH, option, "out").status == 0
+    before = files()
+    for other in {"--html", "--csv", "--record"} - {option}:
+        assert crib(*MATCH, other, "out").status == 2
+    with room_for(500):
+        status, _, err = crib(*MATCH, "--seed", 1, option, "out")
+    assert status == 2 and "Cannot write out: " in err and files() == before
+    assert crib(*MATCH, "--seed", 1, option, "out").status == 0 and files()["out"] != before["out"]
+
+
+def test_every_earlier_set_of_records_is_kept_once(crib):
+    written = []
+    for seed in (0, 1, 1, 2):
+        err = crib(*MATCH, "--seed", seed, "--record", "games.jsonl").err
+        written.append(files()["games.jsonl"])
+    assert "games.old-2.jsonl" in err
+    assert files() == {
+        "games.old-1.jsonl": written[0],
+        "games.old-2.jsonl": written[1],
+        "games.jsonl": written[3],
+    }
+
+
+def test_a_full_disk_leaves_whole_games_in_a_new_record(crib):
+    match = ("evaluate", "random", "random", "--rules", "target=5")
+    crib(*match, "--games", 500, "--record", "one-block")
+    with room_for(os.path.getsize("one-block") + 100):
+        status, _, err = crib(*match, "--games", 1000, "--record", "games")
+    assert status == 2 and "Cannot write games: " in err and len(list(read_records("games"))) == 500
