@@ -145,7 +145,9 @@ def test_text_stays_text_and_long_numbers_stay_exact(read):
         ("- seed: 3", "Expected settings as 'key: value'"),
         ("seed: 1\nsteps:5\nppo:", "line 2: not valid YAML near 'steps:5'"),
         ("seed: 1\nppo: {hidden: [1, 2", "line 2: not valid YAML .* cut off"),
-        ("ppo:\n\tanneal: no\n  hidden: [1]", "line 3: not valid YAML .* indented with tabs"),
+        ("ppo:\n\tanneal: no\n  hidden: [1]", "line 2: not valid YAML .* indented with tabs"),
+        ("ppo:\n  anneal: no\n\thidden: [1]\n", "line 3: not valid YAML .* indented with tabs"),
+        ("ppo:\n \tanneal: no\n# why\n\n  hidden: [1]", "line 2: not valid YAML .* indented with tabs"),
         ('start_from: "C:\\my"', "single quotes"),
         ('start_from: "\\UFFFFFFFF"', "not valid YAML"),
         ("seed: &s 1\nsteps: *s", "line 2: aliases"),
@@ -249,3 +251,8 @@ def test_an_override_never_crashes_or_changes_another_setting(read, prefix, key,
 def test_reading_a_config_does_not_import_torch():
     code = "import sys, crib_agents.training.configfile; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_tags_of_plain_types_are_read(read):
+    config = read("steps: !!float 1e6\nstart_from: !!str none\nppo: !!map\n  learning_rate: !!float 3e-4")
+    assert (config.steps, config.start_from, config.ppo.learning_rate) == (10**6, "none", 3e-4)

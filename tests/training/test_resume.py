@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from runs import results, tiny, tiny_args
@@ -18,7 +19,7 @@ from crib_agents.training.curves import Curves
 from crib_agents.training.run import train
 from crib_env import CribError
 
-LONGER = "steps=12288"  # for runs that must still be going when a signal from outside arrives
+LONGER = "steps=16384"  # for runs that must still be going when a signal from outside arrives
 
 
 @pytest.fixture(scope="module")
@@ -65,14 +66,38 @@ def test_a_disk_that_keeps_filling_up_loses_nothing(unbroken, tmp_path, monkeypa
     assert not list(tmp_path.rglob("*.partial"))
 
 
-def test_a_cut_off_checkpoint_is_named_and_left_alone(tmp_path):
-    train(tiny(), tmp_path, watch=lambda steps, *_: steps and signal.raise_signal(signal.SIGTERM))
-    state = RunFolder(tmp_path).state
-    state.write_bytes(state.read_bytes()[:-9])
+def stopped(folder):
+    train(tiny(), folder, watch=lambda steps, *_: steps > 2000 and signal.raise_signal(signal.SIGTERM))
+    return RunFolder(folder)
+
+
+def cut_off(path):
+    path.write_bytes(path.read_bytes()[:-9])
+
+
+@pytest.mark.parametrize("damage", [cut_off, Path.unlink, lambda path: path.write_bytes(bytes(4096))])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(unbroken, tmp_path, damage):
+    damage(stopped(tmp_path).state)
+    seen = []
+    train(tiny(), tmp_path, True, lambda steps, *_: seen.append(steps))
+    assert seen[0] == 1920 and results(tmp_path) == unbroken
+
+
+def test_two_cut_off_checkpoints_are_named_and_left_alone(tmp_path):
+    run = stopped(tmp_path)
+    cut_off(run.state)
+    cut_off(run.state_before)
     before = results(tmp_path)
-    with pytest.raises(CribError, match="cut off"):
+    with pytest.raises(CribError, match=r"cut off.*To repeat the run, delete") as caught:
         train(tiny(), tmp_path, resume=True)
-    assert results(tmp_path) == before
+    assert results(tmp_path) == before and "download" not in str(caught.value)
+
+
+def test_a_cut_off_policy_is_made_again(unbroken, tmp_path, capsys):
+    train(tiny(), tmp_path)
+    cut_off(RunFolder(tmp_path).policy)
+    train(tiny(), tmp_path, resume=True)
+    assert results(tmp_path) == unbroken and "Making it again" in capsys.readouterr().err
 
 
 def start(folder, ranks):
@@ -114,6 +139,23 @@ def stop(folder, ranks, after, number):
             process.kill()
 
 
+def torchrun_command(folder):
+    launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    command = [sys.executable, "-m", "torch.distributed.run", *launch, "-m", "crib_agents"]
+    return [*command, *tiny_args(folder, LONGER), "--resume"]
+
+
+def kill_torchrun(folder, after):
+    """Kill the launcher alone. Returns what the ranks printed, once they have all ended."""
+    launcher = subprocess.Popen(
+        torchrun_command(folder), env=os.environ | LOOPBACK, stderr=subprocess.PIPE, text=True
+    )
+    while updates(folder) < after and launcher.poll() is None:
+        time.sleep(0.02)
+    launcher.kill()
+    return launcher.communicate(timeout=120)[1]
+
+
 def test_kill_9_loses_nothing(tmp_path):
     train(tiny(LONGER), tmp_path / "unbroken")
     assert stop(tmp_path / "run", 1, 18, signal.SIGKILL)[0] == [-signal.SIGKILL]
@@ -124,16 +166,15 @@ def test_kill_9_loses_nothing(tmp_path):
 
 def test_two_ranks_resume_exactly_after_sigterm_and_kill_9(tmp_path):
     def torchrun(folder):
-        launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-        command = [sys.executable, "-m", "torch.distributed.run", *launch, "-m", "crib_agents"]
-        command += [*tiny_args(folder, LONGER), "--resume"]
+        command = torchrun_command(folder)
         done = subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=300)
-        assert done.returncode == 0 and done.stdout.count("Trained for 12,288 steps") == 1, done.stderr
+        assert done.returncode == 0 and done.stdout.count("Trained for 16,384 steps") == 1, done.stderr
         return results(folder)
 
     folder = tmp_path / "run"
     assert stop(folder, 2, 3, signal.SIGTERM)[0] == [143, 143]
-    statuses, errors = stop(folder, 2, 18, signal.SIGKILL)
+    assert "Stopped after" in kill_torchrun(folder, after=updates(folder) + 1)
+    statuses, errors = stop(folder, 2, updates(folder) + 15, signal.SIGKILL)
     assert statuses == [2, -signal.SIGKILL] and "Lost contact with another rank" in errors[0]
     with pytest.raises(CribError, match="started with 2 rank"):
         train(tiny(LONGER), folder, resume=True)

@@ -1,10 +1,13 @@
 import json
+import os
 import shutil
 import signal
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import torch
 from runs import results, tiny, tiny_args
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -13,7 +16,9 @@ from crib_agents.arena.match import play_match
 from crib_agents.training import checkpoint
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import bundled_configs, read_config
-from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.distributed import pick_device
+from crib_agents.training.folder import TrainingFolder, flat
+from crib_agents.training.learner import Learner
 from crib_agents.training.run import train
 from crib_env import CribError
 
@@ -86,7 +91,7 @@ def test_a_run_is_never_overwritten(crib, tmp_path):
 def test_two_runs_cannot_share_a_folder(tmp_path):
     first = TrainingFolder(tmp_path)
     first.claim(tiny(), resume=False)
-    with pytest.raises(CribError, match="Another run is using"):
+    with pytest.raises(CribError, match=f"Another run is using .*process {os.getpid()} on"):
         train(tiny(), tmp_path, resume=True)
     first.release()
 
@@ -107,6 +112,11 @@ def test_weights_that_stop_being_finite_end_the_run_at_the_last_good_checkpoint(
         ("opponents={heuristik: 1}", "Did you mean 'heuristic'"),
         ("opponents={self: 0}", "at least one opponent"),
         ("start_from=greedy", "must name a trained policy"),
+        ("n_steps=8", "Here it is ppo.rollout_steps"),
+        ("ppo.n_steps=8", "Here it is ppo.rollout_steps"),
+        ("n_envs=8", "Here it is env.games"),
+        ("ppo.ent_coef=0", "Here it is ppo.entropy"),
+        ("LR=0.1", "Here it is ppo.learning_rate"),
         ("ppo.batch_size=50", "must divide"),
         ("env.episode=game", "Set episode to deal"),
         ("env.observation=cards", "Set network.kind to mlp"),
@@ -151,3 +161,29 @@ def test_any_part_of_a_run_keeps_its_place(crib, tmp_path, file, message):
     for flags in ([], ["--resume"]):
         status, _, err = crib(*tiny_args(tmp_path / "out"), *flags)
         assert status == 2 and message in err and (tmp_path / file).read_text() == "mine"
+
+
+@pytest.mark.parametrize("flags", [[], ["--trust-pickle"]])
+def test_start_from_says_that_it_cannot_take_an_sb3_model(crib, tmp_path, flags):
+    (tmp_path / "model.zip").touch()
+    status, _, err = crib(*tiny_args(tmp_path / "run", f"start_from={tmp_path / 'model.zip'}"), *flags)
+    assert status == 2 and "is a Stable-Baselines3 model" in err and "--trust-pickle" not in err
+
+
+@pytest.mark.parametrize(("name", "gpus"), [("cuda", [0, 1]), ("cuda:0", [0, 1]), ("CUDA:2", [2, 3])])
+def test_each_rank_takes_its_own_gpu(monkeypatch, name, gpus):
+    monkeypatch.setattr(torch, "zeros", Mock())
+    for rank, gpu in enumerate(gpus):
+        monkeypatch.setenv("LOCAL_RANK", str(rank))
+        assert pick_device(name) == torch.device("cuda", gpu)
+
+
+@pytest.mark.parametrize("library", [np, torch])
+def test_running_out_of_memory_names_what_to_lower(crib, tmp_path, monkeypatch, library):
+    monkeypatch.setattr(Learner, "update", lambda _: library.empty(2**59))
+    status, _, err = crib(*tiny_args(tmp_path))
+    assert status == 2 and "Out of memory" in err and "env.games (32)" in err
+
+
+def test_every_other_name_points_to_a_key():
+    assert Config.OTHER_NAMES.keys() <= flat(Config()).keys()

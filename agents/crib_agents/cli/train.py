@@ -1,5 +1,6 @@
 """`crib train`"""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -12,8 +13,9 @@ from rich.progress import Progress, TimeElapsedColumn
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, OptionalSeedOption, print_json
 from crib_agents.policy.run_folder import RunFolder
-from crib_agents.training.config import Config
-from crib_agents.training.configfile import read_config
+from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.launcher import stop_with_launcher
+from crib_agents.training.request import Request
 
 
 def command(
@@ -32,16 +34,18 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent with MaskablePPO, and write it to DIR/policy.safetensors."""
-    settings = read_config(Config, config, [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])])
-
-    from crib_agents.training.run import train  # torch takes seconds to import, so a bad config fails first
-
+    stop_with_launcher()
+    request = Request(config, [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])])
     source = Path(config).expanduser()
     home = RunFolder(source.parent)
     of_a_run = source == home.config and home.about.exists()
     folder = out.expanduser() if out else home.path if of_a_run else Path("runs", source.stem)
+    settings = request.config_to_resume(TrainingFolder(folder), _say_once) if resume else request.config()
+
+    from crib_agents.training.run import train  # torch takes seconds to import, so a bad config fails first
+
     with _Bar() as bar:
-        outcome = train(settings, folder, resume, bar.show, trust_pickle)
+        outcome = train(settings, folder, resume, bar.show, trust_pickle, request.to_json())
     if outcome.stopped_by:
         if outcome.leads:
             print(
@@ -53,6 +57,11 @@ def command(
         print_json({"policy": str(policy), "steps": outcome.steps})
     elif outcome.leads:
         print(f"Trained for {outcome.steps:,} steps. The policy is {policy}")
+
+
+def _say_once(news: str) -> None:
+    if os.environ.get("RANK", "0") == "0":
+        print(news, file=sys.stderr)
 
 
 class _Bar(Progress):

@@ -8,11 +8,14 @@ class RunFolder:
         self.path = path
         self.config = path / "config.yaml"
         self.about = path / "run.json"
+        self.request = path / "request.json"
         self.policy = path / "policy.safetensors"  # written last, so it marks a finished run
         self.checkpoints = path / "checkpoints"
         self.state = self.checkpoints / "resume.safetensors"
+        self.state_before = self.checkpoints / "resume.previous"
         self.curves = path / "tensorboard"
         self.lock = path / ".lock"
+        self.holder = path / ".holder"  # which process has the lock
 
     def stage(self, steps: int) -> Path:
         """The policy as it was after `steps`."""
@@ -25,5 +28,12 @@ class RunFolder:
 
     def contents(self) -> list[Path]:
         """The files that show that a run is here."""
-        files = self.config, self.policy, self.state, self.about, *self.checkpoints.glob("step-*")
+        files = (
+            self.config,
+            self.policy,
+            self.state,
+            self.state_before,
+            self.about,
+            *self.checkpoints.glob("step-*"),
+        )
         return [file for file in files if file.exists()]

@@ -17,6 +17,17 @@ from crib_env.rules import is_whole
 HEADER_KEY = "cribbage-rl"
 
 
+class DamagedError(CribError):
+    """A file that was cut off or overwritten. `fault` says so without advice."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"{fault} Copy or download it again.")
+        self.fault = fault
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return type(self), (self.fault,)
+
+
 def pack(kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Array]) -> bytes:
     """The same arguments always give the same bytes."""
     text = json.dumps({"kind": kind, "format": version, **header}, sort_keys=True)
@@ -33,7 +44,7 @@ def unpack(path: Path, kind: str, version: int, max_bytes: int) -> tuple[dict[st
     except OSError as error:
         raise CribError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (SafetensorError, TypeError, AttributeError) as error:  # the last two: types that NumPy lacks
-        raise CribError(f"{path} is cut off or damaged ({error}). Copy or download it again.") from None
+        raise DamagedError(f"{path} is cut off or damaged ({error}).") from None
 
 
 def under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
@@ -50,8 +61,8 @@ def _check_outline(path: Path, kind: str, max_bytes: int) -> None:
         raise CribError(f"{path} is larger than the limit of {max_bytes:,} bytes for a {kind} file.")
     with path.open("rb") as file:
         start = file.read(9)
-    if len(start) < 9:
-        raise CribError(f"{path} is empty or cut off. Copy or download it again.")
+    if len(start) < 9 or not any(start):  # a power cut can leave a file of zeros
+        raise DamagedError(f"{path} is empty or cut off.")
     if start[8:] != b"{":
         raise CribError(f"{path} is not a {kind} file: it is not in the safetensors format.")
 
@@ -62,7 +73,7 @@ def _header(path: Path, text: str | None, kind: str, version: int) -> dict[str, 
     try:
         header = parse_json(text)
     except CribError as error:
-        raise CribError(f"{path} is damaged: its header cannot be read. {error}") from None
+        raise DamagedError(f"{path} is damaged: its header cannot be read. {error}") from None
     found = header.get("kind") if isinstance(header, dict) else None
     if found != kind:
         raise CribError(f"{path} is not a {kind} file: its kind is {found!r:.40}.")

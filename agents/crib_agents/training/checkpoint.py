@@ -1,6 +1,6 @@
 """The state from which a run goes on exactly, as one safetensors file. Nothing in it is pickled."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,7 +10,8 @@ import torch
 
 from crib_agents.policy import tensorfile
 from crib_agents.policy.file import Policy, model_tensors, read_model
-from crib_agents.policy.tensorfile import named, under
+from crib_agents.policy.tensorfile import DamagedError, named, under
+from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.league import Snapshot
 from crib_agents.training.learner import Learner
 from crib_env.core.jit import Array
@@ -45,6 +46,27 @@ def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Poli
 def read(path: Path) -> Saved:
     header, tensors = tensorfile.unpack(path, "checkpoint", FORMAT, MAX_BYTES)
     return header, _from_format_1(tensors) if header["format"] == 1 else tensors
+
+
+def read_latest(folder: TrainingFolder, say: Callable[[str], None]) -> Saved | None:
+    """The latest checkpoint that is whole, or None if the run has saved none."""
+    faults: list[str] = []
+    for path in folder.states():
+        try:
+            saved = read(path)
+        except DamagedError as error:
+            faults.append(error.fault)
+            continue
+        if faults:
+            say(f"{faults[0]} Going on from the checkpoint before it, which leads to the same weights.")
+        return saved
+    if faults:
+        raise CribError(
+            f"{' '.join(faults)} No earlier checkpoint is left. To repeat the run, delete "
+            f"{' and '.join(map(str, folder.states()))}, and add --resume. Or give a step file in "
+            f"{folder.checkpoints} as the start_from of a new run."
+        )
+    return None
 
 
 def model(saved: Saved) -> Model:

@@ -1,6 +1,6 @@
 """What a training config may say. docs/training.md describes every key."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -16,7 +16,7 @@ Size = Annotated[float, Field(ge=0, le=1e6)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
 
 
 class EnvConfig(Section):
@@ -72,13 +72,30 @@ class EvaluationConfig(Section):
 
 
 class Config(Section):
+    # What Stable-Baselines3, its zoo and CleanRL call our keys. They are not read, only pointed out.
+    OTHER_NAMES: ClassVar[dict[str, tuple[str, ...]]] = {
+        "steps": ("total_timesteps", "n_timesteps", "timesteps", "total_steps"),
+        "env.games": ("n_envs", "num_envs", "envs"),
+        "network.width": ("net_arch", "policy_kwargs", "hidden_size"),
+        "ppo.rollout_steps": ("n_steps", "num_steps"),
+        "ppo.batch_size": ("minibatch_size",),
+        "ppo.epochs": ("n_epochs", "num_epochs", "update_epochs"),
+        "ppo.learning_rate": ("lr",),
+        "ppo.final_learning_rate": ("anneal_lr",),
+        "ppo.entropy": ("ent_coef", "entropy_coef"),
+        "ppo.gamma": ("discount",),
+        "ppo.gae_lambda": ("lambda", "lam"),
+        "ppo.clip_range": ("clip_coef", "clip"),
+        "ppo.value_weight": ("vf_coef", "value_coef"),
+    }
+
     format: Literal[1] = 1
     seed: int = Field(default=0, ge=0, lt=2**63)
     steps: int = Field(default=10_000_000, ge=1, le=10**15)
     rules: str | dict[str, Any] = "standard"
     start_from: str | None = None
     model: str | None = None
-    opponents: dict[str, Size] = {"self": 0.5, "snapshots": 0.15, "heuristic": 0.35}
+    opponents: dict[str, Size] = {"heuristic": 0.35, "self": 0.5, "snapshots": 0.15}
     rival: str = "heuristic"
     device: str = "cpu"
     threads: int = Field(default=1, ge=1, le=1024)
@@ -103,7 +120,7 @@ class Config(Section):
         tidy = {name.lower() if name.lower() in words else name: share for name, share in shares.items()}
         if len(tidy) < len(shares):
             raise CribError("One opponent is named twice, in different letter case. Keep one.")
-        return dict(sorted(tidy.items()))
+        return dict(sorted(tidy.items()))  # the order decides which games each plays
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -24,19 +24,18 @@ KeyPath = tuple[str | int, ...]  # such as ("network", "hidden", 0)
 
 def read_config(model: type[M], source: str, overrides: Sequence[str] = ()) -> M:
     """The config in the YAML file or bundled config `source`, changed by `key.subkey=value` overrides."""
-    path = _find(os.fspath(source))
-    root = parse_yaml(read_text(path, MAX_BYTES), str(path))
-    if root is None:
-        raise CribError(f"{path} is empty. A config holds settings such as 'seed: 1', one a line.")
-    _check_format(root)
-    reader = _Reader(model, str(path))
-    settings = reader.read(root, model, ())
-    for override in overrides:
-        reader.override(settings, override)
+    reader, settings = _read(model, source, overrides)
     try:
         return model.model_validate(settings)
     except ValidationError as error:
         raise reader.explain(error) from None
+
+
+def read_settings(
+    model: type[BaseModel], source: str | None, overrides: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Only what `source`, if any, and `overrides` give: without defaults, and not yet checked as a whole."""
+    return _read(model, source, overrides)[1]
 
 
 def dump_config(config: BaseModel) -> str:
@@ -51,7 +50,7 @@ def bundled_configs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def _find(source: str) -> Path:
+def find_config(source: str) -> Path:
     path = os.path.expanduser(source)
     if os.path.exists(path) and not os.path.isdir(path):
         return Path(path)
@@ -61,6 +60,23 @@ def _find(source: str) -> Path:
             return file
     problem = "is a folder, not a config file" if os.path.isdir(path) else "is not a file"
     raise CribError(f"{source!r:.200} {problem}. {unknown('bundled config', Path(source).name, bundled)}")
+
+
+def _read(model: type[BaseModel], source: str | None, overrides: Sequence[str]) -> tuple["_Reader", Any]:
+    reader, settings = _Reader(model, "--set"), {}
+    if source is not None:
+        path = find_config(os.fspath(source))
+        root = parse_yaml(read_text(path, MAX_BYTES), str(path))
+        if root is None:
+            raise CribError(f"{path} is empty. A config holds settings such as 'seed: 1', one a line.")
+        _check_format(root)
+        if not isinstance(root, Pairs):
+            raise CribError(f"{path}: Expected settings as 'key: value', one a line.")
+        reader = _Reader(model, str(path))
+        settings = reader.read(root, model, ())
+    for override in overrides:
+        reader.override(settings, override)
+    return reader, settings
 
 
 def _check_format(root: Node) -> None:
@@ -178,6 +194,9 @@ class _Reader:
         if key in section.model_fields:
             return key, section.model_fields[key].annotation
         with _at(given.place, path):
+            for ours, others in getattr(self.model, "OTHER_NAMES", {}).items():
+                if key.rpartition(".")[2] in others:
+                    raise CribError(f"Unknown key {given.text!r:.100}. Here it is {ours} (--set {ours}=...).")
             error = unknown("key", given.text, section.model_fields)
             homes = {name: (*home, name) for home, name in _all_keys(self.model, ()) if home != path}
             for name in get_close_matches(key[:100].rpartition(".")[2], homes, n=1, cutoff=0.9):

@@ -74,11 +74,12 @@ def _send(collective: Callable[..., Any], *args: Any) -> None:
 
 
 def pick_device(name: str) -> torch.device:
-    """`cuda` without a number is this rank's own GPU."""
+    """Each rank on a machine takes a GPU of its own, counting up from the one that is named."""
     try:
         device = torch.device(name.lower())
-        if device.type == "cuda" and device.index is None:
-            device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        if device.type == "cuda":
+            device = torch.device("cuda", (device.index or 0) + int(os.environ.get("LOCAL_RANK", 0)))
+            name = str(device) if os.environ.get("LOCAL_RANK", "0") != "0" else name
         torch.zeros(1, device=device).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0]

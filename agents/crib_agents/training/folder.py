@@ -1,20 +1,29 @@
 """A run folder in use: one run at a time, never overwritten, and each file written whole or not at all."""
 
-from collections.abc import Iterator
+import json
+import os
+import socket
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from crib_agents.policy.run_folder import RunFolder
 from crib_agents.training.config import Config
-from crib_agents.training.configfile import dump_config, read_config
+from crib_agents.training.configfile import MAX_BYTES, dump_config, read_config
 from crib_env.errors import CribError
 from crib_env.files import PARTIAL, WriteError, write_whole
+from crib_env.textfile import read_text
 
 # These may differ when a run is resumed, though the last two can change how the weights are rounded.
 FREE_KEYS = ("checkpoint_seconds", "env.threads", "threads", "device")
+
+# The first release did not sort its default opponents. Runs that it started so must keep that order.
+_FIRST_ORDER = {"self": 0.5, "snapshots": 0.15, "heuristic": 0.35}
+_FIRST_ORDER_SAVED = "\nopponents:\n  self: 0.5\n  snapshots: 0.15\n  heuristic: 0.35\nrival: "
 
 
 class TrainingFolder(RunFolder):
@@ -22,8 +31,8 @@ class TrainingFolder(RunFolder):
         super().__init__(path)
         self._lock = FileLock(self.lock, timeout=0)  # the system frees it however the process ends
 
-    def claim(self, config: Config, resume: bool) -> None:
-        """Take the folder for a new run, or with `resume` for the same run as before."""
+    def claim(self, config: Config, resume: bool, request: Mapping[str, Any] | None = None) -> Config:
+        """Take the folder for a new run, or with `resume` for the same run as before. Returns its config."""
         if self.path.is_file():
             raise CribError(f"{self.path} is a file. Name a folder with --out.")
         with self.writing():
@@ -32,8 +41,10 @@ class TrainingFolder(RunFolder):
                 self._lock.acquire()
             except Timeout:
                 raise CribError(
-                    f"Another run is using {self.path}. Stop it, or choose another --out."
+                    f"Another run is using {self.path}{self._holder()}. Stop it, or choose another --out."
                 ) from None
+        with suppress(OSError):
+            self.holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
         for partial in (*self.path.glob(f".*{PARTIAL}"), *self.checkpoints.glob(f".*{PARTIAL}")):
             with suppress(OSError):
                 partial.unlink()  # left by a process that was killed
@@ -43,15 +54,55 @@ class TrainingFolder(RunFolder):
                 f"{self.path} already holds a run ({found[0].name}). "
                 "Add --resume to go on with it, choose another folder with --out, or delete this one."
             )
-        if found:
-            self._check_same(config)
-        else:
+        if not found:
+            with self.writing():
+                self.request.unlink(missing_ok=True)
+            if request is not None:
+                self.write(self.request, json.dumps(request, indent=2).encode())
             self.write(self.config, dump_config(config).encode())
+            return config
+        if not self.config.exists():
+            raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
+        self.refuse(changes(self.read_config(), config))
+        if _FIRST_ORDER_SAVED in read_text(self.config, MAX_BYTES):
+            return config.model_copy(update={"opponents": _FIRST_ORDER})
+        return config
 
-    def read_config(self) -> Config:
-        return read_config(Config, str(self.config))
+    def refuse(self, differences: Sequence[str]) -> None:
+        """Raise if there are any `differences` from the run that is here."""
+        if differences:
+            raise CribError(
+                f"{self.path} holds a run with other settings: {'; '.join(differences)}. "
+                f"Go on with: crib train {self.config} --resume. Or choose another --out."
+            )
+
+    def read_config(self, overrides: Sequence[str] = ()) -> Config:
+        return read_config(Config, str(self.config), overrides)
+
+    def read_request(self) -> Any:
+        """What the run was started with, or None where that is not known."""
+        with suppress(OSError, ValueError, RecursionError):
+            return json.loads(self.request.read_bytes())
+        return None
+
+    def states(self) -> list[Path]:
+        """The checkpoints that are here, the latest first."""
+        return [path for path in (self.state, self.state_before) if path.exists()]
+
+    def keep_state(self) -> None:
+        """Make the latest checkpoint the one before too, so that another can replace it."""
+        with self.writing():
+            self.state_before.unlink(missing_ok=True)
+            try:
+                self.state_before.hardlink_to(self.state)
+            except OSError:  # not every file system has links
+                with suppress(FileNotFoundError):
+                    self.state.rename(self.state_before)
 
     def release(self) -> None:
+        if self._lock.is_locked:
+            with suppress(OSError):
+                self.holder.unlink()
         self._lock.release()
 
     def write(self, path: Path, data: bytes) -> None:
@@ -71,22 +122,28 @@ class TrainingFolder(RunFolder):
             )
             raise CribError(f"{cause} Any checkpoint is intact: mend the cause, then add --resume.") from None
 
-    def _check_same(self, config: Config) -> None:
-        if not self.config.exists():
-            raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
-        before, now = _flat(self.read_config()), _flat(config)
-        changes = [
-            f"{k} was {before[k]}, not {v}" for k, v in now.items() if v != before[k] and k not in FREE_KEYS
-        ]
-        if changes:
-            raise CribError(
-                f"{self.path} holds a run with other settings: {'; '.join(changes)}. "
-                f"Go on with: crib train {self.config} --resume. Or choose another --out."
-            )
+    def _holder(self) -> str:
+        with suppress(OSError, ValueError):
+            return f" ({self.holder.read_text():.100})"
+        return ""
 
 
-def _flat(config: Config) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in config:
-        flat |= {f"{key}.{k}": v for k, v in value} if hasattr(value, "model_dump") else {key: value}
-    return flat
+def flat(settings: Config | Mapping[str, Any]) -> dict[str, Any]:
+    """Settings by their whole names, such as ppo.entropy."""
+    found: dict[str, Any] = {}
+    for key, value in dict(settings).items():
+        is_section = isinstance(Config.model_fields[key].default, BaseModel) and isinstance(
+            value, BaseModel | dict
+        )
+        found |= {f"{key}.{k}": v for k, v in dict(value).items()} if is_section else {key: value}
+    return found
+
+
+def changes(saved: Config, config: Config, keys: Collection[str] | None = None) -> list[str]:
+    """How `config` would make another run than `saved`, among `keys` or in all."""
+    before, now = flat(saved), flat(config)
+    return [
+        f"{key} was {before[key]}, not {value}"
+        for key, value in now.items()
+        if value != before[key] and key not in FREE_KEYS and (keys is None or key in keys)
+    ]

@@ -13,6 +13,9 @@ import yaml
 from crib_env.errors import CribError
 
 MAX_DEPTH = 20
+# YAML's plain types. The setting decides the type anyway, so these tags change nothing, except that of text.
+_TAG = "tag:yaml.org,2002:"
+_PLAIN_TAGS = {None, *(_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,19 @@ def parse_yaml(text: str, name: str, *, numbered: bool = True) -> Node | None:
     return _Parser(text, name, numbered).document()
 
 
+def _counts(line: str) -> bool:
+    """Whether the line's indent matters: it is neither blank nor a comment."""
+    return line.strip()[:1] not in ("", "#")
+
+
 class _Parser:
     def __init__(self, text: str, name: str, numbered: bool) -> None:
         # Editors and web pages leave tabs and hard spaces where YAML wants plain spaces.
         self.text = text.replace("\N{NO-BREAK SPACE}", " ").expandtabs()
         self.name, self.numbered = name, numbered
-        self.mixed_indents = "\n\t" in text and "\n " in text
+        self.indents = [
+            line[: len(line) - len(line.lstrip())] if _counts(line) else None for line in text.split("\n")
+        ]
         self.events: Iterator[Any] = yaml.parse(self.text, yaml.SafeLoader)
 
     def document(self) -> Node | None:
@@ -75,10 +85,10 @@ class _Parser:
         place = self._place(event.start_mark.line)
         if isinstance(event, yaml.AliasEvent):
             raise CribError(f"{place}: aliases (*{event.anchor:.40}) are not allowed. Write the value out.")
-        if event.tag is not None:
-            raise CribError(f"{place}: YAML tags (!...) are not allowed. Write the plain value.")
+        if event.tag not in _PLAIN_TAGS:
+            raise CribError(f"{place}: YAML tags (!...) for objects are not allowed. Write the plain value.")
         if isinstance(event, yaml.ScalarEvent):
-            return Text(place, event.value, quoted=event.style is not None)
+            return Text(place, event.value, quoted=event.style is not None or event.tag == _TAG + "str")
         if depth == MAX_DEPTH:
             raise CribError(f"{place}: nested deeper than the limit of {MAX_DEPTH} levels.")
         children = []
@@ -103,10 +113,24 @@ class _Parser:
             mark = error.context_mark
         elif "double-quoted" in (error.context or ""):
             fix = "Put text with backslashes in single quotes."
-        elif self.mixed_indents:
-            fix = "Some lines are indented with tabs and some with spaces. Use spaces."
-        line = "".join(self.text.splitlines()[mark.line : mark.line + 1]).strip()
-        return CribError(f"{self._place(mark.line)}: not valid YAML near {line!r:.60}: {problem}. {fix}")
+        number = mark.line
+        if ("<block end>" in problem or "mapping values" in problem) and (
+            tab := self._tab(number)
+        ) is not None:
+            number, problem = tab, "this line is indented with tabs, and others with spaces"
+            fix = "Use spaces."
+        line = "".join(self.text.splitlines()[number : number + 1]).strip()
+        return CribError(f"{self._place(number)}: not valid YAML near {line!r:.60}: {problem}. {fix}")
+
+    def _tab(self, line: int) -> int | None:
+        """The last line of the section, up to `line`, that a tab indents, if spaces indent any other."""
+        if any(indent and "\t" not in indent for indent in self.indents):
+            for number, indent in reversed(list(enumerate(self.indents[: line + 1]))):
+                if indent and "\t" in indent:
+                    return number
+                if indent == "" and number < line:
+                    break
+        return None
 
     def _place(self, line: int) -> str:
         return f"{self.name}, line {line + 1}" if self.numbered else self.name

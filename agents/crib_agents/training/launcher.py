@@ -1,0 +1,27 @@
+"""torchrun starts each rank in a process group of its own, where it would outlive a killed launcher."""
+
+import os
+import signal
+import threading
+import time
+
+POLL_SECONDS = 0.05
+GRACE_SECONDS = 60  # to finish the update and save
+
+
+def under_torchrun() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+def stop_with_launcher() -> None:
+    """From now on, the end of torchrun counts as a SIGTERM."""
+    if under_torchrun():
+        threading.Thread(target=_watch, args=(os.getppid(),), daemon=True).start()
+
+
+def _watch(launcher: int) -> None:
+    while os.getppid() == launcher:
+        time.sleep(POLL_SECONDS)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(GRACE_SECONDS)
+    os._exit(128 + signal.SIGTERM)
