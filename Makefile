@@ -1,10 +1,14 @@
-# make setup | test | train | bench. Each builds .venv first if it has to.
+# make setup | test | train | bench. Each builds .venv first if it has to. See docs/install.md.
 
 PYTHON ?= python3
 CONFIG ?= configs/quick.yaml
 OUT ?= runs/$(basename $(notdir $(CONFIG)))
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+
+# For torch without CUDA: make setup TORCH_INDEX=https://download.pytorch.org/whl/cpu
+TORCH_INDEX :=
+ISOLATED :=
+INSTALL := $(PYTHON) scripts/install.py $(if $(TORCH_INDEX),--torch-index "$(TORCH_INDEX)") $(if $(ISOLATED),--isolated)
 
 .PHONY: setup test lint train bench
 
@@ -12,12 +16,12 @@ setup: .venv/installed
 
 # TESTS narrows the run: make test TESTS=tests/env
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(TESTS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(TESTS)
 
 lint: .venv/installed
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m ruff format --check .
+	$(BIN)/python -m mypy
 
 # A stopped run goes on, and a finished one is only evaluated. For a new run, name another OUT.
 train: .venv/installed
@@ -28,15 +32,10 @@ train: .venv/installed
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(SECTIONS)
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or later is needed. Name one, as in: make PYTHON=python3.12 setup" >&2; exit 2; }
-	$(PYTHON) -m venv .venv
-
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[dev]"
+.venv/installed: pyproject.toml constraints.txt
+	$(INSTALL) dev
 	touch $@
 
 .venv/installed-bench: .venv/installed
-	$(INSTALL) ".[bench]"
+	$(INSTALL) bench
 	touch $@
