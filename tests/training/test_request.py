@@ -96,3 +96,11 @@ def test_a_run_of_the_first_release_keeps_its_order_of_opponents(tmp_path, order
     for asked in (Request("smoke", [*SMALL, "steps=4608"]), Request(str(folder.config))):
         assert list(folder.claim(asked.config_to_resume(folder, print), resume=True).opponents) == order
         folder.release()
+
+
+def test_a_request_of_format_1_is_known_again(tmp_path):
+    folder = TrainingFolder(Path(shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run")))
+    shutil.copy(FIXTURES / "request-format-1.json", folder.request)
+    assert Request("smoke", ["steps=4608", "seed=0"]).config_to_resume(folder, print).env.games == 32
+    with pytest.raises(CribError, match=r"env\.games was 32"):
+        Request("smoke", ["steps=4608"]).config_to_resume(folder, print)
