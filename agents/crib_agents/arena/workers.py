@@ -146,6 +146,8 @@ def _serve(roster: Roster, pipe: Any) -> None:
                 pipe.send(job.play(roster))
             except CribError as error:
                 pipe.send(error)
+            except MemoryError:
+                pipe.send(CribError("A worker ran out of memory. Use fewer --workers."))
 
 
 def _die_with_parent() -> None:

@@ -7,11 +7,12 @@ import typer
 from crib_env.jsontext import unquoted
 
 
-def whole_option(*names: str, low: int, high: int = 10**18, help: str) -> Any:
+def whole_option(*names: str, low: int, high: int | None = None, help: str) -> Any:
     def parse(text: str) -> int:
         number = unquoted(str(text))
-        if type(number) is not int or not low <= number <= high:
-            raise typer.BadParameter(f"Give a whole number from {low} to {high:,}, not {text!r:.40}.")
+        if type(number) is not int or number < low or (high is not None and number > high):
+            span = f"of {low} or more" if high is None else f"from {low} to {high}"
+            raise typer.BadParameter(f"Give a whole number {span}, not {text!r:.40}.")
         return number
 
     return typer.Option(*names, parser=parse, metavar="N", help=help)
