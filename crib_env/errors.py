@@ -1,6 +1,7 @@
 """The errors that a user's input can cause. Commands print them as one message and exit 2."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,3 +19,12 @@ def unknown(what: str, given: object, valid: Iterable[str]) -> CribError:
     nearest = get_close_matches(str(given)[:100].lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return CribError(f"Unknown {what} {given!r:.100}.{hint} Choose from: {', '.join(names)}.")
+
+
+@contextmanager
+def within(where: str) -> Iterator[None]:
+    """Say where in some input any error arose."""
+    try:
+        yield
+    except CribError as error:
+        raise CribError(f"{where}: {error}") from None

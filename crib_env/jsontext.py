@@ -8,6 +8,7 @@ from itertools import accumulate, chain
 from typing import Any
 
 from crib_env.errors import CribError, unknown
+from crib_env.rules import is_whole
 from crib_env.textfile import PathLike, read_pieces
 
 MAX_DEPTH = 20
@@ -143,6 +144,15 @@ def check_keys(value: Any, what: str, required: Collection[str], optional: Colle
     for key in required:
         if value.get(key) is None:
             raise CribError(f"The key {key!r} is missing from {what}.")
+
+
+def check_version(record: Any, known: int) -> None:
+    """Check a record's `format` before its other keys, which a newer one may have changed."""
+    version = unquoted(record.get("format", known)) if isinstance(record, dict) else known
+    if is_whole(version, known + 1, 10**9):
+        raise CribError(f"The record is in format {version}, newer than format {known}. Upgrade cribbage-rl.")
+    if not is_whole(version, known, known):
+        raise CribError(f"format must be {known}, not {version!r:.40}.")
 
 
 def unquoted(value: Any) -> Any:

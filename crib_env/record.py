@@ -4,17 +4,18 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from crib_env import start
 from crib_env.cards import DECK, Cards, parse_card, parse_cards, sort_cards
-from crib_env.errors import CribError
+from crib_env.entered import EnteredGame
+from crib_env.errors import CribError, within
 from crib_env.files import writing_whole
 from crib_env.game import Deal, Game
-from crib_env.jsontext import check_keys, parse_json, placed, split_json, unquoted
+from crib_env.jsontext import check_keys, check_version, parse_json, placed, split_json, unquoted
 from crib_env.replay import Result, play_deals
-from crib_env.rules import Rules, blank_games, get_rules, is_whole
-from crib_env.start import is_pair
+from crib_env.rules import Rules, blank_games, get_rules
+from crib_env.start import is_pair, read_players
 from crib_env.textfile import PathLike
 
 FORMAT = 1
@@ -55,24 +56,24 @@ class GameRecord:
     @classmethod
     def from_line(cls, text: str) -> "GameRecord":
         """Read one record. This checks its form; `replay` checks that it follows the rules."""
-        data = parse_json(text)
+        return cls.from_json(parse_json(text))
+
+    @classmethod
+    def from_json(cls, data: Any) -> "GameRecord":
         if isinstance(data, list):
             raise CribError("Expected a game record, not a list. Put one record on each line, with no [ ].")
-        version = unquoted(data.get("format", FORMAT)) if isinstance(data, dict) else FORMAT
-        if is_whole(version, FORMAT + 1, 10**9):
+        if _is_entered(data):
             raise CribError(
-                f"The record is in format {version}, newer than format {FORMAT}. Upgrade cribbage-rl."
+                "This game was entered without all its cards, so it cannot be played through. "
+                "crib review goes over it, and crib enter --resume goes on with it."
             )
-        if not is_whole(version, FORMAT, FORMAT):
-            raise CribError(f"format must be {FORMAT}, not {version!r:.40}.")
+        check_version(data, FORMAT)
         required = ("format", "rules", "first_dealer", "deals")
         check_keys(data, "a game record", required, optional=("start_scores", "seed", "players"))
         if not isinstance(data["deals"], list):
             raise CribError(f"deals must be a list, not {data['deals']!r:.40}.")
-        players, scores = data.get("players"), unquoted(data.get("start_scores"))
-        if players is not None and not (is_pair(players) and all(isinstance(p, str) for p in players)):
-            raise CribError(f"players must be two names, by seat, not {players!r:.60}.")
-        with _at("rules"):
+        players, scores = read_players(data.get("players")), unquoted(data.get("start_scores"))
+        with within("rules"):
             rules = get_rules(unquoted(data["rules"]))
         return cls(
             rules,
@@ -80,7 +81,7 @@ class GameRecord:
             tuple(_read_deal(deal, number) for number, deal in enumerate(data["deals"], 1)),
             tuple(scores) if isinstance(scores, list) else scores,
             unquoted(data.get("seed")),
-            None if players is None else tuple(players),
+            players,
         )
 
     def to_line(self) -> str:
@@ -116,20 +117,43 @@ class GameRecord:
         """Play the record into `game`, pausing before each move."""
         for number, deal in enumerate(self.deals, 1):
             where = f"Impossible record, deal {number}"
-            with _at(where):
+            with within(where):
                 if game.phase not in ("deal", "over"):
                     raise CribError(f"Deal {number - 1} is unfinished. Only the last deal may stop early.")
                 game.deal(deal.hands, deal.starter or _seeds_starter(game, deal))
             for seat, cards in enumerate(deal.discards):
                 if cards is not None:
                     yield seat, cards
-                    with _at(f"{where}, discards of seat {seat}"):
+                    with within(f"{where}, discards of seat {seat}"):
                         game.discard(seat, cards, turn_starter=deal.starter is not None)
             for card in deal.plays:
                 seat = int(game.core["to_play"])
                 yield seat, (card,)
-                with _at(f"{where}, plays, {card} with seat {seat} on turn"):
+                with within(f"{where}, plays, {card} with seat {seat} on turn"):
                     game.play(card)
+
+
+AnyRecord: TypeAlias = GameRecord | EnteredGame
+
+
+def read_any(path: PathLike, only: int | None = None) -> Iterator[tuple[int, AnyRecord, Result]]:
+    """Each game of a file, whole or entered, with its number from 1 and its result.
+
+    With `only`, just that game: those before it are neither checked nor replayed.
+    """
+    for entry in _entries(path):
+        if only in (None, entry.number):
+            with entry.placing():
+                data = parse_json(entry.text)
+                record = EnteredGame.from_json(data) if _is_entered(data) else GameRecord.from_json(data)
+                result = result_of(record)
+            yield entry.number, record, result
+            if only:
+                return
+    if only is not None:
+        raise CribError(
+            f"There is no game {only}: {path} holds {entry.number} game{'s' * (entry.number > 1)}."
+        )
 
 
 def read_games(path: PathLike) -> Iterator[tuple[GameRecord, Game]]:
@@ -137,17 +161,9 @@ def read_games(path: PathLike) -> Iterator[tuple[GameRecord, Game]]:
     return (entry.read(GameRecord.replay) for entry in _entries(path))
 
 
-def read_game(path: PathLike, number: int) -> tuple[GameRecord, Game]:
-    """One game of a file, counting from 1. The games before it are neither checked nor replayed."""
-    for entry in _entries(path):
-        if entry.number == number:
-            return entry.read(GameRecord.replay)
-    raise CribError(f"There is no game {number}: {path} holds {entry.number} game{'s' * (entry.number > 1)}.")
-
-
 def read_results(path: PathLike) -> Iterator[tuple[GameRecord, Result]]:
     """Like `read_games`, with the same errors, and much quicker where no events are wanted."""
-    return (entry.read(_result) for entry in _entries(path))
+    return (entry.read(result_of) for entry in _entries(path))
 
 
 def read_records(path: PathLike) -> Iterator[GameRecord]:
@@ -155,7 +171,7 @@ def read_records(path: PathLike) -> Iterator[GameRecord]:
     return (record for record, _ in read_results(path))
 
 
-def write_records(path: PathLike, records: Iterable[GameRecord]) -> None:
+def write_records(path: PathLike, records: Iterable[AnyRecord]) -> None:
     """Replace the file at `path` with `records`, whole or not at all."""
     with writing_whole(path) as file:
         file.writelines(f"{record.to_line()}\n".encode() for record in records)
@@ -171,9 +187,14 @@ class _Entry(NamedTuple):
     text: str
 
     def read(self, play: Callable[[GameRecord], T]) -> tuple[GameRecord, T]:
-        try:
+        with self.placing():
             record = GameRecord.from_line(self.text)
             return record, play(record)
+
+    @contextmanager
+    def placing(self) -> Iterator[None]:
+        try:
+            yield
         except CribError as error:
             raise placed(error, self.path, self.line, f", game {self.number}" * self.shares_line) from None
 
@@ -187,13 +208,19 @@ def _entries(path: PathLike) -> Iterator[_Entry]:
         raise CribError(f"{path} holds no game records. Expected one JSON object a line.")
 
 
-def _result(record: GameRecord) -> Result:
+def result_of(record: AnyRecord) -> Result:
+    if isinstance(record, EnteredGame):
+        return record.result
     core = blank_games(record.rules, 1)[0]
     start.start(core, 0 if record.seed is None else record.seed, record.first_dealer, record.start_scores)
     if result := play_deals(core, record.deals):
         return result
     game = record.replay()  # which says what is impossible
     return Result(game.scores, game.winner, game.game_points)
+
+
+def _is_entered(data: Any) -> bool:
+    return isinstance(data, dict) and "kind" in data
 
 
 def _seeds_starter(game: Game, deal: Deal) -> str | None:
@@ -205,7 +232,7 @@ def _seeds_starter(game: Game, deal: Deal) -> str | None:
 
 
 def _read_deal(data: Any, number: int) -> Deal:
-    with _at(f"Deal {number}"):
+    with within(f"Deal {number}"):
         check_keys(data, "a deal", required=("hands",), optional=("discards", "starter", "plays"))
         given = {key: value for key, value in data.items() if value not in (None, "", [])}
         hands, discards = data["hands"], given.get("discards", [None, None])
@@ -235,12 +262,3 @@ def _read_cards(cards: Any, count: int | None, what: str) -> Cards:
             if len(_NAMES.intersection(cards)) == len(cards):
                 return tuple(cards)
     return parse_cards(cards, count, what)
-
-
-@contextmanager
-def _at(where: str) -> Iterator[None]:
-    """Say where in a record any error arose."""
-    try:
-        yield
-    except CribError as error:
-        raise CribError(f"{where}: {error}") from None

@@ -1,6 +1,7 @@
 """Starting a game or a deal from given scores, dealer or cards. Input is checked before anything changes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,13 @@ def check_seat(seat: object, what: str = "A seat") -> None:
 def is_pair(value: object) -> bool:
     """Whether `value` is a list of two things, one for each seat."""
     return isinstance(value, list | tuple | np.ndarray) and len(value) == 2
+
+
+def read_players(players: Any) -> tuple[str, str] | None:
+    """The names in a record, if it has any."""
+    if players is not None and not (is_pair(players) and all(isinstance(name, str) for name in players)):
+        raise CribError(f"players must be two names, by seat, not {players!r:.60}.")
+    return players and (players[0], players[1])
 
 
 def start(game: Record, seed: int, first_dealer: int | None, scores: Sequence[int] | None) -> None:

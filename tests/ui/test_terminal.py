@@ -1,6 +1,5 @@
 """`crib play`: whole games through the real program, and its prompts in this process."""
 
-import io
 import os
 import re
 import shlex
@@ -35,15 +34,6 @@ def run(*args, typed, **environment):
     )
     assert (done.returncode, done.stderr) == (0, b"")
     return done.stdout
-
-
-@pytest.fixture
-def play(crib, monkeypatch):
-    def play(*args, lines=()):
-        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
-        return crib(*args)
-
-    return play
 
 
 @pytest.fixture
@@ -114,8 +104,8 @@ def test_on_a_terminal_cards_have_colours_unless_they_are_turned_off(colour):
     assert bool(re.search(rb"\x1b\[[\d;]*m", out)) == colour
 
 
-def test_counting_your_own_hand_shows_what_you_missed_before_it_is_pegged(play, last_card):
-    out = play(*last_card, "--count", lines=["", "lots", "30", "four", "3"]).out
+def test_counting_your_own_hand_shows_what_you_missed_before_it_is_pegged(typing, last_card):
+    out = typing(*last_card, "--count", lines=["", "lots", "30", "four", "3"]).out
     asked, answered = out.split("Your hand: ")[1].split("> four")
     assert asked.count("a number from 0 to 29") == 2
     assert "ifteen" not in asked
@@ -125,46 +115,46 @@ def test_counting_your_own_hand_shows_what_you_missed_before_it_is_pegged(play, 
     assert next(read_records(last_card[-1])).replay().scores == example_game().scores
 
 
-def test_ranks_alone_say_when_a_suit_was_chosen_for_you(play, tmp_path):
+def test_ranks_alone_say_when_a_suit_was_chosen_for_you(typing, tmp_path):
     path = tmp_path / "g.jsonl"
     hands = '[["AS","2D","5H","5C","9S","KD"], ["3C","4C","7H","8H","JD","QS"]]'
     for typed, ignored in (("5k", True), ("55", False), ("5h kd", False)):
         path.write_text(
             f'{{"format": 1, "rules": "short", "first_dealer": 0, "deals": [{{"hands": {hands}}}]}}'
         )
-        out = play("play", "greedy", "--resume", "--record", path, lines=[typed]).out
+        out = typing("play", "greedy", "--resume", "--record", path, lines=[typed]).out
         assert "You throw" in out
         assert ("Suits were ignored" in out) == ignored
 
 
-def test_the_two_discards_may_come_on_two_lines(play):
-    thrown = re.search("You throw .*", play(*SHORT, lines=["2 3"]).out)[0]
-    assert thrown in play(*SHORT, lines=["2", "board", "3"]).out
-    assert thrown in play(*SHORT, lines=["4", "2 3"]).out
-    assert "does not hold another 2" in play(*SHORT, lines=["2", "2"]).out
+def test_the_two_discards_may_come_on_two_lines(typing):
+    thrown = re.search("You throw .*", typing(*SHORT, lines=["2 3"]).out)[0]
+    assert thrown in typing(*SHORT, lines=["2", "board", "3"]).out
+    assert thrown in typing(*SHORT, lines=["4", "2 3"]).out
+    assert "does not hold another 2" in typing(*SHORT, lines=["2", "2"]).out
 
 
-def test_leaving_before_a_move_saves_nothing_and_after_one_is_mentioned_next_time(play, games):
-    assert "nothing was saved" in play(*SHORT, lines=["QUIT"]).out
+def test_leaving_before_a_move_saves_nothing_and_after_one_is_mentioned_next_time(typing, games):
+    assert "nothing was saved" in typing(*SHORT, lines=["QUIT"]).out
     assert not games.exists()
-    command = play(*SHORT, "--count", lines=["2 3"]).out.splitlines()[-1]
+    command = typing(*SHORT, "--count", lines=["2 3"]).out.splitlines()[-1]
     assert command.startswith("crib play --count --resume --record")
-    assert f"unfinished. To go on with it instead: {command}" in play(*SHORT, "--count").out
-    assert "against Greedy.\nRandom now takes the place" in play("play", "random", "--resume").out
+    assert f"unfinished. To go on with it instead: {command}" in typing(*SHORT, "--count").out
+    assert "against Greedy.\nRandom now takes the place" in typing("play", "random", "--resume").out
 
 
-def test_a_program_can_be_the_opponent_and_is_named_in_the_command_that_resumes(play):
+def test_a_program_can_be_the_opponent_and_is_named_in_the_command_that_resumes(typing):
     bot = "cmd:" + shlex.join([*CRIB, "bot", "greedy"])
-    out = play("play", bot, "--seed", "1", lines=["2 3", "4"]).out
+    out = typing("play", bot, "--seed", "1", lines=["2 3", "4"]).out
     assert "against greedy." in out
     assert "The starter is" in out
     _, *args = shlex.split(out.splitlines()[-1])
     assert args[:3] == ["play", bot, "--resume"]
-    assert "You hold 6♠ 8♥ 10♦" in play(*args).out
+    assert "You hold 6♠ 8♥ 10♦" in typing(*args).out
 
 
-def test_the_default_opponent_is_the_champion(play):
-    assert "against Champion" in play("play").out
+def test_the_default_opponent_is_the_champion(typing):
+    assert "against Champion" in typing("play").out
 
 
 @pytest.mark.parametrize(
@@ -180,10 +170,10 @@ def test_the_default_opponent_is_the_champion(play):
         (["--resume", "--record", "DEAL", "--seed", "9"], "not begun with this --seed"),
     ],
 )
-def test_a_bad_command_is_explained_and_loses_nothing(play, last_card, args, message):
+def test_a_bad_command_is_explained_and_loses_nothing(typing, last_card, args, message):
     path = last_card[-1]
     before = path.read_bytes()
-    outcome = play("play", *(arg.replace("DEAL", str(path)) for arg in args))
+    outcome = typing("play", *(arg.replace("DEAL", str(path)) for arg in args))
     assert outcome.status == 2
     assert message in outcome.err
     assert path.read_bytes() == before

@@ -1,16 +1,15 @@
 """`crib replay`"""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crib_agents.cli.options import JsonOption, print_json
-from crib_env.cards import pretty
+from crib_env.cards import pretty, spell
+from crib_env.entered import EnteredGame
 from crib_env.events import Event
-from crib_env.game import Game
-from crib_env.record import GameRecord, read_games, read_results
+from crib_env.record import AnyRecord, read_any
 from crib_env.replay import Result
 
 
@@ -21,23 +20,27 @@ def command(
 ) -> None:
     """Check game records against the rules, and work out their scores."""
     if as_json:
-        print_json({"games": [result._asdict() for _, result in read_results(file)]})
+        print_json({"games": [result._asdict() for _, _, result in read_any(file)]})
         return
-    games: Iterator[tuple[GameRecord, Game | Result]] = read_games(file) if moves else read_results(file)
-    for number, (record, game) in enumerate(games, 1):
+    for number, record, result in read_any(file):
         names = _names(record)
-        print(f"Game {number}: {_result(game, names)}")
-        for event in game.events if isinstance(game, Game) else ():
-            print(_line(event, names))
+        print(f"Game {number}: {_result(result, names)}")
+        if isinstance(record, EnteredGame):
+            print("  Entered without all its cards, so the scores are those that were noted.")
+            lines = _noted(record, names) if moves else []
+        else:
+            lines = [_line(event, names) for event in record.replay().events] if moves else []
+        for line in lines:
+            print(line)
 
 
-def _names(record: GameRecord) -> list[str]:
+def _names(record: AnyRecord) -> list[str]:
     """Names from a file must not be able to steer the terminal."""
     names = ["".join(filter(str.isprintable, name)) for name in record.players or ("seat 0", "seat 1")]
     return names if names[0] != names[1] else [f"{name} (seat {seat})" for seat, name in enumerate(names)]
 
 
-def _result(game: Game | Result, names: list[str]) -> str:
+def _result(game: Result, names: list[str]) -> str:
     scores = ", ".join(f"{name} {score}" for name, score in zip(names, game.scores, strict=True))
     if game.winner is None:
         return f"{scores}; unfinished."
@@ -52,3 +55,22 @@ def _line(event: Event, names: list[str]) -> str:
         what += f" ({event.count})"
     score = f"+{event.points:<3}{event.scores[0]}-{event.scores[1]}" if event.points or event.show else ""
     return f"    {names[event.seat]:<{max(map(len, names))}}  {what:<36} {score}".rstrip()
+
+
+def _noted(game: EnteredGame, names: list[str]) -> list[str]:
+    lines = []
+    for number, deal in enumerate(game.deals, 1):
+        lines.append(f"  Deal {number}, dealt by {names[deal.dealer]}")
+        noted = [
+            *((seat, "discard", deal.discards[seat]) for seat in range(2)),
+            (deal.dealer, "starter", [deal.starter] if deal.starter else []),
+            *((seat, "play", [card]) for seat, card in deal.plays),
+            *((seat, "hand", deal.kept[seat]) for seat in (1 - deal.dealer, deal.dealer)),
+        ]
+        width = max(map(len, names))
+        lines += [
+            f"    {names[seat]:<{width}}  {what} {spell(cards)}" for seat, what, cards in noted if cards
+        ]
+        if deal.scores:
+            lines.append(f"    The score is {deal.scores[0]}-{deal.scores[1]}")
+    return lines

@@ -9,7 +9,7 @@ from pathlib import Path
 from crib_agents.ui import OPPONENT
 from crib_agents.ui.match import Match, is_finished
 from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
-from crib_agents.ui.saves import SaveFile, is_dated, newest_first, saved_at
+from crib_agents.ui.saves import SaveFile, is_dated, saved_at, sittings
 from crib_env.errors import CribError
 from crib_env.record import GameRecord
 
@@ -49,7 +49,7 @@ def find_sitting(folder: Path, options: Sequence[str], *, even_finished: bool) -
     """
     notes, unfinished = [], latest_unfinished(folder)
     offer = "" if unfinished is None else _command(unfinished.file.path, unfinished.opponent, options)
-    for path in newest_first(folder):
+    for path in sittings(folder):
         if unfinished and path == unfinished.file.path:
             return path, notes
         try:
@@ -109,7 +109,7 @@ def reminder(folder: Path, options: Sequence[str]) -> list[str]:
 
 
 def _readable(folder: Path) -> Iterator[Sitting]:
-    for path in newest_first(folder):
+    for path in sittings(folder):
         with suppress(CribError, OSError):  # a file that is not ours must not hide those that are
             yield Sitting.read(path)
 

@@ -13,11 +13,12 @@ from platformdirs import user_data_path
 from crib_env.errors import CribError
 from crib_env.files import write_whole
 from crib_env.jsontext import check_keys, parse_json, unquoted
-from crib_env.record import GameRecord, read_records, write_records
+from crib_env.record import AnyRecord, GameRecord, read_any, read_records, write_records
 from crib_env.rules import is_whole
 from crib_env.textfile import read_text
 
 MATCH_FORMAT = 1
+ENTERED = "-entered"  # follows the date in the name of a file from `crib enter`
 MAX_GOAL = 1000  # game points
 
 
@@ -32,6 +33,11 @@ def newest_first(folder: Path) -> Iterator[Path]:
     if os.path.isdir(folder):
         files = filter(os.path.isfile, folder.glob("*.jsonl"))
         yield from sorted(files, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)
+
+
+def sittings(folder: Path) -> list[Path]:
+    """The files that a table may have written, the newest first."""
+    return [path for path in newest_first(folder) if ENTERED not in path.stem]
 
 
 def is_dated(path: Path) -> bool:
@@ -52,8 +58,8 @@ class SaveFile:
         self._known: bytes | None = None
 
     @classmethod
-    def dated(cls, folder: Path) -> "SaveFile":
-        return cls(folder / f"{datetime.now():%Y-%m-%d-%H%M%S}.jsonl")
+    def dated(cls, folder: Path, suffix: str = "") -> "SaveFile":
+        return cls(folder / f"{datetime.now():%Y-%m-%d-%H%M%S}{suffix}.jsonl")
 
     @property
     def written(self) -> bool:
@@ -65,7 +71,13 @@ class SaveFile:
         self._known = self.path.read_bytes()
         return records, self._read_goal()
 
-    def write(self, records: Sequence[GameRecord], goal: int | None) -> None:
+    def read_any(self) -> list[AnyRecord]:
+        """The records, entered ones too."""
+        records = [record for _, record, _ in read_any(self.path)]
+        self._known = self.path.read_bytes()
+        return records
+
+    def write(self, records: Sequence[AnyRecord], goal: int | None) -> None:
         """Save the games, under a new name if something else has written to this one."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
