@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from crib_env.cards import Cards, scan_cards
 from crib_env.core.engine import game_points_for
 from crib_env.entered_deal import EnteredDeal, Scores
@@ -38,7 +40,7 @@ class EnteredGame:
         scores = self.board[-1]
         if self.rules.target not in scores:
             return Result(scores, None, 0)
-        worth = game_points_for(self.rules.game_points, max(scores) - min(scores))
+        worth = game_points_for(np.array(self.rules.game_points), max(scores) - min(scores))
         return Result(scores, scores.index(self.rules.target), int(worth))
 
     def dealer_of(self, number: int) -> int:
@@ -107,7 +109,7 @@ def _read_deal(data: Any, dealer: int, target: int) -> EnteredDeal:
         _by_seat(data, "kept", 4),
         _by_seat(data, "discards", 2),
         _read_cards([data["starter"]], 1, "starter")[0] if data.get("starter") else None,
-        tuple((unquoted(seat), *_read_cards([card], 1, "plays")) for seat, card in plays),
+        tuple((unquoted(seat), _read_cards([card], 1, "plays")[0]) for seat, card in plays),
         _read_scores(data.get("scores"), "scores", target),
     )
 

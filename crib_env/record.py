@@ -161,6 +161,11 @@ def read_games(path: PathLike) -> Iterator[tuple[GameRecord, Game]]:
     return (entry.read(GameRecord.replay) for entry in _entries(path))
 
 
+def read_game(path: PathLike, number: int) -> tuple[AnyRecord, Result]:
+    """One game of a file, counting from 1."""
+    return next(read_any(path, number))[1:]
+
+
 def read_results(path: PathLike) -> Iterator[tuple[GameRecord, Result]]:
     """Like `read_games`, with the same errors, and much quicker where no events are wanted."""
     return (entry.read(result_of) for entry in _entries(path))

@@ -1,11 +1,18 @@
 import json
+from pathlib import Path
 
 import pytest
-from ui.sitting import example_game, new_match, play_game
+from ui.sitting import as_told, example_game, new_match, play_game
 
 from crib_agents import load
+from crib_agents.analysis.game_review import review_game
+from crib_agents.analysis.habits import habit_of
+from crib_agents.analysis.position import read_position
 from crib_agents.analysis.review import review
-from crib_env import Game, GameRecord, write_records
+from crib_env import CribError, Game, GameRecord, write_records
+
+ENTERED = Path(__file__).parents[1] / "fixtures" / "entered-format-1.jsonl"
+HIDDEN = "AH 3H 4H 6H 7H 8H", "KD"
 
 
 @pytest.fixture
@@ -19,28 +26,28 @@ def one_discard(theirs, starter, thrown):
     game = Game(first_dealer=1)
     game.deal(["5H 5C 5D JS 2C 9D", theirs], starter)
     game.discard(0, thrown)
-    return review(GameRecord.of(game), 0, load("heuristic"))
+    return review_game(GameRecord.of(game), 0, load("heuristic"))
 
 
 def test_giving_two_fives_to_the_opponents_crib_is_a_blunder_whatever_was_hidden():
-    [choice] = one_discard("AH 3H 4H 6H 7H 8H", "KD", "5H 5C").choices
+    [choice] = one_discard(*HIDDEN, "5H 5C").choices
     assert (choice.played, choice.agent, choice.best) == (("5C", "5H"), ("2C", "9D"), ("2C", "9D"))
     assert choice.cost > 0.15
     assert one_discard("TH TS QH QS KH KS", "5S", "5H 5C").choices == (choice,)
 
 
 def test_a_record_that_stops_at_a_blunder_does_not_call_it_luck():
-    blunder, best = (one_discard("AH 3H 4H 6H 7H 8H", "KD", cards).whole for cards in ("5H 5C", "2C 9D"))
+    blunder, best = (one_discard(*HIDDEN, cards).whole for cards in ("5H 5C", "2C 9D"))
     assert blunder.luck == pytest.approx(best.luck)
 
 
 def test_the_best_move_costs_nothing():
-    reviewed = one_discard("AH 3H 4H 6H 7H 8H", "KD", "2C 9D")
+    reviewed = one_discard(*HIDDEN, "2C 9D")
     assert (reviewed.choices[0].cost, reviewed.whole.skill, reviewed.mistakes) == (0, 0, [])
 
 
 def test_every_real_choice_is_listed_the_worst_first(finished):
-    choices = review(finished.record, 0, load("greedy")).choices
+    choices = review_game(finished.record, 0, load("greedy")).choices
     real = [
         (cards, game.ask(load("greedy"), 0))
         for game, seat, cards in finished.record.decisions()
@@ -53,7 +60,7 @@ def test_every_real_choice_is_listed_the_worst_first(finished):
 
 
 def test_one_players_luck_and_mistakes_are_the_others_with_the_sign_turned(finished):
-    mine, theirs = (review(finished.record, seat, load("greedy")) for seat in (0, 1))
+    mine, theirs = (review_game(finished.record, seat, load("greedy")) for seat in (0, 1))
     assert mine.whole.after == (finished.game.winner == 0)
     assert len(mine.deals) == len(finished.game.deals)
     assert mine.whole.skill == pytest.approx(-sum(choice.cost for choice in mine.choices))
@@ -68,7 +75,7 @@ def test_a_perfect_cut_is_luck_and_not_skill():
         game.deal(["5H 5C 5D JS 2C 9D", "AH 3H 4C 6H 7D 8H"], starter)
         game.discard(0, "2C 9D")
         game.discard(1, "AH 3H")
-        return review(GameRecord.of(game), 0, load("greedy")).whole
+        return review_game(GameRecord.of(game), 0, load("greedy")).whole
 
     perfect, plain = after_cutting("5S"), after_cutting("2D")
     assert perfect.skill == plain.skill
@@ -76,12 +83,14 @@ def test_a_perfect_cut_is_luck_and_not_skill():
 
 
 def test_the_command_reviews_the_latest_game_within_80_columns(crib, finished):
+    new_match(finished.file.path.with_name("unplayed.jsonl")).save()
     out = crib("review").out
     [game] = json.loads(crib("review", finished.file.path, "--json").out)["games"]
     assert game["scores"] == list(finished.game.scores)
-    assert f"in {len(game['decisions'])} decisions" in out
-    assert f"Luck: the cards were worth {game['luck']:+.1%}" in out
-    assert "Agent is Champion" in out
+    assert f"in {len(game['decisions'])} decisions" in " ".join(out.split())
+    assert f"Luck: {game['luck'] / len(game['deals']):+.1%} for you in an average deal" in out
+    assert f"Your play: {-game['skill'] / len(game['decisions']):.1%} of chance" in out
+    assert "Agent is Champion" in " ".join(out.split())
     assert max(map(len, out.splitlines())) <= 80
 
 
@@ -91,7 +100,7 @@ def test_the_command_takes_any_game_and_seat_of_a_file_however_short(crib, tmp_p
     games = [Game("traditional"), dealt, example_game(scores=(30, 90))]
     write_records(path, [GameRecord.of(game, ("\x1b[2Jann", "bot")) for game in games])
     out = crib("review", path).out
-    assert out.count("unfinished") == 3
+    assert out.count("Unfinished") == 3
     assert "\x1b" not in out
     [game] = json.loads(crib("review", path, "--game", 3, "--seat", 1, "--json").out)["games"]
     assert game["before"] > 0.9
@@ -102,3 +111,78 @@ def test_the_command_takes_any_game_and_seat_of_a_file_however_short(crib, tmp_p
 def test_with_no_record_to_review_the_command_says_so(crib, tmp_path):
     assert "no saved games" in crib("review").err
     assert "Cannot read" in crib("review", tmp_path / "lost.jsonl").err
+
+
+def test_an_entered_game_is_charged_as_the_same_game_played_here_is(finished):
+    *_, (entry, _) = as_told(finished.game, " ".join)
+    played, entered = (review(game, "greedy").games[0] for game in (finished.record, entry.game))
+    assert [(c.position, c.cost) for c in entered.choices] == [(c.position, c.cost) for c in played.choices]
+    assert [deal.before for deal in entered.deals] == [deal.before for deal in played.deals]
+
+
+def test_a_game_entered_by_ranks_is_reviewed_by_ranks_whatever_it_lacks(crib):
+    [game] = json.loads(crib("review", ENTERED, "--game", 1, "--json").out)["games"]
+    by_deal = [[d for d in game["decisions"] if d["deal"] == n] for n in (1, 2, 3)]
+    assert [len(decisions) for decisions in by_deal] == [4, 1, 3]  # the second has no play
+    names = {card for d in by_deal[0] + by_deal[2] for key in ("hand", "agent", "best") for card in d[key]}
+    assert names <= set("A235789KX")
+    assert [118, 112] in [d["scores"] for d in by_deal[2]]  # two for his heels, and fifteen-two
+    assert game["after"] == 0
+
+
+def test_one_game_of_a_file_is_reviewed_without_replaying_those_before_it(crib, tmp_path):
+    path, line = tmp_path / "games.jsonl", GameRecord.of(example_game()).to_line()
+    path.write_text(f"{line.replace('4C', 'KD')}\n{line}\n")
+    assert [crib("review", path, *args).status for args in ([], ["--game", 2])] == [2, 0]
+
+
+def test_a_folder_ends_with_totals_that_add_up_a_trend_and_the_mistake_that_recurs(crib, tmp_path):
+    throws = ["5H 5C", "5H JS", "5H 2C", "JS 9D", "2C 9D", "2C 9D"]
+    for day, thrown in reversed(list(enumerate(throws, 1))):  # the names give the order
+        write_records(tmp_path / f"2026-01-0{day}.jsonl", [one_discard(*HIDDEN, thrown).record])
+    write_records(tmp_path / "2026-01-07.jsonl", [GameRecord.of(Game())])
+    (tmp_path / "list.json").write_text("eggs")
+    found = json.loads(crib("review", tmp_path, "--json").out)
+    totals, costs = found["totals"], [-game["skill"] for game in found["games"]]
+    assert (totals["games"], totals["direction"], len(found["skipped"])) == (6, "falling", 1)
+    assert [part["cost_a_game"] for part in totals["parts"]] == pytest.approx([0, sum(costs) / 6, 0, 0])
+    assert totals["trend"][0]["cost_a_game"] == pytest.approx(sum(costs[:2]) / 2)
+    [habit] = totals["habits"]
+    assert (habit["name"], habit["mistakes"]) == ("Throwing a five to their crib", 3)
+    out = crib("review", tmp_path).out
+    assert "Throwing a five to their crib: 3 times" in out
+    assert "list.json" in "".join(out.split())
+    assert max(map(len, out.splitlines())) <= 80
+    assert "within one file" in crib("review", tmp_path, "--game", 1).err
+
+
+def test_totals_part_a_whole_game_by_role_and_call_no_trend_in_games_alike(finished):
+    reviewed = review([finished.game] * 6, "greedy")
+    totals, [game, *_] = reviewed.totals, reviewed.games
+    dealt = [c.cost for c in game.choices if c.kind == "play" and c.position.dealer]
+    assert (totals.parts[2].name, totals.parts[2].cost_a_game) == (
+        "Pegging as dealer",
+        pytest.approx(sum(dealt)),
+    )
+    assert sum(part.cost_a_game for part in totals.parts) == pytest.approx(-game.whole.skill)
+    assert (totals.direction, totals.won + totals.lost) == ("unclear", 6)
+    assert repr(reviewed).startswith("<Review of 6 games: ")
+    with pytest.raises(CribError, match="Expected a path"):
+        review([3], "greedy")
+
+
+@pytest.mark.parametrize(
+    ("hand", "setting", "played", "best", "habit"),
+    [
+        ("2 3 7 8 Q K", {"dealer": False}, "7 8", "2 K", "Throwing a fifteen to their crib"),
+        ("2 3 7 8 Q K", {"dealer": True}, "2 K", "7 8", "Keeping a weaker hand"),
+        ("2 3 7 8 Q K", {"score": "110*-100"}, "2 K", "7 8", "finish"),
+        ("4 5 9 K", {"dealer": False, "played": ""}, "5", "4", "Leading a five"),
+        ("4 5 9 K", {"dealer": True, "played": "Q"}, "9", "5", "Passing up points"),
+        ("4 6 9 K", {"dealer": True, "played": "4"}, "4", "K", "Taking points"),
+        ("A 6 9 K", {"dealer": True, "played": "4"}, "A", "K", "at 5 or 21"),
+        ("A 6 9 K", {"dealer": True, "played": "4"}, "6", "K", "a run"),
+    ],
+)
+def test_a_mistake_is_named_by_what_sets_it_apart_from_the_best_move(hand, setting, played, best, habit):
+    assert habit in habit_of(read_position(hand, **setting), tuple(played.split()), tuple(best.split()))

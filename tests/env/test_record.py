@@ -10,7 +10,7 @@ from playing import finished, random_steps
 
 from crib_env import CribError, Game, GameRecord, read_records, write_records
 from crib_env.cards import DECK
-from crib_env.record import MAX_RECORD_CHARS, read_any, read_games, read_results
+from crib_env.record import MAX_RECORD_CHARS, read_game, read_games, read_results
 from crib_env.textfile import read_text
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-format-1.jsonl"
@@ -248,9 +248,9 @@ def test_a_bad_list_is_named(path, text, message):
 
 def test_one_game_is_read_without_playing_those_before_it(path):
     path.write_text(f"{changed(first_dealer=1)}\n{LINE}\n")
-    assert next(read_any(path, 2))[2].scores == (10, 8)
+    assert read_game(path, 2)[1].scores == (10, 8)
     with pytest.raises(CribError, match=r"no game 3: .* holds 2 games"):
-        next(read_any(path, 3))
+        read_game(path, 3)
 
 
 def test_quick_results_and_errors_are_those_of_a_full_replay(path):

@@ -2,10 +2,11 @@
 
 import sys
 
+from crib_agents.analysis.entry import Entry
 from crib_agents.ui.match import Match
 from crib_agents.ui.opponents import Opponent
 from crib_agents.ui.saves import SaveFile
-from crib_env import Game
+from crib_env import Game, Rules
 
 CRIB = [sys.executable, "-m", "crib_agents"]
 
@@ -48,3 +49,33 @@ def dealt_game(mine, theirs, starter, plays, first_dealer=0, **start):
 
 def match_at(game, path, goal=None):
     return Match.new(Opponent.load("greedy"), game, goal, SaveFile(path))
+
+
+def entered(*answers, rules=None):
+    entry = Entry.new(rules or Rules(), "Ann")
+    for answer in answers:
+        entry = entry.answer(answer)
+    return entry
+
+
+def as_told(game, spelled):
+    """The entry of a played game by someone who saw every card, and writes each as `spelled` does."""
+    entry = entered(("me", "opp")[game.first_dealer], rules=game.rules)
+    for number, deal in enumerate(game.deals, 1):
+        events = [event for event in game.events if event.deal == number]
+        theirs = [card for card in deal.hands[1] if card not in deal.discards[1]]
+        answers = {
+            "hand": spelled(deal.hands[0]),
+            "discards": spelled(deal.discards[0]),
+            "starter": spelled([deal.starter]),
+            "play": " ".join(
+                f"{('me', 'opp')[e.seat]} {spelled(e.cards)}" for e in events if e.kind == "play"
+            ),
+            "their hand": spelled(theirs),
+            "crib": spelled(deal.discards[1]),
+        }
+        while entry.step != "score":
+            entry = entry.answer(answers.pop(entry.step, ""))
+        yield entry, events[-1].scores
+        entry = entry.answer("{}-{}".format(*events[-1].scores))
+    yield entry, None

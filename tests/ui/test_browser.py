@@ -305,7 +305,7 @@ def test_the_page_outlives_a_restart_a_slow_reply_and_a_lost_one(room, games):
     expect(page.locator("#prompt")).to_contain_text(f"crib play --web --resume --record {match.file.path}")
 
 
-def test_a_review_names_its_game_and_opens_at_the_top_and_leaving_a_match_warns(room, games):
+def test_reviews_name_their_game_and_open_at_the_top_and_leaving_a_match_warns(room, games):
     match = new_match(games / "m.jsonl", goal=9)
     play_game(match)
     page = room.open(match)
@@ -319,5 +319,12 @@ def test_a_review_names_its_game_and_opens_at_the_top_and_leaving_a_match_warns(
         ]
         page.get_by_role("button", name="Close").tap()
         page.wait_for_timeout(400)  # or the next tap would be half of a double one
+    page.tap("#open-games")
+    page.tap("#ask-totals")
+    expect(page.locator("#totals")).to_contain_text("Pegging as pone")
+    page.tap("#games button")
+    expect(page.locator("#review")).to_be_visible()
+    for _ in range(2):
+        page.keyboard.press("Escape")
     page.tap("#open-new")
     expect(page.locator("#leaving")).to_contain_text(f"leaves your match unfinished. {match.standing}")

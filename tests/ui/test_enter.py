@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 from playing import finished
+from ui.sitting import as_told, entered
 
-from crib_agents.analysis.entry import Entry, fullest_record
-from crib_env import CribError, Game, GameRecord, Rules, read_records
+from crib_agents.analysis.entry import fullest_record
+from crib_env import CribError, Game, GameRecord, read_records
 from crib_env.entered import EnteredGame
 from crib_env.record import read_any
 
@@ -20,36 +21,6 @@ EVENING = [
     *("3H 4H 9H JH QS KD", "QS KD", "", "", "", "114-112"),
     *("2 3 x x 7 8", "7 8", "J", "5 x 5 x go", "", "", "118-121"),
 ]
-
-
-def entered(*answers, rules=None):
-    entry = Entry.new(rules or Rules(), "Ann")
-    for answer in answers:
-        entry = entry.answer(answer)
-    return entry
-
-
-def as_told(game, spelled):
-    """The entry of a played game by someone who saw every card, and writes each as `spelled` does."""
-    entry = entered(("me", "opp")[game.first_dealer], rules=game.rules)
-    for number, deal in enumerate(game.deals, 1):
-        events = [event for event in game.events if event.deal == number]
-        theirs = [card for card in deal.hands[1] if card not in deal.discards[1]]
-        answers = {
-            "hand": spelled(deal.hands[0]),
-            "discards": spelled(deal.discards[0]),
-            "starter": spelled([deal.starter]),
-            "play": " ".join(
-                f"{('me', 'opp')[e.seat]} {spelled(e.cards)}" for e in events if e.kind == "play"
-            ),
-            "their hand": spelled(theirs),
-            "crib": spelled(deal.discards[1]),
-        }
-        while entry.step != "score":
-            entry = entry.answer(answers.pop(entry.step, ""))
-        yield entry, events[-1].scores
-        entry = entry.answer("{}-{}".format(*events[-1].scores))
-    yield entry, None
 
 
 @pytest.mark.parametrize("seed", range(6))

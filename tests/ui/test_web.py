@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 import socket
+from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
-from ui.sitting import dealt_game, match_at, new_match, play_game
+from ui.sitting import dealt_game, example_game, match_at, new_match, play_game
 
 from crib_agents.ui.opponents import Opponent
 from crib_agents.ui.resume import find_sitting, resume
@@ -18,6 +20,7 @@ from crib_env import CardAgent, CribError, read_records
 from crib_env.cards import DECK, pretty
 
 HOME = "http://127.0.0.1:8121"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SEED = 987654321
 
 
@@ -131,6 +134,33 @@ def test_frames_name_the_cards_of_a_pegging_score_and_where_a_count_ended(games)
     run, thirty_one = state["frames"][-2:]
     assert (run["scoring"], thirty_one["scoring"]) == (plays[1:4], plays)
     assert (thirty_one["count"], state["turn"]["frame"]["count_was"]) == (31, 31)
+
+
+def test_past_games_are_listed_reviewed_totalled_and_gone_back_to(games):
+    play_game(done := new_match(games / "2026-01-01-200000.jsonl", rules={"target": 31}))
+    match_at(example_game(laid=1), games / "2026-01-02-200000.jsonl").save()
+    shutil.copy(FIXTURES / "entered-format-1.jsonl", games / "2026-01-03-200000-entered.jsonl")
+    shutil.copy(FIXTURES / "record-format-1.jsonl", games / "other-players.jsonl")
+    (games / "list.jsonl").write_text("eggs")
+    page = Page(new_match(games / "m.jsonl"))
+    _, entered, left, oldest = page.client.get("/api/games").json()["games"]
+    assert (entered["when"], entered["outcome"]) == ("3 Jan 2026, 20:00", "Lost 118-121 against Ann")
+    assert [(g["can_review"], g["can_go_on"]) for g in (entered, left, oldest)] == [(1, 0), (0, 1), (1, 0)]
+
+    review = page.client.get("/api/review", params={"key": oldest["key"]}).json()
+    assert (review["scores"], review["title"]) == (list(done.game.scores), f"Game 1: {oldest['outcome']}")
+    assert page.client.get("/api/totals").json()["games"] == 3
+    for key in left["key"], str(done.file.path):
+        assert page.client.get("/api/review", params={"key": key}).status_code == 400
+    assert page.post("resume", key=left["key"]).json()["turn"]["legal"] == ["2D", "5C", "5H", "KD"]
+
+
+def test_going_back_to_a_game_never_loads_the_agent_that_it_names(page, games, monkeypatch):
+    match_at(example_game(laid=1), path := games / "left.jsonl").save()
+    path.write_text(path.read_text().replace("greedy", "mine.py:Bot"))
+    monkeypatch.setattr("crib_agents.load", lambda spec, **_: pytest.fail(spec))
+    [game] = page.client.get("/api/games").json()["games"]
+    assert "name the opponent again" in page.post("resume", key=game["key"]).json()["detail"]
 
 
 def test_a_new_game_takes_any_opponent_and_rules_of_the_menu(page):

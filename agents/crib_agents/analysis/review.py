@@ -1,120 +1,120 @@
-"""A game gone over afterwards: what each decision cost, and how much was luck.
+"""Going over a game, a file of games or a folder of them."""
 
-The chance to win moves from where it starts to where the record stops. Each decision takes away what it gave
-up against the best move, from only what the player knew. What their decisions do not explain is luck.
-"""
-
-from dataclasses import dataclass
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from crib_agents.analysis.win_chances import DIGITS, chance_before_deal, move_chances
+from crib_agents.analysis.game_review import GameReview, review_game
+from crib_agents.analysis.totals import Totals
+from crib_agents.players.specs import load
 from crib_env.agent import Agent
-from crib_env.cards import Cards
+from crib_env.entered import EnteredGame
+from crib_env.errors import CribError
 from crib_env.game import Game
-from crib_env.record import GameRecord
-from crib_env.seat import SeatView
+from crib_env.record import AnyRecord, GameRecord, read_any
+from crib_env.rules import is_whole
+from crib_env.start import check_seat
+from crib_env.textfile import PathLike
 
-MISTAKE = 0.001  # a smaller cost is within the error of the estimates
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A decision with more than one rank to choose from."""
-
-    deal: int
-    view: SeatView
-    played: Cards
-    agent: Cards
-    best: Cards
-    win_chance: float  # after the move played
-    cost: float  # the chance given up against the best move
-
-    def to_json(self) -> dict[str, Any]:
-        view = self.view
-        return {
-            "deal": self.deal,
-            "kind": "discard" if view.discarding else "play",
-            "dealer": view.dealer,
-            "scores": [view.my_score, view.opp_score],
-            "hand": view.hand,
-            "pile": view.pile,
-            **{name: getattr(self, name) for name in ("played", "agent", "best", "win_chance", "cost")},
-        }
+_Found = tuple[Path | None, int, AnyRecord]  # a game, with its file and its number there
 
 
-@dataclass(frozen=True)
-class Swing:
-    """How the chance to win moved over a deal or a game: `before + skill + opponent + luck == after`."""
-
-    before: float
-    after: float
-    skill: float  # what the player's decisions gave up, so at most 0
-    opponent: float  # what the opponent's gave away, so at least 0
-
-    @property
-    def luck(self) -> float:
-        return self.after - self.before - self.skill - self.opponent
-
-    def to_json(self) -> dict[str, float]:
-        return {**vars(self), "luck": self.luck}
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Review:
-    choices: tuple[Choice, ...]  # the costliest first, and equal ones in the order played
-    deals: tuple[Swing, ...]
-    whole: Swing
+    games: tuple[GameReview, ...]  # the oldest first
+    skipped: tuple[str, ...] = ()  # why, for each file of a folder that could not be read to its end
 
-    @property
-    def mistakes(self) -> list[Choice]:
-        return [choice for choice in self.choices if choice.cost >= MISTAKE]
+    @cached_property
+    def totals(self) -> Totals:
+        return Totals.of(self.games)
+
+    def __repr__(self) -> str:
+        whole, n = self.totals.whole, len(self.games)
+        return (
+            f"<Review of {n} game{'s' * (n != 1)}: {whole.mistakes} of {whole.decisions} decisions were "
+            f"mistakes, cost {whole.cost_a_decision:.4f} a decision and {whole.cost_a_game:.3f} a game>"
+        )
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **self.whole.to_json(),
-            "deals": [deal.to_json() for deal in self.deals],
-            "decisions": [choice.to_json() for choice in self.choices],
-        }
+        games = [game.to_json() for game in self.games]
+        return {"games": games, "totals": self.totals.to_json(), "skipped": self.skipped}
 
 
-def review(record: GameRecord, seat: int, agent: Agent) -> Review:
-    """Go over the game for `seat`, beside what `agent` would have done."""
-    choices = []
-    lost = [[0.0, 0.0] for _ in record.deals]  # by deal and seat
-    marks: dict[int, float] = {}  # the chance before each deal
-    for game, mover, cards in record.decisions():
-        deal, view = len(game.deals), game.view(mover)
-        marks.setdefault(deal, _chance_at(game, seat))
-        if len({card[0] for card in view.legal}) == 1:
-            continue
-        chances = move_chances(view)
-        chance, top = chances[view.action_for(cards)], max(chances, key=chances.__getitem__)
-        cost = round(chances[top] - chance, DIGITS)
-        lost[deal - 1][mover] += cost
-        latest = chance if mover == seat else 1 - chance
-        if mover == seat:
-            asked = game.ask(agent, seat)
-            theirs = cards if view.action_for(asked) == view.action_for(cards) else asked
-            choices.append(
-                Choice(deal, view, cards, theirs, view.cards_for(top) if cost else cards, chance, cost)
-            )
+def review(
+    games: PathLike | Game | AnyRecord | Iterable[Game | AnyRecord],
+    agent: str | Agent = "champion",
+    *,
+    seat: int = 0,
+    game: int | None = None,
+    trust_pickle: bool = False,
+    on_game: Callable[[GameReview], object] | None = None,
+) -> Review:
+    """What each decision of `seat` cost, beside the move of `agent`, with totals over the games.
 
-    final = record.replay()
-    stops_at_discard = final.phase in ("discard", "cut") and len(final.deals) in marks
-    ends = [*marks.values(), latest if stops_at_discard else _chance_at(final, seat)]
-    deals = [
-        Swing(before, after, 0.0 - costs[seat], costs[1 - seat])
-        for before, after, costs in zip(ends, ends[1:], lost, strict=False)
+    `games` is a file of records, a folder of such files, or games or records themselves. `game` picks one of
+    a file, counting from 1. `on_game` is called with each game's review as soon as it is made.
+    """
+    check_seat(seat, "The seat")
+    if game is not None and not is_whole(game, 1, 10**12):
+        raise CribError(f"game must be a whole number from 1 up, not {game!r:.40}.")
+    reviews, skipped = [], list[str]()
+    with ExitStack() as stack:
+        if not isinstance(agent, Agent):
+            agent = load(agent, trust_pickle=trust_pickle)
+            stack.callback(agent.close)
+        for file, number, record in _find(games, game, skipped):
+            reviews.append(replace(review_game(record, seat, agent), file=file, number=number))
+            if on_game:
+                on_game(reviews[-1])
+    return Review(tuple(reviews), tuple(skipped))
+
+
+def played_at(path: Path) -> datetime:
+    """From the date that begins a saved game's name, which survives copying; or else from the file."""
+    found = re.match(r"\d{4}-\d\d-\d\d(-\d{6})?", path.name)
+    try:
+        return datetime.strptime(found[0] if found else "", "%Y-%m-%d" + "-%H%M%S" * bool(found and found[1]))
+    except ValueError:
+        return datetime.fromtimestamp(path.stat().st_mtime)
+
+
+def _find(games: Any, only: int | None, skipped: list[str]) -> Iterator[_Found]:
+    is_path = isinstance(games, str | os.PathLike)
+    if is_path and not os.path.isdir(games):
+        return ((Path(games), number, record) for number, record, _ in read_any(games, only))
+    if only is not None:
+        raise CribError("A game's number counts within one file. Name that file, or leave the number out.")
+    if is_path:
+        return _in_folder(Path(games), skipped)
+    given = games if isinstance(games, Iterable) else [games]
+    return ((None, number, _record(each)) for number, each in enumerate(given, 1))
+
+
+def _record(game: object) -> AnyRecord:
+    if isinstance(game, GameRecord | EnteredGame):
+        return game
+    if isinstance(game, Game):
+        return GameRecord.of(game)
+    raise CribError(f"Expected a path, a Game or a GameRecord to review, not {game!r:.60}.")
+
+
+def _in_folder(folder: Path, skipped: list[str]) -> Iterator[_Found]:
+    files = [
+        path for path in folder.iterdir() if path.suffix.lower() in (".jsonl", ".json") and path.is_file()
     ]
-    whole = Swing(ends[0], ends[-1], sum(d.skill for d in deals), sum(d.opponent for d in deals))
-    return Review(tuple(sorted(choices, key=lambda choice: -choice.cost)), tuple(deals), whole)
-
-
-def _chance_at(game: Game, seat: int) -> float:
-    """The chance from the scores alone until the starter is turned, and in the play from the look-ahead."""
-    if game.phase == "play":
-        mover = int(game.core["to_play"])
-        chance = max(move_chances(game.view(mover)).values())
-        return chance if mover == seat else 1 - chance
-    dealer = 1 - game.dealer if game.phase == "deal" and game.deals else game.dealer
-    return chance_before_deal(game.rules.target, game.scores[seat], game.scores[1 - seat], dealer == seat)
+    found = False
+    for path in sorted(files, key=lambda path: (played_at(path), path.stem)):
+        try:
+            for number, record, _ in read_any(path):
+                found = True
+                yield path, number, record
+        except CribError as error:
+            skipped.append(str(error))
+    if not found:
+        raise CribError(" ".join([f"{folder} holds no .jsonl or .json file of game records.", *skipped[:1]]))

@@ -1,28 +1,30 @@
 """`crib review`"""
 
-from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.review import review
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, print_json
-from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent, short_name
-from crib_agents.ui.saves import games_folder, newest_first
-from crib_agents.ui.terminal.reports import print_review
+from crib_agents.ui.opponents import DEFAULT_AGENT, short_name
+from crib_agents.ui.review_words import outcome
+from crib_agents.ui.saves import games_folder, latest_played
+from crib_agents.ui.terminal.reports import GAMES_HEADER, print_game_line, print_review, print_totals
 from crib_agents.ui.terminal.screen import Screen
 from crib_env.errors import CribError
-from crib_env.game import Game
-from crib_env.record import GameRecord, read_game, read_games
 
 
 def command(
     file: Annotated[
-        Path | None, typer.Argument(metavar="RECORD", help="A file of game records. By default, your latest.")
+        Path | None,
+        typer.Argument(
+            metavar="RECORD", help="A file of games, or a folder of them. By default, your latest."
+        ),
     ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="The folder of all your saved games.")] = False,
     game: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Only this game of the file, counting from 1.")
     ] = None,
@@ -33,34 +35,33 @@ def command(
     trust_pickle: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List every decision of a game with what it cost, the worst first, and set luck apart from skill."""
-    path = file or next(newest_first(games_folder()), None)
+    """List each decision with what it cost, and set luck apart from skill. Several games end with totals."""
+    path, screen, told = _path(file, everything), Screen(), list[GameReview]()
+
+    def tell(reviewed: GameReview) -> None:
+        if not path.is_dir():
+            screen.heading(f"Game {reviewed.number}: {outcome(reviewed.record, reviewed.result, seat)}")
+            return print_review(screen, reviewed, short_name(agent))
+        if not told:
+            screen.say((GAMES_HEADER, "dim"))
+        print_game_line(screen, reviewed)
+        told.append(reviewed)
+
+    if as_json:
+        found = review(path, agent, seat=seat, game=game, trust_pickle=trust_pickle)
+        return print_json({"agent": agent, "seat": seat, **found.to_json()})
+    with screen.thinking():
+        found = review(path, agent, seat=seat, game=game, trust_pickle=trust_pickle, on_game=tell)
+    for reason in found.skipped:
+        screen.say((f"Left out: {''.join(filter(str.isprintable, reason))}", "yellow"))
+    if path.is_dir() or len(found.games) > 1:
+        print_totals(screen, found.totals)
+
+
+def _path(file: Path | None, everything: bool) -> Path:
+    if file and everything:
+        raise CribError("--all is the folder of your saved games. Give either that or RECORD.")
+    path = file or latest_played(games_folder())
     if path is None:
         raise CribError(f"There are no saved games in {games_folder()}. Name a record, or run crib play.")
-    adviser, screen, documents = Opponent.load(agent, trust_pickle=trust_pickle), Screen(), []
-    with closing(adviser.agent):
-        for number, record, played in _games(path, game):
-            with screen.thinking():
-                reviewed = review(record, seat, adviser.agent)
-            if as_json:
-                result = {"game": number, "scores": played.scores, "winner": played.winner}
-                documents.append(result | reviewed.to_json())
-            else:
-                screen.heading(f"Game {number}: {_result(record, played, seat)}")
-                print_review(screen, reviewed, adviser.name)
-    if as_json:
-        print_json({"agent": agent, "seat": seat, "games": documents})
-
-
-def _games(path: Path, wanted: int | None) -> Iterator[tuple[int, GameRecord, Game]]:
-    if wanted is not None:
-        yield wanted, *read_game(path, wanted)
-        return
-    for number, (record, game) in enumerate(read_games(path), 1):
-        yield number, record, game
-
-
-def _result(record: GameRecord, game: Game, seat: int) -> str:
-    names = record.players or ("seat 0", "seat 1")
-    scores = ", ".join(f"{short_name(names[s])} {game.scores[s]}" for s in (seat, 1 - seat))
-    return scores + ", unfinished" * (game.winner is None)
+    return games_folder() if everything else path

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from crib_agents.analysis.review import played_at
 from crib_agents.ui import OPPONENT
 from crib_agents.ui.match import Match, is_finished
 from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
-from crib_agents.ui.saves import SaveFile, is_dated, saved_at, sittings
+from crib_agents.ui.saves import SaveFile, is_dated, say_date, sittings
 from crib_env.errors import CribError
 from crib_env.record import GameRecord
 
@@ -47,7 +48,7 @@ def find_sitting(folder: Path, options: Sequence[str], *, even_finished: bool) -
 
     It is the latest; or if that is finished and may not be, the latest that is not.
     """
-    notes, unfinished = [], latest_unfinished(folder)
+    notes, unfinished = list[str](), latest_unfinished(folder)
     offer = "" if unfinished is None else _command(unfinished.file.path, unfinished.opponent, options)
     for path in sittings(folder):
         if unfinished and path == unfinished.file.path:
@@ -77,7 +78,7 @@ def resume(path: Path, opponent: Opponent | None, *, even_finished: bool = False
             f"by itself, so name the opponent again: crib play AGENT --resume --record {_quoted(path)}"
         )
     match = Match(opponent or Opponent.load(spec), sitting.records, sitting.goal, sitting.file)
-    match.notes.append(f"This is your game of {saved_at(path)}, against {short_name(spec)}.")
+    match.notes.append(f"This is your game of {say_date(played_at(path))}, against {short_name(spec)}.")
     if match.opponent.spec != spec:
         match.notes.append(f"{match.opponent.name} now takes the place of {short_name(spec)}.")
     return match

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from crib_agents.ui import YOU
 from crib_env.errors import CribError
 from crib_env.files import write_whole
 from crib_env.jsontext import check_keys, parse_json, unquoted
@@ -45,9 +46,20 @@ def is_dated(path: Path) -> bool:
     return re.fullmatch(r"\d{4}-\d\d-\d\d-\d{6}(-\d+)*", path.stem) is not None
 
 
-def saved_at(path: Path) -> str:
+def latest_played(folder: Path) -> Path | None:
+    """The newest file, passing over those in which the person has made no move."""
+    for path in newest_first(folder):
+        try:
+            if any(deal.discards[YOU] or deal.plays for _, game, _ in read_any(path) for deal in game.deals):
+                return path
+        except CribError:
+            return path  # whoever opens it says what is wrong
+    return None
+
+
+def say_date(moment: datetime) -> str:
     """Such as "25 Dec 2026, 19:30"."""
-    return f"{datetime.fromtimestamp(path.stat().st_mtime):%d %b %Y, %H:%M}".lstrip("0")
+    return f"{moment:%d %b %Y, %H:%M}".lstrip("0")
 
 
 class SaveFile:

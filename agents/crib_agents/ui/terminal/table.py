@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from crib_agents.analysis.advice import advise
-from crib_agents.analysis.review import review
+from crib_agents.analysis.game_review import review_game
 from crib_agents.ui import YOU
 from crib_agents.ui.calls import Call
 from crib_agents.ui.match import Match
@@ -128,7 +128,7 @@ class TerminalTable:
 
     def _review(self) -> None:
         with self.screen.thinking():
-            reviewed = review(self.match.record, YOU, self.adviser.agent)
+            reviewed = review_game(self.match.record, YOU, self.adviser.agent)
         self.screen.heading("Review")
         print_review(self.screen, reviewed, self.adviser.name)
 

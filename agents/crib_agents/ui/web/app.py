@@ -30,6 +30,10 @@ class Move(Step):
     cards: list[str]
 
 
+class Saved(BaseModel, extra="forbid"):
+    key: str
+
+
 class NewMatch(BaseModel, extra="forbid"):
     opponent: str
     rules: str
@@ -85,9 +89,24 @@ def make_app(table: WebTable, listening_on: str) -> FastAPI:
             return table.claim(frame, points)
 
     @app.get("/api/review")
-    def review() -> Any:
+    def review(key: str | None = None) -> Any:
         with one_at_a_time:
-            return table.review()
+            game = table.game_to_review(key)
+        return table.past.review(game)
+
+    @app.get("/api/games")
+    def games() -> Any:
+        return {"games": table.past.listing(table.match.file.path)}
+
+    @app.get("/api/totals")
+    def totals() -> Any:
+        return table.past.totals()
+
+    @app.post("/api/resume")
+    def go_back(body: Saved) -> Any:
+        with one_at_a_time:
+            table.go_back_to(body.key)
+            return table.state()
 
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app

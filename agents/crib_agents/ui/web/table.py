@@ -8,16 +8,15 @@ from itertools import groupby
 from typing import Any
 
 from crib_agents.analysis.advice import advise
-from crib_agents.analysis.review import MISTAKE, review
-from crib_agents.ui import YOU
 from crib_agents.ui.calls import Call, skunk_lines
 from crib_agents.ui.match import Match, is_finished
 from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
-from crib_agents.ui.resume import command_to_resume
-from crib_agents.ui.saves import SaveFile
+from crib_agents.ui.resume import Sitting, command_to_resume, resume
+from crib_agents.ui.saves import SaveFile, games_folder
 from crib_agents.ui.speech import judge_claim
 from crib_agents.ui.web.frames import frames_of, turn_frame
 from crib_agents.ui.web.graph import chance_line
+from crib_agents.ui.web.past import PastGame, PastGames
 from crib_env.errors import CribError, unknown
 from crib_env.game import Game
 from crib_env.rules import PRESETS
@@ -35,9 +34,10 @@ class WebTable:
         """`options` are those of the command that a resumed game would need again."""
         self._options, self._count_own = options, count_own
         self._folder = match.file.path.parent
-        opponent, rules = match.opponent, match.game.rules
+        self.past = PastGames([self._folder, games_folder()])
+        opponent = match.opponent
         self._opponents = {opponent.spec if opponent.spec in BUILT_IN else GIVEN: opponent}
-        self._rules = {**PRESETS, **({} if rules in PRESETS.values() else {GIVEN: rules})}
+        self._rules = dict(PRESETS)
         self._sit_down(match)
 
     def state(self) -> dict[str, Any]:
@@ -91,6 +91,15 @@ class WebTable:
         match.save_if_possible()
         self._sit_down(match)
 
+    def go_back_to(self, key: str) -> None:
+        """Resume a saved sitting. Its opponent must be one that the menu offers."""
+        path = self.past.find(key).path
+        spec, given = Sitting.read(path).opponent, self._opponents.get(GIVEN)
+        opponent = (
+            self._opponent(spec) if spec in BUILT_IN else given if given and given.spec == spec else None
+        )
+        self._sit_down(resume(path, opponent))
+
     def hint(self) -> dict[str, Any]:
         view = self.match.view
         if view is None:
@@ -111,16 +120,15 @@ class WebTable:
             raise CribError("There is no hand to count there.")
         return {"verdict": judge_claim(shows[frame], points)}
 
-    def review(self) -> dict[str, Any]:
-        if self.match.game.phase != "over":  # what the opponent's moves cost would tell of their cards
-            raise CribError("The review comes when the game is over.")
-        adviser = self._opponent(DEFAULT_AGENT)
-        reviewed = review(self.match.record, YOU, adviser.agent)
-        title = f"Game {len(self.match.games)}. {self.match.calls[-1].words}"
-        return {"title": title, "agent": adviser.name, "mistake": MISTAKE, **reviewed.to_json()}
+    def game_to_review(self, key: str | None) -> PastGame:
+        """A saved game, or else the one on the table."""
+        match = self.match
+        return self.past.find(key) if key else PastGame(match.file.path, len(match.games), match.record, True)
 
     def _sit_down(self, match: Match) -> None:
         self.match, self._file_name = match, match.file.path.name
+        if match.game.rules not in PRESETS.values():
+            self._rules[GIVEN] = match.game.rules
 
     @property
     def _game_key(self) -> str:

@@ -1,6 +1,6 @@
 // Talking to the server, which holds the game and judges every move.
 
-import { $ } from "./dom.js";
+import { $, overDialogs } from "./dom.js";
 
 const SLOW = 500; // milliseconds before the page says that it is waiting
 const LOST = 20_000; // and before it stops waiting for the reply to a move, and asks where the game stands
@@ -12,7 +12,7 @@ let waiting = 0;
 
 async function request(path, options) {
   waiting++;
-  const timer = setTimeout(() => ($("waiting").hidden = false), SLOW);
+  const timer = setTimeout(() => (overDialogs($("waiting")).hidden = false), SLOW);
   let response, text;
   try {
     response = await fetch(`api/${path}`, options);

@@ -6,16 +6,16 @@ import { motion } from "./memory.js";
 
 const RANKS = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
 const SUITS = { C: ["clubs", "♣"], D: ["diamonds", "♦"], H: ["hearts", "♥"], S: ["spades", "♠"] };
-const colour = (card) => ("DH".includes(card[1]) ? "red" : "black");
+const colour = (card) => (/[DH]/.test(card) ? "red" : "black");
 
-/** Cards in a line of text. U+FE0E keeps a phone from drawing the suit as an emoji. */
+/** Cards in a line of text, where one may lack its suit. U+FE0E keeps a phone from drawing the suit as an emoji. */
 export const inline = (cards) =>
   cards.map((card) =>
     html(
       "span",
       { class: `inline ${colour(card)}` },
       card[0].replace("T", "10"),
-      SUITS[card[1]][1],
+      SUITS[card[1]]?.[1],
       "\ufe0e",
     ),
   );

@@ -1,6 +1,6 @@
 // The prompt, the buttons and notices: how the page asks the player for something.
 
-import { $, html } from "./dom.js";
+import { $, html, overDialogs } from "./dom.js";
 
 const DOUBLE_PRESS = 400; // milliseconds
 
@@ -8,7 +8,7 @@ let noticeTimer;
 let pressedAt = -Infinity;
 
 export function notify(message) {
-  $("notice").textContent = message;
+  overDialogs($("notice")).textContent = message;
   $("notice").hidden = false;
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => ($("notice").hidden = true), 4000 + 50 * message.length);

@@ -17,6 +17,10 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** Move a message to where it will be seen. An open dialog covers all that is outside it. */
+export const overDialogs = (element) =>
+  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).appendChild(element);
+
 export function table(headings, rows) {
   const head = html(
     "thead",

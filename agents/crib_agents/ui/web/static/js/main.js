@@ -7,6 +7,7 @@ import { $ } from "./dom.js";
 import { drawCall, drawCards, drawScores } from "./felt.js";
 import "./keyboard.js";
 import { bookmark, options, wait } from "./memory.js";
+import { showGames } from "./past.js";
 import { showReview } from "./review.js";
 import { askForCount, clearShow, countOut, pickOut } from "./show.js";
 import { endTurn, takeTurn } from "./turn.js";
@@ -110,7 +111,7 @@ function offerNext(state, prompt) {
   }
   const next = (label, click = () => send("next", step)) => ({ id: "next", label, click, primary: true });
   if (state.phase === "over") {
-    const review = { id: "ask-review", label: "Review", click: showReview };
+    const review = { id: "ask-review", label: "Review", click: () => showReview() };
     offer(state.standing, [review, state.match_over ? next("New match", newGame) : next("Next game")]);
   } else {
     offer(prompt, [next(state.phase === "deal" ? "Deal" : "Go on")]);
@@ -118,5 +119,6 @@ function offerNext(state, prompt) {
 }
 
 $("open-new").addEventListener("click", newGame);
+$("open-games").addEventListener("click", () => showGames((key) => send("resume", { key })));
 $("open-options").addEventListener("click", askOptions);
 load();

@@ -5,17 +5,11 @@ import { inline } from "./cards.js";
 import { notify } from "./controls.js";
 import { $, html, percent, row, signed, table } from "./dom.js";
 
-function tile(title, change, note) {
-  return html(
-    "div",
-    { class: "tile" },
-    title,
-    html("b", { class: change < 0 ? "loss" : "gain" }, signed(change)),
-    html("small", {}, note),
-  );
-}
+const tile = ({ title, figure, meaning }) =>
+  html("div", { class: "tile" }, title, html("b", {}, figure || "–"), html("small", {}, meaning));
 
-function decision(choice, review) {
+/** One decision, with the agent's move if `agent` names it. */
+export function decision(choice, agent) {
   const situation =
     choice.kind === "discard"
       ? `for ${choice.dealer ? "your" : "their"} crib`
@@ -26,48 +20,44 @@ function decision(choice, review) {
     html("span", { class: "move" }, html("small", {}, who), html("span", {}, inline(cards)));
   return html(
     "li",
-    { class: choice.cost >= review.mistake && "mistake" },
+    { class: choice.habit && "mistake" },
     html(
       "span",
       { class: "position" },
       html("small", {}, `Deal ${choice.deal}, at ${choice.scores.join("–")}, `, situation),
       html("span", {}, inline(choice.hand)),
+      agent && choice.habit && html("small", {}, choice.habit),
     ),
     move("You", choice.played),
-    move(review.agent, choice.agent),
+    agent ? move(agent, choice.agent) : html("span"),
     move("Best", choice.best),
     html("b", {}, signed(-choice.cost)),
   );
 }
 
-export async function showReview() {
-  const review = await get("review").catch((error) => notify(error.message));
+/** Go over the saved game with this `key`, or else the one on the table. */
+export async function showReview(key) {
+  const review = await get("review", key ? { key } : {}).catch((error) => notify(error.message));
   if (!review) return;
-  const mistakes = review.decisions.filter((choice) => choice.cost >= review.mistake).length;
-  const deals = review.deals.map((deal, i) =>
-    row({}, [i + 1, signed(deal.skill), signed(deal.opponent), signed(deal.luck), percent(deal.after)]),
+  const deals = review.deals.map(({ before, skill, opponent, luck, after }, i) =>
+    row({}, [i + 1, percent(before), signed(skill), signed(opponent), signed(luck), percent(after)]),
   );
   $("review-title").textContent = review.title;
   $("review-body").replaceChildren(
-    html("p", {}, `Your chance to win began at ${percent(review.before)}. This is what moved it:`),
-    html(
-      "div",
-      { class: "tiles" },
-      tile("Your play", review.skill, `${mistakes} of ${review.decisions.length} decisions fell short`),
-      tile("Their play", review.opponent, "what their mistakes gave you"),
-      tile("Luck", review.luck, "the deals and the cuts"),
-    ),
+    html("div", { class: "tiles" }, review.verdicts.map(tile)),
     html(
       "details",
       {},
       html("summary", {}, "Deal by deal"),
-      table(["Deal", "Your play", "Their play", "Luck", "Chance after"], deals),
+      html("p", { class: "note" }, review.sums),
+      table(["Deal", "Before", "You", "They", "Luck", "After"], deals),
     ),
     html("h3", {}, "Your decisions, the costliest first"),
+    html("p", { class: "note" }, "On the right is what each gave up against the best move."),
     html(
       "ol",
-      { id: "decisions" },
-      review.decisions.map((choice) => decision(choice, review)),
+      { id: "decisions", class: "decisions" },
+      review.decisions.map((choice) => decision(choice, review.agent)),
     ),
   );
   $("review").showModal();

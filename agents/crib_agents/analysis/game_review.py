@@ -1,0 +1,206 @@
+"""A game gone over afterwards: what each decision cost, and how much was luck.
+
+The chance to win moves from where it starts to where the record stops. Each decision takes away what it gave
+up against the best move, from only what the player knew. What their decisions do not explain is luck.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from crib_agents.analysis.habits import habit_of
+from crib_agents.analysis.moments import Moment, as_given, moments_of
+from crib_agents.analysis.position import Position
+from crib_agents.analysis.win_chances import DIGITS, chance_before_deal, move_chances
+from crib_env.agent import Agent
+from crib_env.cards import Cards, spell
+from crib_env.entered import EnteredGame
+from crib_env.record import AnyRecord, result_of
+from crib_env.replay import Result
+
+MISTAKE = 0.001  # a smaller cost is within the error of the estimates
+
+
+@dataclass(frozen=True, repr=False)
+class Choice:
+    """A decision with more than one rank to choose from."""
+
+    deal: int
+    position: Position
+    played: Cards
+    agent: Cards
+    best: Cards
+    win_chance: float  # after the move played
+    cost: float  # given up against the best move
+    habit: str | None  # the kind of mistake, if it is one
+
+    @property
+    def kind(self) -> str:
+        return "discard" if self.position.discarding else "play"
+
+    @property
+    def pile(self) -> Cards:
+        laid = [card for _, card in self.position.played]
+        return tuple(laid[len(laid) - len(self.position.guesses[0].view.pile) :])
+
+    @property
+    def count(self) -> int:
+        return self.position.guesses[0].view.count
+
+    def __repr__(self) -> str:
+        return f"<Choice: {self}, cost {self.cost:.4f}>"
+
+    def __str__(self) -> str:
+        verb = "throwing" if self.kind == "discard" else "playing"
+        instead = f" instead of {spell(self.best)}" if self.best != self.played else ""
+        return f"deal {self.deal}, {verb} {spell(self.played)}{instead}"
+
+    def to_json(self) -> dict[str, Any]:
+        position = self.position
+        names = ("pile", "played", "agent", "best", "win_chance", "cost", "habit")
+        return {
+            "deal": self.deal,
+            "kind": self.kind,
+            "dealer": position.dealer,
+            "scores": [position.my_score, position.opp_score],
+            "hand": position.hand,
+            **{name: getattr(self, name) for name in names},
+        }
+
+
+@dataclass(frozen=True)
+class Swing:
+    """How the chance to win moved over a deal or a game: `before + skill + opponent + luck == after`."""
+
+    before: float
+    after: float
+    skill: float  # what the player's decisions gave up, so at most 0
+    opponent: float  # what the opponent's gave away, so at least 0
+
+    @property
+    def luck(self) -> float:
+        return self.after - self.before - self.skill - self.opponent
+
+    def to_json(self) -> dict[str, float]:
+        return {**vars(self), "luck": self.luck}
+
+
+@dataclass(frozen=True, repr=False)
+class GameReview:
+    record: AnyRecord
+    seat: int
+    choices: tuple[Choice, ...]  # the costliest first, and equal ones in the order played
+    deals: tuple[Swing, ...]
+    whole: Swing
+    their_decisions: int  # how many of the opponent's are known
+    file: Path | None = None
+    number: int = 1  # in the file
+
+    @property
+    def result(self) -> Result:
+        return result_of(self.record)
+
+    @property
+    def mistakes(self) -> list[Choice]:
+        return [choice for choice in self.choices if choice.habit]
+
+    @property
+    def cost(self) -> float:
+        return sum(choice.cost for choice in self.choices)
+
+    @property
+    def means(self) -> dict[str, float]:
+        """Figures that, unlike the sums over a game, stay within the range of a chance."""
+        return {
+            "cost_a_decision": self.cost / max(len(self.choices), 1),
+            "their_cost_a_decision": self.whole.opponent / max(self.their_decisions, 1),
+            "luck_a_deal": self.whole.luck / max(len(self.deals), 1),
+        }
+
+    def __repr__(self) -> str:
+        scores = self.result.scores
+        return (
+            f"<GameReview: {scores[self.seat]}-{scores[1 - self.seat]}, {len(self.mistakes)} of "
+            f"{len(self.choices)} decisions were mistakes, cost {self.cost:.3f}, luck {self.whole.luck:+.3f}>"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "file": self.file and str(self.file),
+            "game": self.number,
+            "scores": self.result.scores,
+            "winner": self.result.winner,
+            **self.whole.to_json(),
+            **self.means,
+            "their_decisions": self.their_decisions,
+            "deals": [deal.to_json() for deal in self.deals],
+            "decisions": [choice.to_json() for choice in self.choices],
+        }
+
+
+def review_game(record: AnyRecord, seat: int, agent: Agent) -> GameReview:
+    """Go over the game for `seat`, beside what `agent` would have done."""
+    choices, their_decisions = [], 0
+    lost = [[0.0, 0.0] for _ in record.deals]  # by deal and seat
+    latest: dict[int, float] = {}  # by deal, the chance after its last decision
+    for moment in moments_of(record):
+        if not moment.has_choice:
+            continue
+        chances = _chances(moment.position)
+        chance, best = chances[_key(moment.position, moment.move)], max(chances, key=chances.__getitem__)
+        cost = round(chances[best] - chance, DIGITS)
+        lost[moment.deal - 1][moment.seat] += cost
+        latest[moment.deal] = chance if moment.seat == seat else 1 - chance
+        if moment.seat == seat:
+            choices.append(_choice(moment, agent, best if cost else moment.move, chance, cost))
+        else:
+            their_decisions += 1
+
+    ends = _ends(record, seat, latest)
+    deals = [
+        Swing(before, after, 0.0 - costs[seat], costs[1 - seat])
+        for before, after, costs in zip(ends, ends[1:], lost, strict=False)
+    ]
+    whole = Swing(ends[0], ends[-1], sum(d.skill for d in deals), sum(d.opponent for d in deals))
+    choices.sort(key=lambda choice: -choice.cost)
+    return GameReview(record, seat, tuple(choices), tuple(deals), whole, their_decisions)
+
+
+def _choice(moment: Moment, agent: Agent, best: Cards, chance: float, cost: float) -> Choice:
+    position, played, asked = moment.position, moment.move, moment.ask(agent)
+    theirs = played if _key(position, asked) == _key(position, played) else asked
+    habit = habit_of(position, played, best) if cost >= MISTAKE else None
+    return Choice(moment.deal, position, played, theirs, best, chance, cost, habit)
+
+
+def _key(position: Position, move: Cards) -> Cards:
+    return move if position.discarding else (next(c for c in position.hand if c[0] == move[0][0]),)
+
+
+def _chances(position: Position) -> dict[Cards, float]:
+    found = defaultdict(list)
+    for guess in position.guesses:
+        for action, chance in move_chances(guess.view).items():
+            found[_key(position, as_given(position, guess, guess.view.cards_for(action)))].append(chance)
+    return {move: fmean(chances) for move, chances in found.items()}
+
+
+def _ends(record: AnyRecord, seat: int, latest: dict[int, float]) -> list[float]:
+    """The chance before the first deal and after each. A deal that stops early ends with what was known."""
+    game = None if isinstance(record, EnteredGame) else record.replay()
+    if isinstance(record, EnteredGame):
+        board = record.board
+    elif game:
+        after = {0: record.start_scores or (0, 0)} | {event.deal: event.scores for event in game.events}
+        board = [*after.values()][: None if game.phase in ("deal", "over") else -1]
+    ends = [
+        chance_before_deal(record.rules.target, at[seat], at[1 - seat], (record.first_dealer + n) % 2 == seat)
+        for n, at in enumerate(board)
+    ]
+    if game and game.phase == "play":
+        mover = int(game.core["to_play"])
+        chance = max(_chances(Position.of(game.view(mover))).values())
+        return [*ends, chance if mover == seat else 1 - chance]
+    return ends if len(ends) > len(record.deals) else [*ends, latest.get(len(record.deals), ends[-1])]

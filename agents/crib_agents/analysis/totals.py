@@ -1,0 +1,124 @@
+"""What several reviewed games have in common: where the cost lies, its trend, and the mistakes that recur."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from crib_agents.analysis.game_review import Choice, GameReview
+
+SPANS = 5  # at most, in the trend
+FEWEST = 5  # games from which to call a trend
+SIGNIFICANT = 0.05
+MOST_HABITS = 5
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Some of the decisions of some games."""
+
+    name: str
+    decisions: int
+    mistakes: int
+    cost_a_decision: float
+    cost_a_game: float
+
+    @classmethod
+    def of(cls, name: str, choices: Iterable[Choice], games: int) -> "Tally":
+        chosen = list(choices)
+        cost, mistakes = sum(choice.cost for choice in chosen), sum(bool(choice.habit) for choice in chosen)
+        return cls(name, len(chosen), mistakes, cost / max(len(chosen), 1), cost / max(games, 1))
+
+
+class Habit(NamedTuple):
+    """A kind of mistake that was made more than once, and its costliest case."""
+
+    tally: Tally
+    game: GameReview
+    worst: Choice
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Over the games in which the player made a decision."""
+
+    games: int
+    won: int
+    lost: int
+    whole: Tally
+    parts: tuple[Tally, ...]  # discards and pegging, each as dealer and as pone
+    trend: tuple[Tally, ...]  # runs of games, the oldest first
+    direction: Literal["falling", "rising", "unclear"]  # of the cost a decision
+    habits: tuple[Habit, ...]  # the costliest first
+
+    @classmethod
+    def of(cls, reviews: Sequence[GameReview]) -> "Totals":
+        games = [game for game in reviews if game.choices]
+        n, choices = len(games), [choice for game in games for choice in game.choices]
+        parts = [
+            Tally.of(
+                f"{name} as {role}", (c for c in choices if (c.kind, c.position.dealer) == (kind, dealer)), n
+            )
+            for kind, name in (("discard", "Discards"), ("play", "Pegging"))
+            for dealer, role in ((True, "dealer"), (False, "pone"))
+        ]
+        won, lost = (sum(game.result.winner == game.seat ^ other for game in games) for other in (0, 1))
+        whole = Tally.of("All", choices, n)
+        return cls(n, won, lost, whole, tuple(parts), _trend(games), _direction(games), _habits(games))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in ("games", "won", "lost", "direction")},
+            "whole": asdict(self.whole),
+            "parts": [asdict(part) for part in self.parts],
+            "trend": [asdict(span) for span in self.trend],
+            "habits": [
+                {
+                    **asdict(tally),
+                    "file": game.file and str(game.file),
+                    "game": game.number,
+                    "worst": worst.to_json(),
+                }
+                for tally, game, worst in self.habits
+            ],
+        }
+
+
+def _trend(games: list[GameReview]) -> tuple[Tally, ...]:
+    spans = [span.tolist() for span in np.array_split(np.arange(len(games)), SPANS) if len(span)]
+    return tuple(
+        Tally.of(
+            f"Games {span[0] + 1} to {span[-1] + 1}" if len(span) > 1 else f"Game {span[0] + 1}",
+            (choice for n in span for choice in games[n].choices),
+            len(span),
+        )
+        for span in spans
+    )
+
+
+def _direction(games: list[GameReview]) -> Literal["falling", "rising", "unclear"]:
+    """By Kendall's rank correlation with the order of the games, so that no one blunder decides it."""
+    from scipy.stats import kendalltau  # slow to import
+
+    costs = [game.means["cost_a_decision"] for game in games]
+    if len(costs) < FEWEST or not (test := kendalltau(range(len(costs)), costs)).pvalue < SIGNIFICANT:
+        return "unclear"
+    return "rising" if test.statistic > 0 else "falling"
+
+
+def _habits(games: list[GameReview]) -> tuple[Habit, ...]:
+    cases = defaultdict(list)
+    for game in games:
+        for choice in game.mistakes:
+            cases[str(choice.habit)].append((game, choice))
+    habits = [
+        Habit(
+            Tally.of(name, (choice for _, choice in found), len(games)),
+            *max(found, key=lambda case: case[1].cost),
+        )
+        for name, found in cases.items()
+        if len(found) > 1
+    ]
+    return tuple(sorted(habits, key=lambda habit: -habit.tally.cost_a_game)[:MOST_HABITS])

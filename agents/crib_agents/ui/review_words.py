@@ -1,0 +1,63 @@
+"""What both tables say about a review."""
+
+from typing import NamedTuple
+
+from crib_agents.analysis.game_review import GameReview
+from crib_agents.analysis.totals import Totals
+from crib_agents.ui.opponents import short_name
+from crib_agents.ui.speech import plural
+from crib_env.entered import EnteredGame
+from crib_env.record import AnyRecord
+from crib_env.replay import Result
+
+SUMS = "In each deal, what your play cost, what the opponent's gave you and luck add up to the change."
+TREND = {
+    "falling": "The trend: your decisions cost less than they did.",
+    "rising": "The trend: your decisions cost more than they did.",
+    "unclear": "The trend: no change that stands out from chance, in this many games.",
+}
+
+
+class Verdict(NamedTuple):
+    title: str
+    figure: str
+    meaning: str
+
+
+def verdicts(review: GameReview) -> list[Verdict]:
+    """Skill and luck as means, since a game's sums can pass 100%: a chance given away can be won back."""
+    yours, theirs, luck = review.means.values()
+    mistakes = f"{plural(len(review.mistakes), 'mistake')} in {plural(len(review.choices), 'decision')}"
+    unknown = ", and any play that was not entered" * isinstance(review.record, EnteredGame)
+    their_play = Verdict("Their play", f"{theirs:.1%}", "given up in an average decision.")
+    return [
+        Verdict(
+            "Your play", f"{yours:.1%}", f"of chance to win given up in an average decision; {mistakes}."
+        ),
+        their_play
+        if review.their_decisions
+        else Verdict("Their play", "", "none of their decisions is known."),
+        Verdict("Luck", f"{luck:+z.1%}", f"for you in an average deal, from the cards{unknown}."),
+    ]
+
+
+def outcome(record: AnyRecord, result: Result, seat: int) -> str:
+    """Such as "Won 121-98 against Greedy"."""
+    ending = "Unfinished" if result.winner is None else "Won" if result.winner == seat else "Lost"
+    against = f" against {short_name(record.players[1 - seat])}" if record.players else ""
+    return f"{ending} {result.scores[seat]}-{result.scores[1 - seat]}{against}"
+
+
+def place_of(review: GameReview) -> str:
+    """Which game it is. A file's name must not be able to steer the terminal."""
+    name = "".join(filter(str.isprintable, review.file.stem)) if review.file else ""
+    return f"{name} game {review.number}".strip()
+
+
+def standing(totals: Totals) -> str:
+    unfinished = totals.games - totals.won - totals.lost
+    return (
+        f"{plural(totals.games, 'game')}: {totals.won} won, {totals.lost} lost"
+        f"{f', {unfinished} unfinished' * bool(unfinished)}. Cost is the chance to win that a move gave up "
+        "against the best. A game's can pass 100%, since what is given away can be won back and given again."
+    )

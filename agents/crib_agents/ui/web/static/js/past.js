@@ -1,0 +1,62 @@
+// The list of saved games, each with its review, and the totals over them.
+
+import { get } from "./api.js";
+import { notify } from "./controls.js";
+import { $, html, percent, row, table } from "./dom.js";
+import { decision, showReview } from "./review.js";
+
+const tallies = (list) =>
+  table(
+    ["", "Mistakes", "Cost a move", "Cost a game"],
+    list.map(({ name, mistakes, decisions, cost_a_decision, cost_a_game }) =>
+      row({}, [name, `${mistakes} of ${decisions}`, percent(cost_a_decision), percent(cost_a_game)]),
+    ),
+  );
+
+const habit = ({ name, mistakes, cost_a_game, worst }) => [
+  html("p", {}, html("b", {}, name), `: ${mistakes} times, ${percent(cost_a_game)} a game. The worst:`),
+  html("ol", { class: "decisions" }, decision(worst)),
+];
+
+async function showTotals() {
+  $("totals").replaceChildren(html("p", { role: "status" }, "Going over your latest games…"));
+  const totals = await get("totals").catch((error) => $("totals").replaceChildren(error.message));
+  if (!totals) return;
+  $("totals").replaceChildren(
+    html(
+      "div",
+      {},
+      html("p", { class: "note" }, totals.standing),
+      tallies([...totals.parts, totals.whole]),
+      html("h3", {}, "From the oldest to the latest"),
+      tallies(totals.trend),
+      html("p", { class: "note" }, totals.trend_words),
+      totals.habits.length > 0 && html("h3", {}, "Mistakes that recur"),
+      totals.habits.map(habit),
+    ),
+  );
+}
+
+/** `resume` is handed the key of a game to go on with. */
+export async function showGames(resume) {
+  const listing = await get("games").catch((error) => notify(error.message));
+  if (!listing) return;
+  const goOn = (key) => {
+    $("past").close();
+    resume(key);
+  };
+  const items = listing.games.map(({ key, when, outcome, can_review, can_go_on }) =>
+    html(
+      "li",
+      {},
+      html("span", {}, outcome, html("small", {}, when)),
+      can_go_on && html("button", { click: () => goOn(key) }, "Go on"),
+      can_review && html("button", { click: () => showReview(key) }, "Review"),
+    ),
+  );
+  const totalsButton = html("button", { id: "ask-totals", click: showTotals }, "Totals, and mistakes that recur");
+  $("totals").replaceChildren(listing.games.some((game) => game.can_review) ? totalsButton : "");
+  $("games").replaceChildren(...(items.length ? items : [html("li", {}, "No game has been saved yet.")]));
+  $("past").showModal();
+  $("past").scrollTop = 0;
+}
