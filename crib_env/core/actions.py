@@ -4,18 +4,17 @@ from itertools import combinations
 
 import numpy as np
 
-from crib_env.core.deck import NO_CARD, rank_of
-from crib_env.core.engine import DISCARD, PLAY, discard, has_discarded, lay, turn_starter
+from crib_env.core.deck import NO_CARD, lowest_bit, rank_of
+from crib_env.core.engine import DISCARD, PLAY, discard, has_discarded, lay, layable, turn_starter
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.scoring import fits
 from crib_env.core.view import is_discarding
 
 N_DISCARDS = 15
 N_ACTIONS = N_DISCARDS + 13  # action N_DISCARDS + r lays rank r
 
 # For each discard, the places thrown, shape (15, 2), and the places kept, shape (15, 4).
-THROWN = np.array(list(combinations(range(6), 2)), dtype=np.int8)
-KEPT = np.array([[place for place in range(6) if place not in pair] for pair in THROWN], dtype=np.int8)
+THROWN = np.array(list(combinations(range(6), 2)), dtype=np.uint8)
+KEPT = np.array([[place for place in range(6) if place not in pair] for pair in THROWN], dtype=np.uint8)
 
 
 @kernel
@@ -25,16 +24,7 @@ def legal_actions(view: Record) -> int:
         return (1 << N_DISCARDS) - 1
     if view["starter"] == NO_CARD:
         return 0
-    return _layable(view["hand"], view["count"])
-
-
-@kernel
-def _layable(cards: Array, count: int) -> int:
-    legal = 0
-    for i in range(4):
-        if cards[i] != NO_CARD and fits(count, rank_of(cards[i])):
-            legal |= 1 << (N_DISCARDS + rank_of(cards[i]))
-    return legal
+    return layable(view["hand"], view["count"]) << N_DISCARDS
 
 
 @kernel
@@ -43,7 +33,7 @@ def legal_in_game(game: Record, seat: int) -> int:
     if game["phase"] == DISCARD and not has_discarded(game, seat):
         return (1 << N_DISCARDS) - 1
     if game["phase"] == PLAY and game["to_play"] == seat:
-        return _layable(game["held"][seat], game["count"])
+        return layable(game["held"][seat], game["count"]) << N_DISCARDS
     return 0
 
 
@@ -69,11 +59,11 @@ def masks_of(views: Array) -> Array:
 
 @kernel
 def card_for(cards: Array, action: int) -> int:
-    """The card that a laying action names among sorted `cards`: the lowest suit of its rank."""
-    for i in range(len(cards)):
-        if cards[i] != NO_CARD and rank_of(cards[i]) == action - N_DISCARDS:
-            return cards[i]
-    return NO_CARD
+    """The card that a laying action names among four sorted `cards`: the lowest suit of its rank."""
+    card = NO_CARD
+    for i in range(3, -1, -1):
+        card = cards[i] if rank_of(cards[i]) == action - N_DISCARDS else card
+    return card
 
 
 @kernel
@@ -86,14 +76,14 @@ def take_action(game: Record, seat: int, action: int) -> None:
         discard(game, seat, game["dealt"][seat, THROWN[action, 0]], game["dealt"][seat, THROWN[action, 1]])
         if has_discarded(game, 1 - seat):
             turn_starter(game)
-    else:
-        lay(game, card_for(game["held"][seat], action))
-    while game["phase"] == PLAY:
-        held = game["held"][game["to_play"]]
-        legal = _layable(held, game["count"])
-        if legal & (legal - 1):  # more than one rank
-            return
-        for i in range(4):
-            if held[i] != NO_CARD:
-                lay(game, held[i])
-                break
+        action = _forced_action(game)
+    while action >= N_DISCARDS:
+        lay(game, card_for(game["held"][game["to_play"]], action))
+        action = _forced_action(game)
+
+
+@kernel
+def _forced_action(game: Record) -> int:
+    """The action of a seat that has just one rank to lay; otherwise -1."""
+    ranks = layable(game["held"][game["to_play"] & 1], game["count"])
+    return N_DISCARDS + lowest_bit(ranks) if game["phase"] == PLAY and ranks & (ranks - 1) == 0 else -1

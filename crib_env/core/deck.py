@@ -3,7 +3,7 @@
 from itertools import combinations_with_replacement
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from crib_env.core.jit import Array, kernel
 
@@ -15,7 +15,7 @@ HANDS = np.array(list(combinations_with_replacement(range(13), 4)), dtype=np.int
 
 
 def _hand_index() -> Array:
-    index = np.zeros((13,) * 4, np.int16)
+    index = np.zeros((13,) * 4, np.uint16)
     index[tuple(HANDS.T)] = np.arange(len(HANDS))
     return index[tuple(np.sort(np.indices(index.shape), axis=0))]
 
@@ -26,7 +26,8 @@ HAND_INDEX = _hand_index()
 
 @kernel
 def rank_of(card: int) -> int:
-    return card >> 2
+    """NO_CARD has the rank 15, above the king. No rank is negative, which makes indexing by one quicker."""
+    return card >> 2 & 15
 
 
 @kernel
@@ -66,12 +67,23 @@ def tally_of(cards: Array) -> int:
     """The tally of `cards`, passing over NO_CARD."""
     tally = 0
     for i in range(len(cards)):
-        if cards[i] != NO_CARD:
-            tally += one(rank_of(cards[i]))
-    return tally
+        tally += one(rank_of(cards[i]))
+    return tally & (one(KING + 1) - 1)
 
 
 @kernel
 def highest_bit(bits: int) -> int:
     """The largest member of a bit set that is not empty."""
     return 63 - leading_zeros(bits)  # type: ignore[call-arg]
+
+
+@kernel
+def lowest_bit(bits: int) -> int:
+    """The smallest member of a bit set that is not empty. `bits & (bits - 1)` is the rest."""
+    return trailing_zeros(bits)  # type: ignore[call-arg]
+
+
+@kernel
+def ranks_in(tally: int) -> int:
+    """The tally with one card of each rank that it has at all."""
+    return (tally | tally >> 1 | tally >> 2 | tally >> 3) & FULL_PACK >> 2

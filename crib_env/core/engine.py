@@ -7,16 +7,18 @@ Any step that scores may end in OVER. `lay` calls the goes, and counts the show 
 
 import numpy as np
 
-from crib_env.core.deck import NO_CARD, pips, rank_of
+from crib_env.core.deck import NO_CARD, copies, lowest_bit, pips, rank_of
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.rng import CUT_STREAM, DECK_STREAM, below, derive
 from crib_env.core.scoring import (
     EMPTY_PILE,
+    RANKS_THAT_FIT,
     count_points,
     fits,
     go_points,
     heels_points,
     pair_points,
+    points_by_rank,
     push,
     run_points,
     show_points,
@@ -129,22 +131,19 @@ def deal_cards(game: Record) -> None:
     """
     _clear_deal(game)
     key = derive(derive(game["seed"], DECK_STREAM), game["deals"])
-    drawn = n = attempt = 0
+    drawn = hand = other = n = attempt = 0  # bit sets of cards; the two hands take turns
     while n < 13:
         card = below(derive(key, attempt), 52)
         attempt += 1
-        if drawn >> card & 1:
-            continue
-        drawn |= 1 << card
-        if n == 12:
-            game["starter"] = card
-        else:
-            seat, place = n & 1, n >> 1
-            while place > 0 and game["dealt"][seat, place - 1] > card:
-                game["dealt"][seat, place] = game["dealt"][seat, place - 1]
-                place -= 1
-            game["dealt"][seat, place] = card
-        n += 1
+        if not drawn >> card & 1:
+            drawn, n = drawn | 1 << card, n + 1
+            if n == 13:
+                game["starter"] = card
+            else:
+                hand, other = other, hand | 1 << card
+    for i in range(6):
+        game["dealt"][0, i], game["dealt"][1, i] = lowest_bit(hand), lowest_bit(other)
+        hand, other = hand & (hand - 1), other & (other - 1)
     game["dealer"] = (game["first_dealer"] + game["deals"]) & 1
     game["to_play"] = 1 - game["dealer"]
     game["deals"] += 1
@@ -168,12 +167,13 @@ def seat_to_act(game: Record) -> int:
 def discard(game: Record, seat: int, first: int, second: int) -> None:
     """Lay two of the seat's cards in the crib."""
     game["discards"][seat, 0], game["discards"][seat, 1] = min(first, second), max(first, second)
-    n = 0
+    kept = 0  # a bit set
     for i in range(6):
-        card = game["dealt"][seat, i]
-        if card != first and card != second:
-            game["kept"][seat, n] = game["held"][seat, n] = card
-            n += 1
+        kept |= 1 << game["dealt"][seat, i]
+    kept &= ~(1 << first | 1 << second)
+    for i in range(4):
+        game["kept"][seat, i] = game["held"][seat, i] = lowest_bit(kept)
+        kept &= kept - 1
     if has_discarded(game, 1 - seat):
         game["phase"] = CUT
 
@@ -187,10 +187,16 @@ def turn_starter(game: Record) -> None:
 
 @kernel
 def can_lay(game: Record, seat: int) -> bool:
+    return layable(game["held"][seat], game["count"]) != 0
+
+
+@kernel
+def layable(cards: Array, count: int) -> int:
+    """The ranks among the first four `cards` that may be laid on `count`, as a bit set."""
+    ranks = 0
     for i in range(4):
-        if game["held"][seat, i] != NO_CARD:
-            return fits(game["count"], rank_of(game["held"][seat, i]))  # the lowest card decides
-    return False
+        ranks |= 1 << rank_of(cards[i])
+    return ranks & RANKS_THAT_FIT[count & 31]
 
 
 @kernel
@@ -207,15 +213,16 @@ def lay(game: Record, card: int) -> None:
     """Lay a legal card for the seat on turn, score it, and pass the turn to whoever can play next."""
     seat = game["to_play"]
     for i in range(4):
-        if game["held"][seat, i] == card:
-            game["held"][seat, i] = NO_CARD
+        game["held"][seat, i] = NO_CARD if game["held"][seat, i] == card else game["held"][seat, i]
     game["plays"][game["n_played"]], game["played_by"][game["n_played"]] = card, seat
     game["n_played"] += 1
+    scores = copies(points_by_rank(game["pile"], game["count"]), rank_of(card)) > 0
     game["pile"] = push(game["pile"], rank_of(card))
     game["count"] += pips(rank_of(card))
-    _award(game, seat, PEG_COUNT, count_points(game["count"]))
-    _award(game, seat, PEG_PAIR, pair_points(game["pile"]))
-    _award(game, seat, PEG_RUN, run_points(game["pile"]))
+    if scores:
+        _award(game, seat, PEG_COUNT, count_points(game["count"]))
+        _award(game, seat, PEG_PAIR, pair_points(game["pile"]))
+        _award(game, seat, PEG_RUN, run_points(game["pile"]))
 
     if can_lay(game, 1 - seat):
         game["to_play"] = 1 - seat

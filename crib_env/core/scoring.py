@@ -60,7 +60,7 @@ def _rank_points(hands: Array) -> Array:
     return points
 
 
-def _rank_points_table() -> Array:
+def _five_card_points() -> Array:
     fives = np.column_stack([HANDS.repeat(13, axis=0), np.tile(np.arange(13), len(HANDS))])
     keys = np.sort(fives, axis=1) @ 13 ** np.arange(5)
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
@@ -68,14 +68,19 @@ def _rank_points_table() -> Array:
 
 
 # Fifteens, pairs and runs, by row of HANDS and the starter's rank: shape (1820, 13).
-RANK_POINTS = _rank_points_table()
+RANK_POINTS = _five_card_points()
 # The same without a starter: shape (1820,).
 FOUR_CARD_POINTS = _rank_points(HANDS.astype(np.int64))
 
 
 @kernel
+def is_flush(a: int, b: int, c: int, d: int) -> bool:
+    return suit_of((a ^ b) | (a ^ c) | (a ^ d)) == 0
+
+
+@kernel
 def flush_points(a: int, b: int, c: int, d: int, starter: int, crib: bool) -> int:
-    if not suit_of(a) == suit_of(b) == suit_of(c) == suit_of(d):
+    if not is_flush(a, b, c, d):
         return 0
     if suit_of(starter) == suit_of(a):
         return 5
@@ -167,7 +172,7 @@ def _pair_and_run_points(pile: int) -> int:
 
 
 @kernel
-def _next_card_tables() -> tuple[Array, Array, Array]:
+def _next_card_points() -> tuple[Array, Array, Array]:
     by_pile = np.zeros(16**3, np.int64)
     by_count, fitting = np.zeros(MAX_COUNT + 1, np.int64), np.zeros(MAX_COUNT + 1, np.int64)
     for pile in range(len(by_pile)):
@@ -180,7 +185,9 @@ def _next_card_tables() -> tuple[Array, Array, Array]:
 
 
 # By the last three cards, and by the count. FITTING masks a tally down to the ranks that may be laid.
-_BY_PILE, _BY_COUNT, FITTING = _next_card_tables()
+_BY_PILE, _BY_COUNT, FITTING = _next_card_points()
+# The same as bit sets of ranks.
+RANKS_THAT_FIT = (FITTING[:, None] >> 4 * np.arange(13) & 1) @ (1 << np.arange(13))
 
 
 @kernel
@@ -188,13 +195,34 @@ def _may_run_long(pile: int) -> bool:
     """Whether one more card may make a run of five or more. Within 31, such a run has nothing above an 8."""
     a, b, c, d = pile & 15, pile >> 4 & 15, pile >> 8 & 15, pile >> 12 & 15
     differ = (a != b) & (a != c) & (a != d) & (b != c) & (b != d) & (c != d)
-    return differ & (d > 0) & (max(a, b, c, d) <= 8)
+    return differ & (max(a, b, c, d) <= 8)
 
 
 @kernel
 def points_by_rank(pile: int, count: int) -> int:
     """The `peg_points` of each rank as the next card, packed like a tally; 0 where it does not fit."""
     points = _BY_PILE[pile & 0xFFF]
-    if _may_run_long(pile):
+    if pile > 0xFFF and _may_run_long(pile):
         points = _pair_and_run_points(pile)
     return (points + _BY_COUNT[count]) & FITTING[count]
+
+
+def _points_after_each() -> Array:
+    nibbles = 4 * np.arange(13)
+    by_between = _BY_PILE.reshape(256, 16)[:, 1:14]
+    return (by_between[:, None, :] >> nibbles[:, None] & 15) @ (1 << nibbles)
+
+
+_AFTER_EACH = _points_after_each()  # _BY_PILE turned round: by the last two cards and the rank to come
+
+
+@kernel
+def points_after_each(pile: int, count: int, rank: int) -> int:
+    """The `peg_points` of `rank` with one card in between, by that card's rank, as in `points_by_rank`."""
+    points, total = _AFTER_EACH[pile & 0xFF, rank], min(count + pips(rank), MAX_COUNT)
+    if pile > 0xFF and _may_run_long(push(pile, rank)):
+        points = 0
+        for between in range(13):
+            longer = push(push(pile, between), rank)
+            points += (pair_points(longer) + run_points(longer)) * one(between)
+    return (points + _BY_COUNT[total]) & FITTING[total]

@@ -37,12 +37,11 @@ def fill_view(view: Record, game: Record, seat: int) -> None:
     view["dealer"] = game["dealer"] == seat
     if has_discarded(game, seat):
         n = 0
-        for i in range(4):
-            if game["held"][seat, i] != NO_CARD:
-                view["hand"][n] = game["held"][seat, i]
-                n += 1
-        for i in range(n, 6):
+        for i in range(6):
             view["hand"][i] = NO_CARD
+        for i in range(4):
+            view["hand"][n] = game["held"][seat, i]
+            n += game["held"][seat, i] != NO_CARD
     else:
         for i in range(6):
             view["hand"][i] = game["dealt"][seat, i]
@@ -97,6 +96,8 @@ def opp_go_room(view: Record) -> int:
     It takes this seat to be on turn.
     """
     count = room = 0
+    if view["pile_start"] == 0 and fits(view["count"], KING):
+        return 0
     for i in range(view["n_played"]):
         count += pips(rank_of(view["plays"][i]))
         last = i + 1 == view["n_played"]

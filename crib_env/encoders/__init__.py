@@ -5,14 +5,17 @@ Trained policies depend on every number that an encoder gives. To improve one, a
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from crib_env.core.jit import Array
+from crib_env.core.jit import Array, bind
+from crib_env.core.view import VIEW
 from crib_env.encoders.feature_layout import FEATURES_SIZE
 from crib_env.encoders.observation import CARDS_SIZE, VIEW_SIZE, fill_cards, fill_features
 from crib_env.errors import unknown
 from crib_env.model import Model
+from crib_env.model.derived import MODEL
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Encoder:
         out = np.empty((len(views), self.size), np.float32)
         self.fill(out, np.ascontiguousarray(views), model.packed)
         return out
+
+    @cached_property
+    def bound(self) -> Callable[[Array, Array, Array], None]:
+        """`fill`, for contiguous arrays of just the right types."""
+        return bind(self.fill, np.empty((0, 0), np.float32), np.empty(0, VIEW), np.empty(0, MODEL))
 
     def __reduce__(self) -> tuple[Callable[..., "Encoder"], tuple[str, int]]:
         return get_encoder, (self.name, self.version)

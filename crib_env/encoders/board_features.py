@@ -1,9 +1,10 @@
 """Features of the board: how the game stands, and what a few points either way are worth."""
 
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import prefetch
 from crib_env.core.view import is_discarding
 from crib_env.encoders import feature_layout as f
-from crib_env.model.board import UNKNOWN_SHOW, on_board
+from crib_env.model.board import SHOWS, UNKNOWN_SHOW, on_board
 
 # My role, my hand's count, my need, their need, and the share of the play that is still to come.
 Stage = tuple[int, int, int, int, float]
@@ -35,6 +36,18 @@ def value_after(stage: Stage, model: Record, my_gain: int, their_gain: int) -> f
     value = to_come * model["stage_values"][role, show, mine, theirs, 0]
     value += (1 - to_come) * model["stage_values"][role, show, mine, theirs, 1]
     return value + f.LEAST_WORTH * (my_gain - their_gain)
+
+
+@kernel
+def fetch_board(view: Record, model: Record, show: int) -> None:
+    """Ask for the values that `view` will read. They lie far apart, in arrays too large for the cache."""
+    role, _, mine, theirs, _ = stage_of(view, show)
+    for gain in range(8):
+        prefetch(model["stage_values"][role, show, max(mine - gain, 0), theirs], 0)
+    prefetch(model["stage_values"][role, show, mine, max(theirs - 7, 0)], 0)
+    for at in range(0, SHOWS + 1 if show == UNKNOWN_SHOW else 0, 16):
+        prefetch(model["before_play"][role, mine, theirs], at)
+        prefetch(model["crib_slope"][role, mine, theirs], at)
 
 
 @kernel

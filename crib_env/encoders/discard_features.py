@@ -3,18 +3,40 @@
 import numpy as np
 
 from crib_env.core.actions import N_DISCARDS, THROWN
-from crib_env.core.deck import FULL_PACK, copies, hand_index, one, rank_of, suit_of
+from crib_env.core.deck import (
+    FULL_PACK,
+    JACK,
+    copies,
+    hand_index,
+    highest_bit,
+    lowest_bit,
+    one,
+    rank_of,
+    ranks_in,
+    suit_of,
+)
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import scratch
 from crib_env.core.scoring import (
     RANK_POINTS,
+    is_flush,
     suit_points,
 )
 from crib_env.core.view import unseen_tally
 from crib_env.encoders import feature_layout as f
 from crib_env.encoders.board_features import clip, needs_of
-from crib_env.model.board import UNKNOWN_SHOW
-from crib_env.model.discarding import STARTERS, crib_extra, kept_cards
-from crib_env.model.statistics import MOST_PEGGED
+from crib_env.model.board import SHOWS, UNKNOWN_SHOW
+from crib_env.model.discarding import STARTERS, crib_by_rank, crib_extra, kept_cards
+from crib_env.model.statistics import HAND_COPIES, MOST_PEGGED
+
+LANES = 16  # the 15 discards, rounded up to whole vectors
+LEAST_GAP = np.float32(-f.LIMIT)
+MOMENTS = np.arange(32) + (np.arange(32) ** 2 << 16)  # a count and its square, to be summed in one integer
+AS_FLOAT = np.arange(16.0)
+
+# By row of HANDS, without suits: the sum of MOMENTS over the other 48 cards, and the counts as a bit set.
+ROW_SUMS = ((4 - HAND_COPIES) * MOMENTS[RANK_POINTS & 31]).sum(axis=1)
+ROW_SHOWS = np.bitwise_or.reduce(1 << RANK_POINTS.astype(np.int64), axis=1)
 
 
 @kernel
@@ -23,6 +45,8 @@ def _suit_outcomes(six: Array, a: int, b: int, c: int, d: int) -> tuple[int, int
 
     Nothing lies between the two, since a flush can hold only the jack of its own suit.
     """
+    if not is_flush(a, b, c, d) and JACK not in (rank_of(a), rank_of(b), rank_of(c), rank_of(d)):
+        return 0, 0, 0
     low, high, suits = 9, 0, 0
     for suit in range(4):
         points = suit_points(a, b, c, d, suit, False)
@@ -40,59 +64,127 @@ def _suit_outcomes(six: Array, a: int, b: int, c: int, d: int) -> tuple[int, int
 
 @kernel
 def fill_discards(out: Array, view: Record, model: Record, worth: float) -> None:
+    """Each stage loops over all the discards, so that the processor can work on several at once."""
     six, role, sign = view["hand"], int(view["dealer"]), 1 if view["dealer"] else -1
     mine, theirs = needs_of(view)
-    unseen = unseen_tally(view)
-    values, slopes = model["before_play"][role, mine, theirs], model["crib_slope"][role, mine, theirs]
-    tails = model["peg_tails"]
+    extras, cribs = scratch(LANES, np.float64), scratch(LANES, np.float64)
+    values, means, spreads = (
+        scratch(LANES, np.float64),
+        scratch(LANES, np.float64),
+        scratch(LANES, np.float64),
+    )
+    for option in range(N_DISCARDS):
+        extras[option] = crib_extra(six, option, role, model)
+        cribs[option] = crib_by_rank(six, option, role, model) + extras[option]
+    _sum_over_starters(out, values, means, spreads, extras, view, model)
+
+    usual = model["before_play"][role, mine, theirs, UNKNOWN_SHOW]
+    cribs[N_DISCARDS] = values[N_DISCARDS] = means[N_DISCARDS] = spreads[N_DISCARDS] = 0
+    for option in range(LANES):
+        means[option] = mean = means[option] / STARTERS
+        spreads[option] = np.sqrt(max(spreads[option] / STARTERS - mean * mean, 0.0))
+        values[option] = (
+            values[option] / STARTERS - usual + f.LEAST_WORTH * (mean + sign * cribs[option])
+        ) / worth
+
+    best_board = best_full = best_mean = np.float32(-np.inf)
+    for option in range(N_DISCARDS):
+        a, b, c, d = kept_cards(six, option)
+        row, block = hand_index(a, b, c, d), _block(out, option)
+        pegs_for, pegs_against = model["peg_means"][role, row, 0], model["peg_means"][role, row, 1]
+        block[f.BOARD_GAP] = values[option]
+        block[f.FULL_GAP] = values[option] + out[f.MY_GAINS] * pegs_for - out[f.THEIR_GAINS] * pegs_against
+        block[f.MEAN_GAP] = means[option] + sign * cribs[option]
+        block[f.HAND_MEAN], block[f.HAND_SPREAD] = (means[option] - 8) / 4, spreads[option] - 2
+        block[f.CRIB_MEAN] = (cribs[option] - 4.75) / 2
+        block[f.PEGS_FOR], block[f.PEGS_AGAINST] = clip(pegs_for - 2 - role), clip(pegs_against - 3 + role)
+        if mine < MOST_PEGGED:
+            block[f.PEG_OUT] = model["peg_tails"][role, row, 0, mine]
+        if theirs < MOST_PEGGED:
+            block[f.PEGGED_OUT] = model["peg_tails"][role, row, 1, theirs]
+        best_board, best_full = max(best_board, block[f.BOARD_GAP]), max(best_full, block[f.FULL_GAP])
+        best_mean = max(best_mean, block[f.MEAN_GAP])
+    for option in range(N_DISCARDS):
+        block = _block(out, option)
+        block[f.BOARD_GAP] = max(block[f.BOARD_GAP] - best_board, LEAST_GAP)
+        block[f.FULL_GAP] = max(block[f.FULL_GAP] - best_full, LEAST_GAP)
+        block[f.MEAN_GAP] = max(block[f.MEAN_GAP] - best_mean, LEAST_GAP)
+
+
+@kernel
+def _block(out: Array, option: int) -> Array:
+    return out[f.DISCARDS_AT + option * f.DISCARD_SIZE :]
+
+
+@kernel
+def _sum_over_starters(
+    out: Array, values: Array, totals: Array, squares: Array, extras: Array, view: Record, model: Record
+) -> None:
+    """For each discard, sum its board value, the hand's count and the square of that over the starters.
+
+    The hand's least count and its chances to go out are written straight into `out`.
+    """
+    six, role, unseen = view["hand"], int(view["dealer"]), unseen_tally(view)
+    mine, theirs = needs_of(view)
+    by_show, slopes, counts = scratch(SHOWS, np.float64), scratch(SHOWS, np.float64), scratch(13, np.float64)
+    for show in range(SHOWS):
+        by_show[show] = model["before_play"][role, mine, theirs, show]
+        slopes[show] = model["crib_slope"][role, mine, theirs, show]
+    for rank in range(13):
+        counts[rank] = copies(unseen, rank)
+    every_rank = ranks_in(unseen) == ranks_in(FULL_PACK)
 
     for option in range(N_DISCARDS):
         a, b, c, d = kept_cards(six, option)
-        row = hand_index(a, b, c, d)
+        row, block = hand_index(a, b, c, d), _block(out, option)
         x, y = rank_of(six[THROWN[option, 0]]), rank_of(six[THROWN[option, 1]])
-        extra = crib_extra(six, option, role, model)
-        low, high, lucky = _suit_outcomes(six, a, b, c, d)
-        points, cribs = RANK_POINTS[row], model["crib_means"][role, x, y]
-        shift = extra - model["mean_crib"]
-
-        # Sums over the starters, by rank: first those that add `low` for their suit, then the lucky ones.
-        value = crib = rest = 0.0
-        total = squares = reach = nearly = most = 0
-        least = 99
-        for kind in range(2 if lucky else 1):
-            starters, bonus = (lucky, high) if kind else (unseen - lucky, low)
-            for rank in range(13):
-                n, show = copies(starters, rank), (points[rank] + bonus) & 31
-                value += n * (values[show] + slopes[show] * (cribs[rank] + shift))
-                crib, total, squares = crib + n * cribs[rank], total + n * show, squares + n * show * show
-                least, most = min(least, show if n else 99), max(most, show)
-            for rank in range(13 if mine - most < MOST_PEGGED else 0):
-                n, short = copies(starters, rank), mine - points[rank] - bonus
-                reach, nearly = reach + n * (short <= 0), nearly + n * (short <= 3)
-                rest += n * (short < MOST_PEGGED) * tails[role, row, 0, min(max(short, 0), MOST_PEGGED - 1)]
-
-        mean, crib = total / STARTERS, crib / STARTERS + extra
-        pegs_for, pegs_against = model["peg_means"][role, row, 0], model["peg_means"][role, row, 1]
-        in_points = (value / STARTERS - values[UNKNOWN_SHOW] + f.LEAST_WORTH * (mean + sign * crib)) / worth
-        at = f.DISCARDS_AT + option * f.DISCARD_SIZE
-        out[at + f.BOARD_GAP] = in_points
-        out[at + f.FULL_GAP] = in_points + out[f.MY_GAINS] * pegs_for - out[f.THEIR_GAINS] * pegs_against
-        out[at + f.MEAN_GAP] = mean + sign * crib
-        out[at + f.HAND_MEAN], out[at + f.HAND_LEAST] = (mean - 8) / 4, (least - 5) / 4
-        out[at + f.HAND_SPREAD] = np.sqrt(max(squares / STARTERS - mean * mean, 0.0)) - 2
-        out[at + f.CRIB_MEAN] = (crib - 4.75) / 2
-        out[at + f.PEGS_FOR], out[at + f.PEGS_AGAINST] = (
-            clip(pegs_for - 2 - role),
-            clip(pegs_against - 3 + role),
+        points, cribs, shift = (
+            RANK_POINTS[row],
+            model["crib_means"][role, x, y],
+            extras[option] - model["mean_crib"],
         )
-        out[at + f.PEG_OUT] = tails[role, row, 0, mine] if mine < MOST_PEGGED else 0.0
-        out[at + f.PEGGED_OUT] = tails[role, row, 1, theirs] if theirs < MOST_PEGGED else 0.0
-        out[at + f.REACH], out[at + f.REACH_NEARLY] = reach / STARTERS, nearly / STARTERS
-        out[at + f.PEG_THE_REST] = rest / STARTERS
+        low, high, lucky = _suit_outcomes(six, a, b, c, d)
+        value = 0.0
+        if high == 0 and every_rank:  # the usual case, where suits score nothing
+            for rank in range(13):
+                show = points[rank] & 31
+                value += counts[rank] * (by_show[show] + slopes[show] * (cribs[rank] + shift))
+            sums, shows = ROW_SUMS[row] - MOMENTS[points[x] & 31] - MOMENTS[points[y] & 31], ROW_SHOWS[row]
+        else:
+            sums = shows = 0
+            for starters, bonus in ((unseen - lucky, low), (lucky, high)):
+                for rank in range(13):
+                    n, show = copies(starters, rank), (points[rank] + bonus) & 31
+                    value += AS_FLOAT[n] * (by_show[show] + slopes[show] * (cribs[rank] + shift))
+                    sums, shows = sums + n * MOMENTS[show], shows | (n > 0) << show
+        values[option], totals[option], squares[option] = value, sums & 0xFFFF, sums >> 16
+        block[f.HAND_LEAST] = (lowest_bit(shows) - 5) / 4
+        if mine - highest_bit(shows) < MOST_PEGGED:
+            _fill_reach(
+                block,
+                points,
+                unseen - lucky,
+                lucky,
+                mine - low,
+                mine - high,
+                model["peg_tails"][role, row, 0],
+            )
 
-    for gap in (f.BOARD_GAP, f.FULL_GAP, f.MEAN_GAP):
-        best = -np.inf
-        for at in range(f.DISCARDS_AT + gap, f.RANKS_AT, f.DISCARD_SIZE):
-            best = max(best, out[at])
-        for at in range(f.DISCARDS_AT + gap, f.RANKS_AT, f.DISCARD_SIZE):
-            out[at] = clip(out[at] - best)
+
+@kernel
+def _fill_reach(
+    block: Array, points: Array, plain: int, lucky: int, need: int, lucky_need: int, tails: Array
+) -> None:
+    """The chances to go out. With the `lucky` starters, suits leave a smaller need for the ranks to meet."""
+    reach, nearly, rest = 0, 0, 0.0
+    for kind in range(2 if lucky else 1):
+        starters, left = (lucky, lucky_need) if kind else (plain, need)
+        for rank in range(13):
+            n, short = copies(starters, rank), left - points[rank]
+            reach, nearly = reach + n * (short <= 0), nearly + n * (short <= 3)
+            rest += n * (short < MOST_PEGGED) * tails[min(max(short, 0), MOST_PEGGED - 1)]
+    block[f.REACH], block[f.REACH_NEARLY], block[f.PEG_THE_REST] = (
+        reach / STARTERS,
+        nearly / STARTERS,
+        rest / STARTERS,
+    )

@@ -4,9 +4,10 @@ import numpy as np
 
 from crib_env.core.deck import NO_CARD, rank_of, suit_of
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import borrowed, scratch
 from crib_env.core.scoring import MAX_COUNT
 from crib_env.core.view import VIEW, is_discarding, own_show, recount
-from crib_env.encoders.board_features import fill_board
+from crib_env.encoders.board_features import fetch_board, fill_board
 from crib_env.encoders.discard_features import fill_discards
 from crib_env.encoders.play_features import fill_play
 from crib_env.model.board import UNKNOWN_SHOW
@@ -26,16 +27,48 @@ COUNT_AT = IN_PILE_AT + 8
 
 CARDS_SIZE = COUNT_AT + MAX_COUNT + 1
 
+STAGES = 11  # of a deal: before the starter, by the cards laid, and one past the end
+
 
 @kernel
 def fill_features(out: Array, views: Array, models: Array) -> None:
+    out = borrowed(out)
+    order, following = _by_stage(views), 0
+    for k in range(-1, len(order)):  # each view's board values are fetched while the one before is encoded
+        show = following
+        if k + 1 < len(order):
+            view = views[order[k + 1]]
+            following = own_show(view) if view["starter"] != NO_CARD else UNKNOWN_SHOW
+            fetch_board(view, models[0], following)
+        if k >= 0:
+            _pack_view(out[order[k]], views[order[k]])
+            _fill_features(out[order[k], VIEW_SIZE:], views[order[k]], models[0], show)
+
+
+@kernel
+def _by_stage(views: Array) -> Array:
+    """The views' indices, with like decisions together: a processor runs the same code again more quickly."""
+    order, starts = np.empty(len(views), np.uint32), scratch(STAGES, np.int64)
+    for stage in range(STAGES):
+        starts[stage] = 0
     for i in range(len(views)):
-        _pack_view(out[i], views[i])
-        _fill_features(out[i, VIEW_SIZE:], views[i], models[0])
+        starts[_stage(views[i]) + 1] += 1
+    for stage in range(1, STAGES):
+        starts[stage] += starts[stage - 1]
+    for i in range(len(views)):
+        order[starts[_stage(views[i])]] = i
+        starts[_stage(views[i])] += 1
+    return order
+
+
+@kernel
+def _stage(view: Record) -> int:
+    return (view["starter"] != NO_CARD) + view["n_played"]
 
 
 @kernel
 def fill_cards(out: Array, views: Array, models: Array) -> None:
+    out = borrowed(out)
     for i in range(len(views)):
         _pack_view(out[i], views[i])
         _fill_cards(out[i], views[i])
@@ -61,14 +94,12 @@ def _pack_view(out: Array, view: Record) -> None:
 
 
 @kernel
-def _fill_features(out: Array, view: Record, model: Record) -> None:
+def _fill_features(out: Array, view: Record, model: Record, show: int) -> None:
     """Write the features of `view` into `out`, which must hold zeros."""
-    in_play = view["starter"] != NO_CARD
-    show = own_show(view) if in_play else UNKNOWN_SHOW
     worth = fill_board(out, view, model, show)
     if is_discarding(view):
         fill_discards(out, view, model, worth)
-    elif in_play:
+    elif show != UNKNOWN_SHOW:
         fill_play(out, view, model, show, worth)
 
 

@@ -3,13 +3,14 @@
 import numpy as np
 
 from crib_env.core.actions import N_DISCARDS, legal_actions
-from crib_env.core.deck import FULL_PACK, copies, pips, rank_of, tally_of
+from crib_env.core.deck import FULL_PACK, copies, lowest_bit, pips, rank_of, ranks_in, tally_of
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import scratch
 from crib_env.core.scoring import (
     FITTING,
     MAX_COUNT,
-    fits,
-    peg_points,
+    RANKS_THAT_FIT,
+    points_after_each,
     points_by_rank,
     push,
 )
@@ -28,18 +29,28 @@ def _best_card(left: tuple[int, int, int], pile: int, count: int) -> int:
 
 
 @kernel
+def _answers(left: tuple[int, int, int], pile: int, count: int) -> tuple[int, int, int]:
+    """What each of the ranks `left` pegs after each reply, packed like a tally."""
+    return _answer(left[0], pile, count), _answer(left[1], pile, count), _answer(left[2], pile, count)
+
+
+@kernel
+def _answer(rank: int, pile: int, count: int) -> int:
+    return 0 if rank == NO_RANK else points_after_each(pile, count, rank)
+
+
+@kernel
 def _left_after(view: Record, rank: int) -> tuple[int, int, int]:
     """The ranks still held after laying one of `rank`, then NO_RANK."""
     hand = view["hand"]
     a, b, c, d = rank_of(hand[0]), rank_of(hand[1]), rank_of(hand[2]), rank_of(hand[3])
-    a, b, c = a if a < rank else b, b if 0 <= b < rank else c, c if 0 <= c < rank else d
-    return a if a >= 0 else NO_RANK, b if b >= 0 else NO_RANK, c if c >= 0 else NO_RANK
+    a, b, c = a if a < rank else b, b if b < rank else c, c if c < rank else d
+    return min(a, NO_RANK), min(b, NO_RANK), min(c, NO_RANK)
 
 
 @kernel
 def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) -> None:
-    scratch = np.empty((2, 13))
-    odds, chances = scratch[0], scratch[1]
+    odds, chances = scratch(13, np.float64), scratch(13, np.float64)
     whole, held = fill_odds(odds, view, model, passed_over(view)), opp_cards_left(view)
     hand, n = tally_of(view["hand"]), view["n_played"]
     for rank in range(13):
@@ -62,24 +73,36 @@ def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) 
     mine, theirs = needs_of(view)
     stage = stage_of(view, show)
     now, legal, pile_now = value_after(stage, model, 0, 0), legal_actions(view), pile_of(view)
-    for rank in range(13):
-        if not legal >> (N_DISCARDS + rank) & 1:
-            continue
+    legal, values = legal >> N_DISCARDS, scratch(13, np.float64)
+    while legal:
+        rank, legal = lowest_bit(legal), legal & (legal - 1)
         pile, count, left = push(pile_now, rank), view["count"] + pips(rank), _left_after(view, rank)
-        points = peg_points(pile, count)
+        points = copies(points_by_rank(pile_now, view["count"]), rank)
         replies = fill_replies(chances, odds, whole, held, pile, count)
-        at = f.RANKS_AT + rank * f.RANK_SIZE
-        go, value, replied, answered, stuck, scores, wins = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        first, second, third = _answers(left, pile, count)
+
+        # Most replies peg nothing and allow no answer that does. They share one value.
+        quiet = value_after(stage, model, points, 0)
         for reply in range(13):
+            values[reply] = quiet
+        replied = answered = scores = wins = 0.0
+        eventful = ranks_in(replies | first | second | third if theirs else FITTING[count])
+        while eventful:
+            reply, eventful = lowest_bit(eventful) >> 2, eventful & (eventful - 1)
             chance, pegs = chances[reply], copies(replies, reply)
-            if not fits(count, reply):
-                break
-            answer = _best_card(left, push(pile, reply), count + pips(reply))
-            go, stuck = go - chance, stuck + chance * (answer < 0)
-            replied, answered = replied + chance * pegs, answered + chance * max(answer, 0)
-            scores, wins = scores + chance * (pegs > 0), wins + chance * (pegs >= theirs)
-            gain = points + (max(answer, 0) if pegs < theirs else 0)
-            value += chance * value_after(stage, model, gain, pegs)
+            answer = max(copies(first, reply), copies(second, reply), copies(third, reply))
+            replied, answered = replied + chance * pegs, answered + chance * answer
+            scores, wins = scores + (chance if pegs else 0.0), wins + (chance if pegs >= theirs else 0.0)
+            values[reply] = value_after(stage, model, points + answer * (pegs < theirs), pegs)
+        go, value, stuck = 1.0, 0.0, 0.0
+        for reply in range(13):
+            go, value = go - chances[reply], value + chances[reply] * values[reply]
+        answerable = RANKS_THAT_FIT[min(count + pips(left[0]), MAX_COUNT)] if left[0] != NO_RANK else 0
+        blocking = RANKS_THAT_FIT[count] & ~answerable
+        while blocking:
+            stuck, blocking = stuck + chances[lowest_bit(blocking)], blocking & (blocking - 1)
+
+        at = f.RANKS_AT + rank * f.RANK_SIZE
         follow_up = max(_best_card(left, pile, count), 0)
         value += go * value_after(stage, model, points + max(follow_up, int(count < MAX_COUNT)), 0)
         out[at + f.NET] = clip((value - now) / worth / 2)

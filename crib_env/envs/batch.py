@@ -116,16 +116,13 @@ class Batch(Driver):
         """Play `actions` (one a slot) and the opponents' answers. An error changes nothing."""
         if not self.seeded:
             raise NotResetError("Call reset() before step().")
-        actions = np.ascontiguousarray(actions, np.int64)
-        if self.raises and (index := episodes.first_illegal(self.slots, actions)) >= 0:
+        if self.raises and (index := episodes.first_illegal(self.slots, actions.astype(np.int64))) >= 0:
             raise self._illegal(index, int(actions[index]))
         self.advance(actions)
 
     def observations(self) -> Array:
         """A new array, with an observation for the seat to act in each game."""
-        out = np.empty((len(self.slots), self.encoder.size), np.float32)
-        self.observe(self.encoder, out)
-        return out
+        return self.observe(self.encoder)
 
     def restart_finished(self, observations: Array) -> None:
         """Begin a new episode wherever the last step ended one, and overwrite those `observations`."""

@@ -1,6 +1,7 @@
 """The one driver of games. Environments, matches, training and the fitting of models all step it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from crib_env.agent import Agent, Baseline, checked_actions
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.engine import GAME, NOBODY, OVER
-from crib_env.core.jit import Array
+from crib_env.core.jit import Array, bind
 from crib_env.core.view import VIEW
 from crib_env.encoders import Encoder
 from crib_env.envs import episodes
@@ -16,9 +17,18 @@ from crib_env.envs.episodes import CALLER, SLOT
 from crib_env.envs.threads import run_each, split
 from crib_env.model import Model, first_model
 from crib_env.model.board import SIZE
+from crib_env.model.derived import MODEL
 from crib_env.rules import Rules, blank_games
 
 Player = Agent | None  # None is the caller, whose actions come through `advance`
+
+
+@cache
+def _bound_advance() -> Callable[..., int]:
+    slots, views, chosen, actions, models = (
+        np.empty(0, kind) for kind in (SLOT, VIEW, bool, np.int64, MODEL)
+    )
+    return bind(episodes.advance, slots, views, np.empty((0, 0), np.int8), chosen, actions, models, models)
 
 
 class Driver:
@@ -71,10 +81,10 @@ class Driver:
         It is the next deal if the game is between deals and not to be `fresh`, and otherwise a new game.
         Where no seat is the caller's, that plays a whole episode.
         """
-        chosen = self._all if chosen is None else np.ascontiguousarray(chosen, bool)
-        self.slots["ended"][chosen] = True
+        where = slice(None) if chosen is None else chosen
+        self.slots["ended"][where] = True
         if fresh:
-            self.slots["game"]["phase"][chosen] = OVER
+            self.slots["game"]["phase"][where] = OVER
         self.advance(self._no_actions, chosen)
 
     def take_up(self, chosen: Array) -> None:
@@ -82,11 +92,12 @@ class Driver:
         episodes.take_up(self.slots, self.views, self.masks, chosen, self.reward_model)
 
     def advance(self, actions: Array, chosen: Array | None = None) -> None:
-        """Make the caller's moves (int64, one a slot), and play on. If an agent fails, nothing changes.
+        """Make the caller's moves (one a slot), and play on. If an agent fails, nothing changes.
 
         A slot whose episode has ended ignores its action, and begins another.
         """
-        chosen = self._all if chosen is None else chosen
+        actions = np.ascontiguousarray(actions, np.int64)
+        chosen = self._all if chosen is None else np.ascontiguousarray(chosen, bool)
         if not self._agents:
             self._advance_parts(actions, chosen)
             return
@@ -101,13 +112,18 @@ class Driver:
                 array[:] = saved
             raise
 
-    def observe(self, encoder: Encoder, out: Array) -> None:
-        """Write an observation of each of `views` into `out`."""
-        models = self.model.packed
+    def observe(self, encoder: Encoder) -> Array:
+        """A new array, with an observation of each of `views`."""
+        out, fill, models = (
+            np.empty((len(self.views), encoder.size), np.float32),
+            encoder.bound,
+            self.model.packed,
+        )
         if len(self._parts) == 1:
-            encoder.fill(out, self.views, models)
+            fill(out, self.views, models)
         else:
-            run_each(lambda part: encoder.fill(out[part], self.views[part], models), self._parts)
+            run_each(lambda part: fill(out[part], self.views[part], models), self._parts)
+        return out
 
     def copy_games(self) -> Array:
         """An array of GAME. NumPy would copy it field by field, which is many times slower."""
@@ -118,12 +134,13 @@ class Driver:
         return checked_actions(agent, self.views[indices], self.slots["key"][indices])
 
     def _advance_parts(self, actions: Array, chosen: Array) -> int:
-        arrays = self.slots, self.views, self.masks, chosen, actions
-        models = self.reward_model, self._baseline_model
+        advance, rewards, baselines = _bound_advance(), self.reward_model, self._baseline_model
         if len(self._parts) == 1:
-            return episodes.advance(*arrays, *models)
-        parts: list[Any] = [(*(array[part] for array in arrays), *models) for part in self._parts]
-        return sum(run_each(lambda arguments: episodes.advance(*arguments), parts))
+            return advance(self.slots, self.views, self.masks, chosen, actions, rewards, baselines)
+        arrays = self.slots, self.views, self.masks, chosen, actions
+        return sum(
+            run_each(lambda part: advance(*[a[part] for a in arrays], rewards, baselines), self._parts)
+        )
 
     def _ask_agents(self) -> tuple[Array, Array]:
         """The actions of all the agents that are waited for, and which slots those are."""

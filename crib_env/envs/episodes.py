@@ -19,6 +19,7 @@ from crib_env.core.engine import (
     start_at,
 )
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import borrowed
 from crib_env.core.rng import START_STREAM, below, derive, uniform
 from crib_env.core.view import decision_key, fill_view
 from crib_env.envs.rewards import LUCK_FREE, forfeit_reward, luck_free_start, standing
@@ -56,7 +57,6 @@ SLOT = np.dtype(
         ("standings", np.float64, (2,)),  # as in rewards.standing, when last paid
         ("needs", np.int16, (2,)),  # when this deal began
         ("game", GAME),
-        ("spare", GAME),  # working space
     ],
     align=True,
 )
@@ -71,7 +71,7 @@ def advance(
     The caller's illegal move forfeits; an agent's must be legal. `views` and `masks` are left as those of
     whoever must decide next. Rewards come from the model in `models`, and baselines use their own.
     """
-    asking = 0
+    asking, masks = 0, borrowed(masks)
     for i in range(len(slots)):
         slot = slots[i]
         if chosen[i] and not (slot["one_game"] and slot["game"]["phase"] == OVER):
@@ -195,7 +195,7 @@ def _pay(slot: Record, model: Record) -> None:
     for seat in range(_seats_paid(slot)):
         if kind == LUCK_FREE and cut:
             mine, theirs = slot["needs"][seat], slot["needs"][1 - seat]
-            slot["standings"][seat] = luck_free_start(game, slot["spare"], seat, mine, theirs, model)
+            slot["standings"][seat] = luck_free_start(game, seat, mine, theirs, model)
         now = standing(game, seat, kind, model)
         rewards[seat], slot["standings"][seat] = now - slot["standings"][seat], now
     if _seats_paid(slot) == 1:

@@ -2,10 +2,11 @@
 
 from crib_env.core.actions import THROWN
 from crib_env.core.deck import rank_of
-from crib_env.core.engine import OVER, discard, game_points_won
+from crib_env.core.engine import GAME, OVER, discard, game_points_won
 from crib_env.core.jit import Record, kernel
+from crib_env.core.memory import scratch
 from crib_env.core.scoring import heels_points
-from crib_env.model.board import game_value, value_with_cards
+from crib_env.model.board import game_value, shows_with, value_with_shows
 from crib_env.model.discarding import best_mean_discard
 
 REWARDS = ("win", "game_points", "points", "win_chance", "luck_free")
@@ -35,11 +36,20 @@ def forfeit_reward(game: Record, reward: int) -> float:
 
 
 @kernel
-def _value_at_cut(game: Record, seat: int, mine: int, theirs: int, starter: int, model: Record) -> float:
-    heels = heels_points(rank_of(starter))
-    if game["dealer"] == seat:
-        return value_with_cards(game, model, mine - heels, theirs, starter, 0)
-    return 1 - value_with_cards(game, model, theirs - heels, mine, starter, 0)
+def _outcome_of_cut(game: Record, starter: int) -> tuple[int, int, int]:
+    """Heels, the pone's show and the dealer's."""
+    pone_show, dealer_show = shows_with(game, starter)
+    return heels_points(rank_of(starter)), pone_show, dealer_show
+
+
+@kernel
+def _value_at_cut(
+    outcome: tuple[int, int, int], dealing: bool, mine: int, theirs: int, model: Record
+) -> float:
+    heels, pone_show, dealer_show = outcome
+    dealer, pone = (mine, theirs) if dealing else (theirs, mine)
+    value = value_with_shows(model, dealer - heels, pone, pone_show, dealer_show, 0)
+    return value if dealing else 1 - value
 
 
 @kernel
@@ -47,27 +57,31 @@ def _mean_over_cuts(game: Record, seat: int, mine: int, theirs: int, model: Reco
     dealt = 0
     for i in range(6):
         dealt |= 1 << game["dealt"][0, i] | 1 << game["dealt"][1, i]
-    total = 0.0
+    total, value, previous = 0.0, 0.0, (-1, -1, -1)
     for starter in range(52):
         if not dealt >> starter & 1:
-            total += _value_at_cut(game, seat, mine, theirs, starter, model)
+            outcome = _outcome_of_cut(game, starter)
+            if outcome != previous:  # most starters of one rank come to the same
+                value, previous = _value_at_cut(outcome, game["dealer"] == seat, mine, theirs, model), outcome
+            total += value
     return total / 40
 
 
 @kernel
-def luck_free_start(game: Record, spare: Record, seat: int, mine: int, theirs: int, model: Record) -> float:
+def luck_free_start(game: Record, seat: int, mine: int, theirs: int, model: Record) -> float:
     """The standing from which the luck-free reward measures a deal, once both have discarded.
 
     It is the value with the real cards, less what the seat's discard gained over the heuristic's on average
     over the 40 starters. So the deal's rewards sum to the new value, less terms whose mean no choice can
-    move. `mine` and `theirs` are the needs when the deal began. `spare` is a game to overwrite.
+    move. `mine` and `theirs` are the needs when the deal began.
     """
-    start = _value_at_cut(game, seat, mine, theirs, game["starter"], model)
+    start = _value_at_cut(_outcome_of_cut(game, game["starter"]), game["dealer"] == seat, mine, theirs, model)
     six = game["dealt"][seat]
     usual = best_mean_discard(six, game["dealer"] == seat, model)
     first, second = six[THROWN[usual, 0]], six[THROWN[usual, 1]]
     if first == game["discards"][seat, 0] and second == game["discards"][seat, 1]:
         return start
+    spare = scratch(1, GAME)[0]
     spare["dealer"] = game["dealer"]
     for player in range(2):
         for i in range(6):

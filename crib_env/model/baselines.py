@@ -3,14 +3,15 @@
 import numpy as np
 
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, legal_actions, take_action
-from crib_env.core.deck import copies, hand_index, pips
+from crib_env.core.deck import copies, hand_index, lowest_bit, pips
 from crib_env.core.engine import NOBODY, seat_to_act
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import scratch
 from crib_env.core.rng import below
-from crib_env.core.scoring import FOUR_CARD_POINTS, flush_points, peg_points, push
+from crib_env.core.scoring import FOUR_CARD_POINTS, flush_points, peg_points, points_by_rank, push
 from crib_env.core.view import decision_key, fill_view, is_discarding, opp_cards_left, pile_of
 from crib_env.model.discarding import best_mean_discard, kept_cards
-from crib_env.model.replies import fill_odds, fill_replies
+from crib_env.model.replies import fill_odds, mean_reply
 
 BASELINES = ("random", "greedy", "heuristic")
 RANDOM, GREEDY, HEURISTIC = range(3)
@@ -24,10 +25,7 @@ def pick(actions: int, key: int) -> int:
         n, rest = n + 1, rest & (rest - 1)
     for _ in range(below(key, n)):
         actions &= actions - 1
-    action = 0
-    while action < N_ACTIONS - 1 and not actions >> action & 1:
-        action += 1
-    return action
+    return lowest_bit(actions) if actions else N_ACTIONS - 1
 
 
 @kernel
@@ -60,20 +58,16 @@ def heuristic_action(view: Record, model: Record) -> int:
     """The best mean hand and crib; then the most points less the expected reply, high cards first."""
     if is_discarding(view):
         return best_mean_discard(view["hand"], view["dealer"], model)
-    scratch = np.empty((2, 13))
-    odds, chances = scratch[0], scratch[1]
-    whole, held = fill_odds(odds, view, model, doubted=0), opp_cards_left(view)
-    legal, best, best_worth = legal_actions(view), 0, -99.0
-    for rank in range(13):
-        if legal >> (N_DISCARDS + rank) & 1:
-            pile, count = push(pile_of(view), rank), view["count"] + pips(rank)
-            replies = fill_replies(chances, odds, whole, held, pile, count)
-            worth = peg_points(pile, count) + 0.005 * rank
-            for reply in range(13):
-                worth -= chances[reply] * copies(replies, reply)
-            if worth > best_worth:
-                best, best_worth = N_DISCARDS + rank, worth
-    return best
+    odds = scratch(13, np.float64)
+    whole, held = fill_odds(odds, view, model, 0), opp_cards_left(view)
+    legal, best, best_worth, pile = legal_actions(view) >> N_DISCARDS, 0, -99.0, pile_of(view)
+    points = points_by_rank(pile, view["count"])
+    while legal:
+        rank, legal = lowest_bit(legal), legal & (legal - 1)
+        reply = mean_reply(odds, whole, held, push(pile, rank), view["count"] + pips(rank))
+        worth = copies(points, rank) + 0.005 * rank - reply
+        best, best_worth = rank if worth > best_worth else best, max(worth, best_worth)
+    return N_DISCARDS + best
 
 
 @kernel

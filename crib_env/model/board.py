@@ -80,7 +80,8 @@ def fill_before_show(out: Array, board: Array, hands: Array, cribs: Array) -> No
     """
     dealer_shows = np.zeros(2 * MAX_SHOW + 1)
     for hand in range(MAX_SHOW + 1):
-        dealer_shows[hand : hand + MAX_SHOW + 1] += hands[DEALER, hand] * cribs
+        for crib in range(MAX_SHOW + 1):
+            dealer_shows[hand + crib] += hands[DEALER, hand] * cribs[crib]
 
     # Values with only the dealer's show, and only the crib, left to count.
     pone_waits, crib_left = np.zeros((SIZE, SIZE)), np.zeros((SIZE, SIZE))
@@ -95,7 +96,8 @@ def fill_before_show(out: Array, board: Array, hands: Array, cribs: Array) -> No
 
     for mine in range(SIZE):
         for theirs in range(SIZE):
-            out[:, mine, theirs] = board[mine, theirs]
+            for show in range(SHOWS):
+                out[PONE, mine, theirs, show] = out[DEALER, mine, theirs, show] = board[mine, theirs]
             if mine == 0 or theirs == 0:
                 continue
             for show in range(MAX_SHOW + 1):
@@ -143,12 +145,32 @@ def value_with_cards(game: Record, model: Record, dealer: int, pone: int, starte
 
     `played` cards have been laid. This reads hidden cards: it may judge play, but never inform it.
     """
-    board, pegging = model["board"], model["pegging_left"]
+    pone_show, dealer_show = shows_with(game, starter)
+    return value_with_shows(model, dealer, pone, pone_show, dealer_show, played)
+
+
+@kernel
+def shows_with(game: Record, starter: int) -> tuple[int, int]:
+    """What the pone will count, and the dealer with the crib."""
+    dealer_show = hand_points(game, game["dealer"], starter) + crib_points(game, starter)
+    return hand_points(game, 1 - game["dealer"], starter), dealer_show
+
+
+@kernel
+def value_with_shows(
+    model: Record, dealer: int, pone: int, pone_show: int, dealer_show: int, played: int
+) -> float:
+    board, pegging, value = model["board"], model["pegging_left"], 0.0
     if dealer <= 0:
         return board[on_board(0, pone)]
-    pone_show = hand_points(game, 1 - game["dealer"], starter)
-    dealer_show = hand_points(game, game["dealer"], starter) + crib_points(game, starter)
-    value = 0.0
+    if max(dealer, pone) <= MAX_NEED and min(dealer - dealer_show, pone - pone_show) > model["most_pegged"]:
+        for i in range(pegging.shape[1]):  # nobody goes out, which spares the checks below
+            p, d = (
+                pone - pone_show - pegging[played, i, PONE],
+                dealer - dealer_show - pegging[played, i, DEALER],
+            )
+            value += 1 - board[p & 127, d & 127]
+        return value / pegging.shape[1]
     for i in range(pegging.shape[1]):
         d, p = after_pegging(dealer, pone, pegging[played, i, PONE], pegging[played, i, DEALER])
         value += after_show(board, d, p, pone_show, dealer_show)

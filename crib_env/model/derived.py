@@ -8,6 +8,7 @@ from crib_env.core.deck import HAND_INDEX, HANDS, JACK
 from crib_env.core.jit import Array, kernel
 from crib_env.core.scoring import MAX_SHOW, RANK_POINTS
 from crib_env.model.board import SHOWS, SIZE, fill_before_play, fill_before_show, solve_board
+from crib_env.model.discarding import crib_terms
 from crib_env.model.statistics import HAND_WAYS, STATISTICS
 
 NO_RANK = 13
@@ -24,11 +25,14 @@ MODEL = np.dtype(
         ("hands", np.float64, STATISTICS["hands"]),
         ("mean_crib", np.float32),
         ("crib_means", np.float32, (2, 13, 13, 13)),  # by my role, my two ranks and the starter's
+        ("crib_sums", np.float64, (2, 13, 13)),  # of those, over a whole pack of starters
         ("crib_shifts", np.float32, (2, 13, 13, 13)),  # the change in that mean for a rank that I keep
+        ("crib_terms", np.float32, (2, 13, 13, 14)),  # see discarding.crib_terms
         ("holds", np.float32, (2, 14, 14, 14, 13)),  # `keeps` for one more rank, given up to three shown
         ("peg_tails", np.float32, STATISTICS["pegs"]),  # the chance of each total or more
         ("peg_means", np.float32, STATISTICS["pegs"][:-1]),
         ("pegging_left", np.int8, STATISTICS["pegging_left"]),
+        ("most_pegged", np.int8),  # of those
         ("keeps", np.float32, STATISTICS["keeps"]),
         ("throws", np.float32, STATISTICS["throws"]),
     ],
@@ -42,6 +46,7 @@ def derive(statistics: Mapping[str, Array], stakes: tuple[int, int, int]) -> Arr
     model = out[0]
     for name in ("pegging_left", "keeps", "throws"):
         model[name] = statistics[name]
+    model["most_pegged"] = model["pegging_left"].max()
     total = statistics["totals"].sum(dtype=np.float64)
     model["board"] = solve_board(
         statistics["totals"] / total, statistics["goes_out"] / total, np.array(stakes)
@@ -63,6 +68,8 @@ def derive(statistics: Mapping[str, Array], stakes: tuple[int, int, int]) -> Arr
         model["stage_values"][..., stage] = values.transpose(0, 3, 1, 2)
 
     _fill_crib_means(model["crib_means"], model["crib_shifts"], model["throws"])
+    model["crib_sums"] = 4 * model["crib_means"].sum(axis=-1, dtype=np.float64)
+    model["crib_terms"] = crib_terms(model["crib_means"], model["crib_shifts"])
     _fill_holds(model["holds"], model["keeps"] * HAND_WAYS)
     model["peg_tails"] = statistics["pegs"][..., ::-1].cumsum(axis=-1)[..., ::-1]
     model["peg_means"] = model["peg_tails"][..., 1:].sum(axis=-1)

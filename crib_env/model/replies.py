@@ -1,12 +1,13 @@
 """What the opponent may hold in the play, and how they may answer a card."""
 
-from crib_env.core.deck import copies, highest_bit, pips, rank_of
+from crib_env.core.deck import FULL_PACK, copies, lowest_bit, pips, rank_of, ranks_in
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.scoring import EMPTY_PILE, fits, points_by_rank, push
+from crib_env.core.scoring import EMPTY_PILE, FITTING, fits, points_by_rank, push
 from crib_env.core.view import opp_go_room, unseen_tally
 from crib_env.model.derived import NO_RANK
 
 DOUBT = 0.15  # about how often a player holds back a card that would peg more
+TINY = 1e-300
 
 
 @kernel
@@ -19,7 +20,9 @@ def passed_over(view: Record) -> int:
             pile, count = EMPTY_PILE, 0
         if count > 0 and not view["mine"][i]:
             points = points_by_rank(pile, count)
-            for rank in range(13):
+            scoring = ranks_in(points)
+            while scoring:
+                rank, scoring = lowest_bit(scoring) >> 2, scoring & (scoring - 1)
                 ranks |= (copies(points, rank) > copies(points, laid)) << rank
         pile, count = push(pile, laid), count + pips(laid)
     return ranks
@@ -64,20 +67,49 @@ def fill_replies(chances: Array, odds: Array, whole: float, held: int, pile: int
 
     What is left of 1 is the chance of a go. Returns each reply's points, packed like a tally.
     """
-    points, levels = points_by_rank(pile, count), 0
+    points, better, none_better = points_by_rank(pile, count), 0.0, 1.0
     for rank in range(13):
         chances[rank] = odds[rank] * fits(count, rank)
-        levels |= (chances[rank] > 0) << copies(points, rank)
-    better, none_better = 0.0, 1.0
-    while levels:
-        level = highest_bit(levels)
-        levels, part = levels - (1 << level), 0.0
-        for rank in range(13):
-            part += chances[rank] * (copies(points, rank) == level)
-        better += part
-        none = chance_of_none(better, whole, held)
-        share = (none_better - none) / part
-        for rank in range(13):
-            chances[rank] *= share if copies(points, rank) == level else 1.0
+    left = ranks_in(points)
+    quiet = (FITTING[count] & FULL_PACK >> 2) - left
+    while left:
+        richest, part = _richest(points, left, odds)
+        left, better = left - richest, better + part
+        none = chance_of_none(better, whole, held) if part > 0 else none_better
+        while richest:
+            rank, richest = lowest_bit(richest) >> 2, richest & (richest - 1)
+            chances[rank] *= (none_better - none) / max(part, TINY)
         none_better = none
+    part = 0.0
+    for rank in range(13):
+        part += odds[rank] if copies(quiet, rank) else 0.0
+    share = (none_better - chance_of_none(better + part, whole, held)) / part if part > 0 else 1.0
+    for rank in range(13):
+        chances[rank] *= share if copies(quiet, rank) else 1.0
     return points
+
+
+@kernel
+def mean_reply(odds: Array, whole: float, held: int, pile: int, count: int) -> float:
+    """The mean points of the replies of `fill_replies`."""
+    points, better, none_better, mean = points_by_rank(pile, count), 0.0, 1.0, 0.0
+    left = ranks_in(points)
+    while left:
+        richest, part = _richest(points, left, odds)
+        left, better = left - richest, better + part
+        none = chance_of_none(better, whole, held) if part > 0 else none_better
+        mean, none_better = mean + (none_better - none) * copies(points, lowest_bit(richest) >> 2), none
+    return mean
+
+
+@kernel
+def _richest(points: int, ranks: int, odds: Array) -> tuple[int, float]:
+    """Those of the tally `ranks` that peg the most `points`, and the sum of their odds."""
+    richest, most, part = 0, 0, 0.0
+    while ranks:
+        rank, lowest = lowest_bit(ranks) >> 2, ranks & -ranks
+        pegs, ranks = copies(points, rank), ranks - lowest
+        richest = richest * (pegs <= most) + lowest * (pegs >= most)
+        part = (part if pegs <= most else 0.0) + (odds[rank] if pegs >= most else 0.0)
+        most = max(most, pegs)
+    return richest, part

@@ -10,7 +10,7 @@ import numpy as np
 from crib_agents.analysis.win_chances import DIGITS, move_chances
 from crib_env.agent import Agent
 from crib_env.cards import DECK, RANKS, Cards, card_number, pretty
-from crib_env.core.deck import FULL_PACK, copies, hand_index, pips, rank_of, tally_of
+from crib_env.core.deck import copies, hand_index, pips, rank_of
 from crib_env.core.scoring import RANK_POINTS, peg_points, push, show_points
 from crib_env.core.view import opp_cards_left, pile_of
 from crib_env.model import first_model
@@ -132,7 +132,7 @@ def _discard_figures(view: SeatView, action: int, suits_ignored: bool) -> dict[s
         "hand_mean": fmean(counts),
         "hand_min": min(counts),
         "hand_max": max(counts),
-        "crib_mean": crib_mean(six, FULL_PACK - tally_of(six), action, role, model),
+        "crib_mean": crib_mean(six, action, role, model),
         "pegging_mean": pegged - given_up,
     }
 
