@@ -6,6 +6,8 @@ opponents:
   self: 0.5
   snapshots: 0.15
   heuristic: 0.35
+league:
+  both_seats: true
 ppo:
   learning_rate: 3e-3
   gae_lambda: 0.7

@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
-from crib_env.core.deck import pips, rank_of
+from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN
+from crib_env.core.deck import lowest_bit, pips, rank_of
 from crib_env.core.jit import Array, kernel
+from crib_env.core.memory import borrowed, scratch
 from crib_env.core.scoring import MAX_COUNT
 from crib_env.encoders import feature_layout as f
 from crib_env.encoders.observation import CARD_UNIT, HAND_AT, VIEW_SIZE
@@ -28,7 +29,6 @@ RANK_AT = f.RANK_SIZE
 NEW_COUNT_AT = RANK_AT + 13
 NEIGHBOURS_AT = NEW_COUNT_AT + MAX_COUNT
 CARD_SIZE = NEIGHBOURS_AT + 10
-MOST_CARDS = 4
 
 
 class Inputs(NamedTuple):
@@ -36,25 +36,37 @@ class Inputs(NamedTuple):
 
     decisions: Any  # (n, DECISION_SIZE)
     discards: Any  # (d, 15, DISCARD_SIZE)
-    cards: Any  # (n - d, MOST_CARDS, CARD_SIZE): the ranks that may be laid, then zeros
+    cards: Any  # (c, CARD_SIZE): every rank that may be laid, in every other decision
     rows: Any  # (n,): the observation that each decision came from
     discard_places: Any  # (d, 15): each move's place in the flattened (n, 28) logits
-    card_places: Any  # (n - d, MOST_CARDS): the same; padding points at a discard, which is masked
+    card_places: Any  # (c,): the same
+    card_owners: Any  # (c,): each card's decision, counted from the first that is not a discard
 
 
 def arrange(observations: Array) -> Inputs:
+    observations = np.ascontiguousarray(observations, np.float32)
     discarding = observations[:, VIEW_SIZE + f.DISCARDING] > 0
-    n, d = len(observations), int(discarding.sum())
+    n, d, c = len(observations), int(discarding.sum()), _count_cards(observations)
     inputs = Inputs(
         np.zeros((n, DECISION_SIZE), np.float32),
         np.zeros((d, N_DISCARDS, DISCARD_SIZE), np.float32),
-        np.zeros((n - d, MOST_CARDS, CARD_SIZE), np.float32),
+        np.zeros((c, CARD_SIZE), np.float32),
         np.argsort(~discarding, kind="stable"),
         np.empty((d, N_DISCARDS), np.int64),
-        np.empty((n - d, MOST_CARDS), np.int64),
+        *np.empty((2, c), np.int64),
     )
-    _fill(np.ascontiguousarray(observations, np.float32), *inputs)
+    _fill(observations, *inputs)
     return inputs
+
+
+@kernel
+def _count_cards(observations: Array) -> int:
+    cards = 0
+    for i in range(len(observations)):
+        if not observations[i, VIEW_SIZE + f.DISCARDING] > 0:
+            for rank in range(13):
+                cards += observations[i, VIEW_SIZE + f.RANKS_AT + rank * f.RANK_SIZE + f.LEGAL] != 0
+    return cards
 
 
 @kernel
@@ -66,8 +78,10 @@ def _fill(
     rows: Array,
     discard_places: Array,
     card_places: Array,
+    card_owners: Array,
 ) -> None:
-    d = len(discards)
+    observations, decisions = borrowed(observations), borrowed(decisions)
+    discards, cards, d, c = borrowed(discards), borrowed(cards), len(discards), 0
     for i in range(len(rows)):
         observation, first_place = observations[rows[i]], rows[i] * N_ACTIONS
         features, decision = observation[VIEW_SIZE:], decisions[i]
@@ -77,20 +91,25 @@ def _fill(
             _fill_discards(discards[i], decision, observation, features)
             for option in range(N_DISCARDS):
                 discard_places[i, option] = first_place + option
-        else:
-            _fill_cards(cards[i - d], card_places[i - d], first_place, decision, features)
+            continue
+        ranks = _fill_cards(cards[c:], decision, features)
+        while ranks:
+            card_places[c], card_owners[c] = first_place + N_DISCARDS + lowest_bit(ranks), i - d
+            ranks, c = ranks & (ranks - 1), c + 1
 
 
 @kernel
 def _fill_discards(out: Array, decision: Array, observation: Array, features: Array) -> None:
-    best = 0
+    ranks, best = scratch(6, np.uint8), 0
+    for place in range(6):
+        ranks[place] = rank_of(int(observation[HAND_AT + place] * CARD_UNIT) - 1)
     for option in range(N_DISCARDS):
         for k in range(f.DISCARD_SIZE):
             out[option, k] = features[f.DISCARDS_AT + option * f.DISCARD_SIZE + k]
-        for place in range(6):
-            rank = rank_of(int(observation[HAND_AT + place] * CARD_UNIT) - 1)
-            thrown = place == THROWN[option, 0] or place == THROWN[option, 1]
-            out[option, (THROWN_AT if thrown else KEPT_AT) + rank] += 1
+        for i in range(4):
+            out[option, KEPT_AT + ranks[KEPT[option, i]]] += 1
+        for i in range(2):
+            out[option, THROWN_AT + ranks[THROWN[option, i]]] += 1
         if out[option, f.FULL_GAP] > out[best, f.FULL_GAP]:
             best = option
     for k in range(f.DISCARD_SIZE):
@@ -98,15 +117,16 @@ def _fill_discards(out: Array, decision: Array, observation: Array, features: Ar
 
 
 @kernel
-def _fill_cards(out: Array, places: Array, first_place: int, decision: Array, features: Array) -> None:
+def _fill_cards(out: Array, decision: Array, features: Array) -> int:
+    """Returns the ranks that may be laid, as a bit set."""
     count = min(round(features[f.PLAY_AT + f.COUNT] * MAX_COUNT), MAX_COUNT - 1)
     decision[COUNT_AT + count] = 1
-    n = best = 0
+    ranks = n = best = 0
     for rank in range(13):
         at = f.RANKS_AT + rank * f.RANK_SIZE
         if not features[at + f.LEGAL]:
             continue
-        places[n] = first_place + N_DISCARDS + rank
+        ranks |= 1 << rank
         for k in range(f.RANK_SIZE):
             out[n, k] = features[at + k]
         out[n, RANK_AT + rank] = out[n, NEW_COUNT_AT + count + pips(rank) - 1] = 1
@@ -117,7 +137,6 @@ def _fill_cards(out: Array, places: Array, first_place: int, decision: Array, fe
         if out[n, f.NET] > out[best, f.NET]:
             best = n
         n += 1
-    for spare in range(n, MOST_CARDS):
-        places[spare] = first_place + spare
-    for k in range(f.RANK_SIZE):
+    for k in range(f.RANK_SIZE if n else 0):
         decision[BEST_RANK_AT + k] = out[best, k]
+    return ranks

@@ -24,6 +24,7 @@ class Backend(Protocol):
 
     def linear(self, layer: str, x: Any) -> Any: ...
     def relu(self, x: Any) -> Any: ...
+    def take(self, x: Any, rows: Any) -> Any: ...
     def zeros(self, n: int) -> Any: ...
     def convert(self, array: Array) -> Any: ...
 
@@ -90,12 +91,13 @@ class Structured(Network):
         n, d = len(x.rows), len(x.discards)
 
         board = b.linear("board", x.decisions[:d, :BOARD_SIZE])
-        hidden = b.relu(b.linear("discard_1", x.discards) + board[:, None])
-        discards = b.linear("discard_out", hidden) + b.linear("discard_direct_out", x.discards)
+        hidden = b.linear("discard_1", x.discards) + board[:, None]
+        discards = b.linear("discard_out", b.relu(hidden)) + b.linear("discard_direct_out", x.discards)
 
         position = b.relu(b.linear("position_1", x.decisions[d:, : inputs.BEST_DISCARD_AT]))
-        hidden = b.relu(b.linear("card_1", x.cards) + b.linear("position_2", position)[:, None])
-        hidden = b.relu(b.linear("card_2", hidden))
+        hidden = b.linear("card_1", x.cards)
+        hidden += b.take(b.linear("position_2", position), x.card_owners)
+        hidden = b.relu(b.linear("card_2", b.relu(hidden)))
         cards = b.linear("card_out", hidden) + b.linear("card_direct_out", x.cards)
 
         logits = b.zeros(n * N_ACTIONS)
@@ -152,6 +154,9 @@ class NumpyBackend:
 
     def relu(self, x: Array) -> Array:
         return np.maximum(x, 0, out=x)
+
+    def take(self, x: Array, rows: Array) -> Array:
+        return x.take(rows, axis=0)
 
     def zeros(self, n: int) -> Array:
         return np.zeros(n, np.float32)

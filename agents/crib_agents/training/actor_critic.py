@@ -9,10 +9,11 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
 from crib_agents.policy.network import Network
-from crib_env.core.jit import Array
+from crib_agents.training.rollouts import Decisions
+from crib_env.core.jit import Array, kernel
 from crib_env.errors import CribError
 
-ILLEGAL = -50.0  # a logit's distance behind the best: never drawn, yet its exponential is no denormal
+ILLEGAL = -50.0  # a logit's distance behind the best: as good as never, yet its exponential is no denormal
 
 
 class DivergedError(CribError):
@@ -20,29 +21,37 @@ class DivergedError(CribError):
 
 
 class TorchBackend(nn.ModuleDict):
-    """The layers of a `Network`, by name."""
+    """The layers of a `Network`, by name. Weights are float32, whatever the `precision` of the sums."""
 
-    def __init__(self, network: Network, device: torch.device) -> None:
+    def __init__(
+        self, network: Network, device: torch.device, precision: torch.dtype = torch.float32
+    ) -> None:
         super().__init__({name: nn.Linear(n_in, n_out) for name, (n_out, n_in) in network.layers().items()})
         for name, weight in self.named_parameters():
             if name.endswith(("bias", "out.weight")):
                 nn.init.zeros_(weight)
             else:
                 nn.init.normal_(weight, std=weight.shape[1] ** -0.5)
-        self.device = device
+        self.device, self.precision = device, precision
         self.to(device)
 
     def linear(self, layer: str, x: Tensor) -> Tensor:
-        return self[layer](x)
+        weights = self[layer]
+        return nn.functional.linear(x, weights.weight.to(self.precision), weights.bias.to(self.precision))
 
     def relu(self, x: Tensor) -> Tensor:
         return x.relu_()
 
+    def take(self, x: Tensor, rows: Tensor) -> Tensor:
+        return x.index_select(0, rows)
+
     def zeros(self, n: int) -> Tensor:
-        return torch.zeros(n, device=self.device)
+        return torch.zeros(n, dtype=self.precision, device=self.device)
 
     def convert(self, array: Array) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return torch.as_tensor(
+            array, dtype=self.precision if array.dtype.kind == "f" else None, device=self.device
+        )
 
     def export(self) -> dict[str, Array]:
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.state_dict().items()}
@@ -51,42 +60,75 @@ class TorchBackend(nn.ModuleDict):
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
 
-class ActorCritic(MaskableActorCriticPolicy):
-    """Has the three methods that MaskablePPO calls to learn. To play, use `PolicyAgent`."""
+def pick_precision(name: str, device: torch.device) -> torch.dtype:
+    """`auto` is bfloat16 on a device that has instructions for it. Elsewhere it is many times slower."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
-    def __init__(self, *args: Any, network: Network, device: torch.device, **kwargs: Any) -> None:
-        self.network, self._device = network, device
+
+class ActorCritic(MaskableActorCriticPolicy):
+    """What MaskablePPO needs to learn. It takes observations already prepared. To play, use `PolicyAgent`."""
+
+    def __init__(self, *args: Any, network: Network, layers: TorchBackend, **kwargs: Any) -> None:
+        self.network, self._unregistered = network, (layers,)  # a module can hold none before it is set up
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Callable[[float], float]) -> None:
-        self.layers = TorchBackend(self.network, self._device)
+        (self.layers,) = self._unregistered
         self.optimizer = self.optimizer_class(self.parameters(), **self.optimizer_kwargs)
 
-    def forward(
-        self, obs: Any, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._judge(obs, action_masks)
-        if not (log_chances.sum() + values.sum()).isfinite():
+    def prepare(self, observations: Array) -> Any:
+        return self.network.prepare(self.layers, observations)
+
+    @torch.no_grad()
+    def decide(self, observations: Array, masks: Array, rng: np.random.Generator) -> Decisions:
+        """Draw a legal action in each game."""
+        x = self.prepare(observations)
+        logits, values = (output.float().cpu().numpy() for output in self._outputs(x))
+        actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
+        _draw(actions, log_probs, np.ascontiguousarray(logits), masks, rng.random(len(masks)))
+        if not np.isfinite(log_probs.sum() + values.sum()):
             raise DivergedError("The network's outputs are no longer finite.")
-        totals = log_chances.exp().cumsum(dim=1)
-        draws = torch.rand(len(totals), 1, device=totals.device).clamp(1e-7, 1 - 1e-6) * totals[:, -1:]
-        actions = torch.searchsorted(totals, draws)
-        return actions[:, 0], values, log_chances.gather(1, actions)[:, 0]
+        return Decisions(observations, x, masks, actions, log_probs, values)
+
+    @torch.no_grad()
+    def values_of(self, observations: Array) -> Array:
+        return self.network.values(self.layers, self.prepare(observations)).float().cpu().numpy()
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_chances, values = self._judge(obs, action_masks)
-        entropy = -(log_chances.exp() * log_chances).sum(dim=1)
-        return values, log_chances.gather(1, actions[:, None])[:, 0], entropy
+        logits, values = (output.float() for output in self._outputs(obs))
+        logits = torch.where(action_masks, logits, -np.inf)
+        log_probs = (logits - logits.detach().amax(dim=1, keepdim=True)).clamp(min=ILLEGAL).log_softmax(dim=1)
+        entropy = -(log_probs.exp() * log_probs).sum(dim=1)
+        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.network.values(self.layers, self.network.prepare(self.layers, obs.cpu().numpy()))
+    def _outputs(self, x: Any) -> tuple[Tensor, Tensor]:
+        return self.network.logits(self.layers, x), self.network.values(self.layers, x)
 
-    def _judge(self, obs: Tensor, masks: Tensor | Array) -> tuple[Tensor, Tensor]:
-        """The log of each action's chance, and the critic's values."""
-        x = self.network.prepare(self.layers, obs.cpu().numpy())
-        legal = torch.as_tensor(masks, device=obs.device, dtype=torch.bool)
-        logits = torch.where(legal, self.network.logits(self.layers, x), -np.inf)
-        logits = (logits - logits.detach().amax(dim=1, keepdim=True)).clamp(min=ILLEGAL)
-        return logits.log_softmax(dim=1), self.network.values(self.layers, x)
+
+@kernel
+def _draw(actions: Array, log_probs: Array, logits: Array, masks: Array, uniforms: Array) -> None:
+    """Sample the softmax over legal actions. Few are legal, so this is several times quicker than torch."""
+    weights, legal = np.empty(logits.shape[1], np.float32), np.zeros(logits.shape[1] + 1, np.int64)
+    for i in range(len(logits)):
+        n, most, total = 0, np.float32(-np.inf), 0.0
+        for action in range(logits.shape[1]):
+            legal[n] = action
+            n += masks[i, action] != 0
+        for k in range(n):
+            most = max(most, logits[i, legal[k]])
+        for k in range(n):
+            weights[k] = np.exp(logits[i, legal[k]] - most)
+            total += weights[k]
+        k, left = 0, uniforms[i] * total - weights[0]
+        while left >= 0 and k < n - 1:
+            k += 1
+            left -= weights[k]
+        actions[i], log_probs[i] = legal[k], logits[i, legal[k]] - most - np.log(total)

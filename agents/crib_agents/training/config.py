@@ -62,6 +62,7 @@ class PpoConfig(Section):
 class LeagueConfig(Section):
     snapshot_steps: int = Field(default=1_000_000, ge=1)
     size: int = Field(default=12, ge=1, le=200)
+    both_seats: bool = False
     focus: float = Field(default=50.0, ge=0, le=500)
 
 
@@ -98,6 +99,7 @@ class Config(Section):
     opponents: dict[str, Size] = {"heuristic": 0.35, "self": 0.5, "snapshots": 0.15}
     rival: str = "heuristic"
     device: str = "cpu"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     threads: int = Field(default=1, ge=1, le=1024)
     checkpoint_seconds: float = Field(default=20.0, ge=0)
     env: EnvConfig = EnvConfig()

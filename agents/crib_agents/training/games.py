@@ -1,7 +1,7 @@
 """The games that a run learns from: a lean `VecEnv` whose rewards are all of about one size."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NoReturn
 
 import numpy as np
 
@@ -51,7 +51,6 @@ class TrainingGames(BatchVecEnv):
         super().__init__(batch)
         self.model, self.slots = batch.model, batch.slots
         self.played, self.won = np.zeros((2, env.games), np.int64)
-        self._infos: list[dict[str, Any]] = [{}] * env.games
 
         # A point is worth ten times more in a close finish than in a rout, and so is its noise. Scaling a
         # whole deal by a number known at its start changes no best move, and lets every deal teach.
@@ -61,10 +60,16 @@ class TrainingGames(BatchVecEnv):
                 np.abs(leverage(batch.reward_model["board"][0])) + LEAST_LEVERAGE
             )
 
-    def seat(self, opponents: Sequence[Agent], choice: Array) -> Array:
-        """Seat `opponents[choice[i]]` in game i, start the counts afresh, and return the observations."""
-        self._batch.seat_opponents(opponents, choice)
+    def seat(self, opponents: Sequence[Agent | None], choice: Array) -> None:
+        """Seat `opponents[choice[i]]` in game i, and start the counts afresh. None is the learner again."""
+        self._batch.seat([None, *opponents], np.column_stack([np.zeros_like(choice), choice + 1]))
         self.played[:] = self.won[:] = 0
+
+    def seats(self) -> Array:
+        """Which seat the learner must act for in each game."""
+        return self.slots["seat"].astype(np.int64)
+
+    def observations(self) -> Array:
         return self._batch.observations()
 
     def positions(self) -> dict[str, Array]:
@@ -73,12 +78,15 @@ class TrainingGames(BatchVecEnv):
     def restore(self, positions: Mapping[str, Array]) -> None:
         restore_positions(self._batch, positions)
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+    def play(self, actions: Array) -> tuple[Array, Array]:
+        """The rewards by game and seat, and which episodes ended."""
         mine, theirs = np.minimum(self.slots["needs"], MAX_NEED).T
         dealing = self.slots["game"]["dealer"] == LEARNER
         scales = np.where(dealing, self._scales[mine, theirs], self._scales[theirs, mine])
-        self._batch.step(self._actions)
+        self._batch.step(actions)
         self.played += self.slots["margin"] != 0
         self.won += self.slots["margin"] > 0
-        rewards = self.slots["rewards"][:, LEARNER].astype(np.float32) * scales
-        return self._batch.observations(), rewards, self.slots["done"].copy(), self._infos
+        return self.slots["rewards"] * scales[:, None], self.slots["done"].copy()
+
+    def step_wait(self) -> NoReturn:
+        raise NotImplementedError("SB3's step has no room for two seats' rewards. Use play.")

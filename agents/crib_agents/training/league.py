@@ -48,9 +48,12 @@ class League:
         weights = np.exp(self.config.focus * (0.5 - np.array([s.win_rate for s in self.snapshots])))
         return weights / weights.sum()
 
-    def opponents(self, policy: Policy, update: int, rng: np.random.Generator) -> list[Agent]:
-        """The agents for one rollout, in the order of `names`. `policy` is the learner's."""
-        agents = {**self._fixed, SELF: PolicyAgent(policy)}
+    def opponents(self, policy: Policy, update: int, rng: np.random.Generator) -> list[Agent | None]:
+        """The agents for one rollout, in the order of `names`. `policy` is the learner's.
+
+        None stands for the learner itself, which then plays and learns from both seats.
+        """
+        agents = {**self._fixed, SELF: None if self.config.both_seats else PolicyAgent(policy)}
         if SNAPSHOTS in self.names:
             if update % TURN == 0:
                 self._begin_turn(policy, rng)

@@ -4,22 +4,22 @@ Each update seeds every generator from the run's seed and its own number, so a c
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
 from crib_agents.policy.file import Policy
 from crib_agents.policy.network import NETWORKS
-from crib_agents.training.actor_critic import ActorCritic, DivergedError
+from crib_agents.training.actor_critic import ActorCritic, DivergedError, TorchBackend, pick_precision
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.games import TrainingGames
 from crib_agents.training.league import League
 from crib_agents.training.muon import Muon
+from crib_agents.training.rollouts import Rollout
 from crib_env.agent import Agent
 from crib_env.encoders import get_encoder
 from crib_env.model import Model
@@ -32,29 +32,11 @@ def seed_for(config: Config, *purpose: int) -> int:
     return int(np.random.SeedSequence(config.seed, spawn_key=purpose).generate_state(1)[0])
 
 
-class LeanBuffer(MaskableRolloutBuffer):
-    """SB3's buffer without the copies of the observations that it makes to clear, flatten and batch them."""
+class _NoBuffer:
+    """MaskablePPO makes its buffer as it is built. The learner then hands it a `Rollout`."""
 
-    def reset(self) -> None:
-        if hasattr(self, "observations"):
-            self.pos, self.full = 0, False
-        else:
-            super().reset()
-
-    def get(self, batch_size: int | None = None) -> Any:
-        arrays = self.observations, self.actions, self.values, self.log_probs, self.advantages, self.returns
-        tensors = [torch.from_numpy(array).flatten(0, 1) for array in (*arrays, self.action_masks)]
-        # Neighbouring rows are different games at one moment, so a run of them is as good as a random draw.
-        starts = range(0, len(tensors[0]), batch_size or len(tensors[0]))
-        for start in np.random.permutation(starts):
-            yield MaskableRolloutBufferSamples(
-                *(t[start : start + starts.step].to(self.device) for t in tensors)
-            )
-
-
-class LeanPPO(MaskablePPO):
-    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
-        """The training games fill no `info`, so a Python loop over each is wasted."""
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
 
 
 class Learner:
@@ -79,35 +61,39 @@ class Learner:
         )
 
         ppo = config.ppo
-        torch.manual_seed(seed_for(config, WEIGHTS))
-        self.ppo = LeanPPO(
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed_for(config, WEIGHTS))
+            self.layers = TorchBackend(self.network, device, pick_precision(config.precision, device))
+        self.ppo = MaskablePPO(
             ActorCritic,
             self.games,
             n_steps=ppo.rollout_steps,
             batch_size=ppo.batch_size,
             n_epochs=ppo.epochs,
-            gamma=ppo.gamma,
-            gae_lambda=ppo.gae_lambda,
             clip_range=ppo.clip_range,
             vf_coef=ppo.value_weight,
             max_grad_norm=np.inf,  # see _before_step
-            rollout_buffer_class=LeanBuffer,
+            rollout_buffer_class=cast(Any, _NoBuffer),
             policy_kwargs={
                 "network": self.network,
-                "device": device,
+                "layers": self.layers,
                 "net_arch": [],
                 "optimizer_class": Muon,
                 "optimizer_kwargs": {"matrices": ppo.optimizer == "muon", "weight_decay": ppo.weight_decay},
             },
             device=device,
         )
-        actor_critic: Any = self.ppo.policy
-        self.layers = actor_critic.layers
-        self.optimizer = actor_critic.optimizer
+        self.actor = cast(ActorCritic, self.ppo.policy)
+        self.rollout = Rollout(
+            ppo.rollout_steps, config.env.games, ppo.batch_size, self.actor.prepare, device
+        )
+        self.ppo.rollout_buffer = cast(Any, self.rollout)
+        self.optimizer = self.actor.optimizer
+        self._weights = list(self.layers.parameters())
         self.optimizer.register_step_pre_hook(self._before_step)
         self.ppo.set_logger(Logger(None, []))
         self.games.seed(seed_for(config, DEALS, ranks.rank))
-        _, self._callback = self.ppo._setup_learn(config.steps)
+        self.games.reset()
 
     @property
     def steps(self) -> int:
@@ -120,9 +106,7 @@ class Learner:
     def update(self) -> dict[str, float]:
         """Gather one rollout and learn from it. Returns figures for the curves."""
         config, ppo, settings = self.config, self.ppo, self.config.ppo
-        seed = seed_for(config, UPDATES, self.updates, self.ranks.rank)
-        torch.manual_seed(seed)
-        np.random.seed(seed)  # for the order of the batches
+        self.rollout.rng = np.random.default_rng(seed_for(config, UPDATES, self.updates, self.ranks.rank))
         done = self.updates / self.total_updates
         ppo.ent_coef = settings.entropy + done * (settings.final_entropy - settings.entropy)
         ppo.lr_schedule = lambda _: (
@@ -131,10 +115,10 @@ class Learner:
 
         shared = np.random.default_rng(seed_for(config, LEAGUE, self.updates))  # the same on every rank
         opponents = self.league.opponents(self.policy(), self.updates, shared)
-        ppo._last_obs = self.games.seat(opponents, self.league.choice)
-        ppo.collect_rollouts(self.games, self._callback, ppo.rollout_buffer, settings.rollout_steps)
+        self.games.seat(opponents, self.league.choice)
+        self._gather()
         ppo.train()
-        if not all(weight.isfinite().all() for weight in self.layers.parameters()):
+        if not all(weight.isfinite().all() for weight in self._weights):
             raise DivergedError("The weights are no longer finite.")
 
         results = self.league.snapshot_results(self.games.played, self.games.won)
@@ -144,8 +128,19 @@ class Learner:
         del figures["train/n_updates"]  # SB3's own count starts again with each resume
         return figures | {"train/entropy": -figures["train/entropy_loss"]}
 
+    def _gather(self) -> None:
+        games, rollout, settings = self.games, self.rollout, self.config.ppo
+        self.actor.set_training_mode(False)
+        for step in range(settings.rollout_steps):
+            seats, made = (
+                games.seats(),
+                self.actor.decide(games.observations(), games.action_masks(), rollout.rng),
+            )
+            rollout.add(step, made, seats, *games.play(made.actions))
+        values = self.actor.values_of(games.observations())
+        rollout.finish(games.seats(), values, settings.gamma, settings.gae_lambda)
+
     def _before_step(self, *_: Any) -> None:
         """SB3 would clip each rank's own gradient. It is their average that must be clipped."""
-        weights = list(self.layers.parameters())
-        self.ranks.average_gradients(weights)
-        torch.nn.utils.clip_grad_norm_(weights, self.config.ppo.max_grad_norm)
+        self.ranks.average_gradients(self._weights)
+        torch.nn.utils.clip_grad_norm_(self._weights, self.config.ppo.max_grad_norm, foreach=True)

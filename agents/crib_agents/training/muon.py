@@ -38,10 +38,13 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        for weight in group["params"]:
-            state = self.state[weight]
-            update = _adam(weight.grad, **state) if "square" in state else _muon(weight.grad, **state)
-            weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
+        others = [weight for weight in group["params"] if "square" in self.state[weight]]
+        matrices = [weight for weight in group["params"] if "square" not in self.state[weight]]
+        updates = _adam([weight.grad for weight in others], [self.state[weight] for weight in others])
+        updates += [_muon(weight.grad, **self.state[weight]) for weight in matrices]
+        if group["weight_decay"]:
+            torch._foreach_mul_(group["params"], 1 - group["lr"] * group["weight_decay"])
+        torch._foreach_sub_(others + matrices, updates, alpha=group["lr"])
 
 
 def _muon(grad: Tensor, mean: Tensor) -> Tensor:
@@ -49,8 +52,13 @@ def _muon(grad: Tensor, mean: Tensor) -> Tensor:
     return orthogonalise(grad.lerp(mean, MOMENTUM)) * (STEP_SIZE * max(grad.shape) ** 0.5)
 
 
-def _adam(grad: Tensor, mean: Tensor, square: Tensor, steps: Tensor) -> Tensor:
-    n = steps.add_(1).item()
-    mean.lerp_(grad, 0.1)
-    square.lerp_(grad * grad, 0.01)
-    return mean / (square.sqrt() + 1e-8) * ((1 - 0.99**n) ** 0.5 / (1 - 0.9**n))
+def _adam(grads: list[Tensor], states: list[dict[str, Tensor]]) -> list[Tensor]:
+    """All at once, since these tensors are so small that calling torch costs more than the sums."""
+    if not grads:
+        return []
+    means, squares, steps = ([state[name] for state in states] for name in ("mean", "square", "steps"))
+    torch._foreach_add_(steps, 1)
+    torch._foreach_lerp_(means, grads, 0.1)
+    torch._foreach_lerp_(squares, torch._foreach_mul(grads, grads), 0.01)
+    n, sizes = steps[0].item(), torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)
+    return list(torch._foreach_mul(torch._foreach_div(means, sizes), (1 - 0.99**n) ** 0.5 / (1 - 0.9**n)))
