@@ -16,6 +16,7 @@ from benchmarks.figure import Figure
 SECTIONS = (
     "environments",
     "arena",
+    "records",
     "search",
     "solver",
     "calibration",

@@ -14,6 +14,7 @@ from crib_agents.cli import startup
 
 COMMANDS = {
     "train": "Train an agent from a config file.",
+    "sweep": "Train a grid of settings over seeds, and compare them.",
     "evaluate": "Measure an agent's win and skunk rates.",
     "tournament": "Rate several agents in a round robin.",
     "exploit": "Measure how far an agent is from perfect play.",

@@ -36,7 +36,7 @@ class TorchBackend(nn.ModuleDict):
         self.to(device)
 
     def linear(self, layer: str, x: Tensor) -> Tensor:
-        weights = self[layer]
+        weights: Any = self[layer]
         return nn.functional.linear(x, weights.weight.to(self.precision), weights.bias.to(self.precision))
 
     def relu(self, x: Tensor) -> Tensor:

@@ -18,8 +18,8 @@ from crib_env.errors import CribError
 from crib_env.files import PARTIAL, WriteError, write_whole
 from crib_env.textfile import read_text
 
-# These may differ when a run is resumed, though the last two can change how the weights are rounded.
-FREE_KEYS = ("checkpoint_seconds", "env.threads", "threads", "device")
+# These may differ when a run is resumed, though the last three can change how the weights are rounded.
+FREE_KEYS = ("checkpoint_seconds", "env.threads", "threads", "device", "precision")
 
 # The first release did not sort its default opponents. Runs that it started so must keep that order.
 _FIRST_ORDER = {"self": 0.5, "snapshots": 0.15, "heuristic": 0.35}
