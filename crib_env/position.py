@@ -1,8 +1,7 @@
 """Checking a position that was typed, or sent by another program, and turning it into the core's view."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,7 +57,8 @@ def checked_view(
     return views
 
 
-class Laid(NamedTuple):
+@dataclass(frozen=True)
+class Laid:
     """What followed from laying a card."""
 
     count: int  # that it made
@@ -71,7 +71,7 @@ def follow_play(dealer: bool, held: Cards, plays: Sequence[tuple[str, str]]) -> 
 
     The cards are as `scan_cards` returns them. Any that are not given are taken to be high, as goes need.
     """
-    game, numbers = _new_deal(Rules(), dealer), {}
+    game, numbers = _new_deal(Rules(), dealer), dict[int, int]()
     for seat, who in enumerate(_WHO):
         laid = [i for i, (by, _) in enumerate(plays) if by == who]
         four = [*(plays[i][1] for i in laid), *(held if who == "me" else ()), *"KKKK"][:4]

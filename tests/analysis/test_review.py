@@ -6,7 +6,7 @@ from ui.sitting import as_told, example_game, new_match, play_game
 
 from crib_agents import load
 from crib_agents.analysis.game_review import review_game
-from crib_agents.analysis.habits import habit_of
+from crib_agents.analysis.mistakes import name_mistake
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.review import review
 from crib_env import CribError, Game, GameRecord, write_records
@@ -147,8 +147,8 @@ def test_a_folder_ends_with_totals_that_add_up_a_trend_and_the_mistake_that_recu
     assert (totals["games"], totals["direction"], len(found["skipped"])) == (6, "falling", 1)
     assert [part["cost_a_game"] for part in totals["parts"]] == pytest.approx([0, sum(costs) / 6, 0, 0])
     assert totals["trend"][0]["cost_a_game"] == pytest.approx(sum(costs[:2]) / 2)
-    [habit] = totals["habits"]
-    assert (habit["name"], habit["mistakes"]) == ("Throwing a five to their crib", 3)
+    [kind] = totals["recurring"]
+    assert (kind["name"], kind["mistakes"]) == ("Throwing a five to their crib", 3)
     out = crib("review", tmp_path).out
     assert "Throwing a five to their crib: 3 times" in out
     assert "list.json" in "".join(out.split())
@@ -172,7 +172,7 @@ def test_totals_part_a_whole_game_by_role_and_call_no_trend_in_games_alike(finis
 
 
 @pytest.mark.parametrize(
-    ("hand", "setting", "played", "best", "habit"),
+    ("hand", "setting", "played", "best", "kind"),
     [
         ("2 3 7 8 Q K", {"dealer": False}, "7 8", "2 K", "Throwing a fifteen to their crib"),
         ("2 3 7 8 Q K", {"dealer": True}, "2 K", "7 8", "Keeping a weaker hand"),
@@ -184,5 +184,5 @@ def test_totals_part_a_whole_game_by_role_and_call_no_trend_in_games_alike(finis
         ("A 6 9 K", {"dealer": True, "played": "4"}, "6", "K", "a run"),
     ],
 )
-def test_a_mistake_is_named_by_what_sets_it_apart_from_the_best_move(hand, setting, played, best, habit):
-    assert habit in habit_of(read_position(hand, **setting), tuple(played.split()), tuple(best.split()))
+def test_a_mistake_is_named_by_what_sets_it_apart_from_the_best_move(hand, setting, played, best, kind):
+    assert kind in name_mistake(read_position(hand, **setting), tuple(played.split()), tuple(best.split()))

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from crib_agents.analysis.habits import habit_of
+from crib_agents.analysis.mistakes import name_mistake
 from crib_agents.analysis.moments import Moment, as_given, moments_of
 from crib_agents.analysis.position import Position
 from crib_agents.analysis.win_chances import DIGITS, chance_before_deal, move_chances
@@ -34,7 +34,7 @@ class Choice:
     best: Cards
     win_chance: float  # after the move played
     cost: float  # given up against the best move
-    habit: str | None  # the kind of mistake, if it is one
+    mistake: str | None  # the kind of mistake, if it is one
 
     @property
     def kind(self) -> str:
@@ -59,7 +59,7 @@ class Choice:
 
     def to_json(self) -> dict[str, Any]:
         position = self.position
-        names = ("pile", "played", "agent", "best", "win_chance", "cost", "habit")
+        names = ("pile", "played", "agent", "best", "win_chance", "cost", "mistake")
         return {
             "deal": self.deal,
             "kind": self.kind,
@@ -104,7 +104,7 @@ class GameReview:
 
     @property
     def mistakes(self) -> list[Choice]:
-        return [choice for choice in self.choices if choice.habit]
+        return [choice for choice in self.choices if choice.mistake]
 
     @property
     def cost(self) -> float:
@@ -171,8 +171,8 @@ def review_game(record: AnyRecord, seat: int, agent: Agent) -> GameReview:
 def _choice(moment: Moment, agent: Agent, best: Cards, chance: float, cost: float) -> Choice:
     position, played, asked = moment.position, moment.move, moment.ask(agent)
     theirs = played if _key(position, asked) == _key(position, played) else asked
-    habit = habit_of(position, played, best) if cost >= MISTAKE else None
-    return Choice(moment.deal, position, played, theirs, best, chance, cost, habit)
+    mistake = name_mistake(position, played, best) if cost >= MISTAKE else None
+    return Choice(moment.deal, position, played, theirs, best, chance, cost, mistake)
 
 
 def _key(position: Position, move: Cards) -> Cards:

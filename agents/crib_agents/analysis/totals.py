@@ -12,7 +12,7 @@ from crib_agents.analysis.game_review import Choice, GameReview
 SPANS = 5  # at most, in the trend
 FEWEST = 5  # games from which to call a trend
 SIGNIFICANT = 0.05
-MOST_HABITS = 5
+MOST_RECURRING = 5
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Tally:
     @classmethod
     def of(cls, name: str, choices: Iterable[Choice], games: int) -> "Tally":
         chosen = list(choices)
-        cost, mistakes = sum(choice.cost for choice in chosen), sum(bool(choice.habit) for choice in chosen)
+        cost, mistakes = sum(choice.cost for choice in chosen), sum(bool(choice.mistake) for choice in chosen)
         return cls(name, len(chosen), mistakes, cost / max(len(chosen), 1), cost / max(games, 1))
 
 
-class Habit(NamedTuple):
+class Recurring(NamedTuple):
     """A kind of mistake that was made more than once, and its costliest case."""
 
     tally: Tally
@@ -51,7 +51,7 @@ class Totals:
     parts: tuple[Tally, ...]  # discards and pegging, each as dealer and as pone
     trend: tuple[Tally, ...]  # runs of games, the oldest first
     direction: Literal["falling", "rising", "unclear"]  # of the cost a decision
-    habits: tuple[Habit, ...]  # the costliest first
+    recurring: tuple[Recurring, ...]  # the costliest first
 
     @classmethod
     def of(cls, reviews: Sequence[GameReview]) -> "Totals":
@@ -66,7 +66,7 @@ class Totals:
         ]
         won, lost = (sum(game.result.winner == game.seat ^ other for game in games) for other in (0, 1))
         whole = Tally.of("All", choices, n)
-        return cls(n, won, lost, whole, tuple(parts), _trend(games), _direction(games), _habits(games))
+        return cls(n, won, lost, whole, tuple(parts), _trend(games), _direction(games), _recurring(games))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -74,14 +74,14 @@ class Totals:
             "whole": asdict(self.whole),
             "parts": [asdict(part) for part in self.parts],
             "trend": [asdict(span) for span in self.trend],
-            "habits": [
+            "recurring": [
                 {
                     **asdict(tally),
                     "file": game.file and str(game.file),
                     "game": game.number,
                     "worst": worst.to_json(),
                 }
-                for tally, game, worst in self.habits
+                for tally, game, worst in self.recurring
             ],
         }
 
@@ -108,17 +108,17 @@ def _direction(games: list[GameReview]) -> Literal["falling", "rising", "unclear
     return "rising" if test.statistic > 0 else "falling"
 
 
-def _habits(games: list[GameReview]) -> tuple[Habit, ...]:
+def _recurring(games: list[GameReview]) -> tuple[Recurring, ...]:
     cases = defaultdict(list)
     for game in games:
         for choice in game.mistakes:
-            cases[str(choice.habit)].append((game, choice))
-    habits = [
-        Habit(
+            cases[str(choice.mistake)].append((game, choice))
+    recurring = [
+        Recurring(
             Tally.of(name, (choice for _, choice in found), len(games)),
             *max(found, key=lambda case: case[1].cost),
         )
         for name, found in cases.items()
         if len(found) > 1
     ]
-    return tuple(sorted(habits, key=lambda habit: -habit.tally.cost_a_game)[:MOST_HABITS])
+    return tuple(sorted(recurring, key=lambda kind: -kind.tally.cost_a_game)[:MOST_RECURRING])

@@ -23,7 +23,7 @@ def print_review(screen: Screen, review: GameReview, agent: str) -> None:
         )
         screen.say((f"{header}{'Cost':>6}", "dim"))
         for choice in review.choices:
-            screen.say((_row(choice), "" if choice.habit else "dim"))
+            screen.say((_row(choice), "" if choice.mistake else "dim"))
         screen.say()
     screen.say(SUMS)
     screen.say((f"{'Deal':<5}{'Before':>8}{'Your play':>11}{'Opponent':>10}{'Luck':>9}{'After':>9}", "dim"))
@@ -52,10 +52,10 @@ def print_totals(screen: Screen, totals: Totals) -> None:
     _print_tallies(screen, (*totals.parts, totals.whole))
     _print_tallies(screen, totals.trend)
     screen.say(TREND[totals.direction])
-    if totals.habits:
+    if totals.recurring:
         screen.say()
         screen.say(("The mistakes that recur, the costliest first", "bold"))
-    for tally, game, worst in totals.habits:
+    for tally, game, worst in totals.recurring:
         screen.say(f"{tally.name}: {tally.mistakes} times, {tally.cost_a_game:.1%} a game.")
         screen.say((f"The worst: {place_of(game)}, {worst}, from {_position(worst)}.", "dim"), indent=2)
 

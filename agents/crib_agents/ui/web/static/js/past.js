@@ -13,7 +13,7 @@ const tallies = (list) =>
     ),
   );
 
-const habit = ({ name, mistakes, cost_a_game, worst }) => [
+const recurring = ({ name, mistakes, cost_a_game, worst }) => [
   html("p", {}, html("b", {}, name), `: ${mistakes} times, ${percent(cost_a_game)} a game. The worst:`),
   html("ol", { class: "decisions" }, decision(worst)),
 ];
@@ -31,8 +31,8 @@ async function showTotals() {
       html("h3", {}, "From the oldest to the latest"),
       tallies(totals.trend),
       html("p", { class: "note" }, totals.trend_words),
-      totals.habits.length > 0 && html("h3", {}, "Mistakes that recur"),
-      totals.habits.map(habit),
+      totals.recurring.length > 0 && html("h3", {}, "Mistakes that recur"),
+      totals.recurring.map(recurring),
     ),
   );
 }

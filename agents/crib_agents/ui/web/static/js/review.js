@@ -20,13 +20,13 @@ export function decision(choice, agent) {
     html("span", { class: "move" }, html("small", {}, who), html("span", {}, inline(cards)));
   return html(
     "li",
-    { class: choice.habit && "mistake" },
+    { class: choice.mistake && "mistake" },
     html(
       "span",
       { class: "position" },
       html("small", {}, `Deal ${choice.deal}, at ${choice.scores.join("–")}, `, situation),
       html("span", {}, inline(choice.hand)),
-      agent && choice.habit && html("small", {}, choice.habit),
+      agent && choice.mistake && html("small", {}, choice.mistake),
     ),
     move("You", choice.played),
     agent ? move(agent, choice.agent) : html("span"),

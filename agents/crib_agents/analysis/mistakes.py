@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crib_agents.analysis.position import Position
 from crib_env.cards import RANKS, Cards, card_number
-from crib_env.core.deck import FULL_PACK, pips, tally_of
+from crib_env.core.deck import pips
 from crib_env.core.scoring import peg_points, push
 from crib_env.core.view import pile_of
 from crib_env.model.discarding import hand_mean
@@ -14,7 +14,7 @@ FINISH = 15  # holes from the target, within which the board decides more than t
 CLEARLY = 0.25  # points of a hand's mean
 
 
-def habit_of(position: Position, played: Cards, best: Cards) -> str:
+def name_mistake(position: Position, played: Cards, best: Cards) -> str:
     """The first thing that is true of the move `played`, and not of the `best`."""
     guess = position.guesses[0]
     view = guess.view
@@ -35,9 +35,7 @@ def _discards(view: SeatView, played: Cards, best: Cards) -> Iterator[str]:
             if gift not in _gifts(best):
                 yield f"Throwing {gift} to their crib"
     six = view.to_core()[0]["hand"]
-    kept, better = (
-        hand_mean(six, FULL_PACK - tally_of(six), view.action_for(move)) for move in (played, best)
-    )
+    kept, better = (hand_mean(six, view.action_for(move)) for move in (played, best))
     if kept < better - CLEARLY:
         yield "Keeping a weaker hand"
     if kept > better + CLEARLY:
