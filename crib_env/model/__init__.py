@@ -1,13 +1,15 @@
 """What is known of good play, as a value to pass in. The rules in `core` know none of it.
 
-`first_model()` is the one that `Cribbage-v0`, the baselines and the first champion use for ever.
-`crib_env.envs.fitting.fit_model` fits another to any agent's play, and a policy file carries its own.
+A model has two parts. Features, rewards and the baselines read its *statistics*: a policy file carries those
+that it was trained on, and `first_model()` has those of `Cribbage-v0`, which never change. The search and
+advice read only its *opponent model*: the bundled ones are fitted again for each new champion.
+`crib_env.envs.fitting.fit_model` fits both parts to any agent's play.
 """
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,23 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from crib_env.core.jit import Array
+from crib_env.errors import unknown
 from crib_env.model.derived import derive
 from crib_env.model.opponent import OPPONENT_MODEL
+from crib_env.model.results import fitted_results, result_weights
 
 Stakes = tuple[int, int, int]  # what a win, a skunk and a double skunk are worth
 WIN: Stakes = (1, 1, 1)  # the stakes of a player who cares only to win
 
+OPPONENTS = ("strong", "ordinary")  # the champion, and the heuristic
+
+CURRENT = Path(__file__).with_name("current")  # scripts/refit.py writes it
 _FIRST = Path(__file__).with_name("first")
+
+
+@cache
+def _bundled_opponent(name: str = "strong") -> Mapping[str, Array]:
+    return load_file(CURRENT / f"{name}.safetensors")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +41,7 @@ class Model:
     """Statistics of sound play, a model of the opponent's choices, and the stakes to solve the board for."""
 
     statistics: Mapping[str, Array]  # see statistics.STATISTICS
-    opponent: Mapping[str, Array]  # see opponent.OPPONENT_MODEL
+    opponent: Mapping[str, Array] = field(default_factory=_bundled_opponent)  # see opponent.OPPONENT_MODEL
     stakes: Stakes = WIN
 
     def with_stakes(self, stakes: Stakes) -> "Model":
@@ -48,18 +60,38 @@ class Model:
             packed[name] = array
         return packed
 
+    @cached_property
+    def results(self) -> Array:
+        """The chance of each result against this opponent: see results.fitted_results."""
+        return fitted_results(self.opponent)
+
+    @cached_property
+    def values(self) -> Array:
+        """The search's board values for the stakes, by [my role in the coming deal, my need, their need]."""
+        return np.tensordot(result_weights(self.stakes), self.results, 1)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.statistics is first_model().statistics and self.opponent is first_model().opponent:
+        if self.opponent is not _bundled_opponent():
+            return Model, (self.statistics, self.opponent, self.stakes)
+        if self.statistics is first_model().statistics:
             return first_model, (self.stakes,)
-        return Model, (self.statistics, self.opponent, self.stakes)
+        return partial(Model, stakes=self.stakes), (self.statistics,)
 
 
 @cache
 def first_model(stakes: Stakes | None = None) -> Model:
-    """Its statistics are of the heuristic's play, and its opponent is mostly the first champion."""
+    """Its statistics are of the heuristic's play, and its opponent is the strong one."""
     if stakes is not None:
         return first_model().with_stakes(stakes)
-    return Model(load_file(_FIRST / "statistics.safetensors"), load_file(_FIRST / "opponent.safetensors"))
+    return Model(load_file(_FIRST / "statistics.safetensors"))
+
+
+@cache
+def opponent_model(name: str) -> Model:
+    """The first model, with one of OPPONENTS as the champion meets them."""
+    if name not in OPPONENTS:
+        raise unknown("opponent", name, OPPONENTS)
+    return first_model() if name == "strong" else replace(first_model(), opponent=_bundled_opponent(name))
 
 
 class _Statistics:

@@ -1,4 +1,4 @@
-"""The policy file: a network's weights, the encoder that it reads, and the model that the encoder uses."""
+"""The policy file: a network's weights, the encoder that it reads, and the statistics that those use."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -57,9 +57,8 @@ class Policy:
                 f"{path} needs features of version {header['features']}, newer than {newest}. "
                 "Upgrade cribbage-rl."
             )
-        if header["format"] == 1:  # it named the statistics otherwise, and took the first opponent model
+        if header["format"] == 1:  # it named the statistics otherwise
             tensors |= named("statistics", under("survey", tensors))
-            tensors |= named("opponent", first_model().opponent)
         try:
             network, weights = _network(header), under("weights", tensors)
             _check_tensors(weights, network.weight_shapes())
@@ -70,29 +69,32 @@ class Policy:
 
 
 def model_file(model: Model) -> bytes:
-    """A model by itself, for a config to name."""
-    return tensorfile.pack("model", MODEL_FORMAT, {}, model_tensors(model))
+    """A whole model, with its opponent."""
+    tensors = model_tensors(model) | named("opponent", model.opponent)
+    return tensorfile.pack("model", MODEL_FORMAT, {}, tensors)
 
 
 def read_model_file(path: PathLike) -> Model:
     _, tensors = tensorfile.unpack(Path(path), "model", MODEL_FORMAT, MAX_BYTES)
     try:
-        return read_model(tensors)
+        fitted = under("opponent", tensors)
+        _check_tensors(fitted, opponent.SHAPES, opponent.TYPES)
+        opponent.check_range(fitted)
+        return Model(read_model(tensors).statistics, fitted)
     except CribError as error:
         raise CribError(f"{path} is damaged: {error}") from None
 
 
 def model_tensors(model: Model) -> dict[str, Array]:
-    return named("statistics", model.statistics) | named("opponent", model.opponent)
+    """What a policy's inputs and rewards depend on. Only the search reads the opponent model."""
+    return named("statistics", model.statistics)
 
 
 def read_model(tensors: Mapping[str, Array]) -> Model:
     """The model among a file's tensors, checked. The error goes on from "the file is damaged:"."""
-    model = Model(under("statistics", tensors), under("opponent", tensors))
+    model = Model(under("statistics", tensors))
     _check_tensors(model.statistics, statistics.STATISTICS)
-    _check_tensors(model.opponent, opponent.SHAPES)
     statistics.check_range(model.statistics)
-    opponent.check_range(model.opponent)
     return model
 
 
@@ -117,11 +119,16 @@ def _encoder(header: Mapping[str, Any]) -> Encoder | None:
     return next((encoder for encoder in ENCODERS if (encoder.name, encoder.version) == wanted), None)
 
 
-def _check_tensors(tensors: Mapping[str, Array], shapes: Mapping[str, tuple[int, ...]]) -> None:
+def _check_tensors(
+    tensors: Mapping[str, Array],
+    shapes: Mapping[str, tuple[int, ...]],
+    types: Mapping[str, Any] | None = None,
+) -> None:
     for name in sorted(tensors.keys() ^ shapes.keys()):
         raise CribError(f"the tensor {name!r:.60} is {'missing' if name in shapes else 'unknown'}.")
     for name, tensor in tensors.items():
-        if tensor.shape != shapes[name] or tensor.dtype != np.float32:
-            raise CribError(f"{name} is {tensor.dtype} {tensor.shape}, not float32 {shapes[name]}.")
+        dtype = np.dtype(types[name] if types else np.float32)
+        if tensor.shape != shapes[name] or tensor.dtype != dtype:
+            raise CribError(f"{name} is {tensor.dtype} {tensor.shape}, not {dtype} {shapes[name]}.")
         if not np.isfinite(tensor).all():
             raise CribError(f"{name} holds numbers that are not finite.")

@@ -5,46 +5,40 @@ from typing import NamedTuple
 import numpy as np
 
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.search.kernels.pegging import WORK
-from crib_agents.search.kernels.values import fill_values
+from crib_agents.search.kernels.values import WORK, fill_values
 from crib_env.agent import Agent
 from crib_env.core.actions import masks_of
 from crib_env.core.jit import Array
 from crib_env.core.view import all_sound
-from crib_env.encoders import FEATURES
-from crib_env.encoders.feature_layout import LEVERAGE, LEVERAGE_SCALE
-from crib_env.encoders.observation import VIEW_SIZE
 from crib_env.errors import CribError
 from crib_env.model import Model
+from crib_env.model.results import close_margin
 from crib_env.seat import SeatView
 
-# What one logit of the policy is worth beside the search, in points. Each errs in its own way, so together
-# they beat either.
-DISCARD_TRUST, PLAY_TRUST = 0.03, 0.015
-# Far from the finish, a move this many logits behind the policy's best is not searched. The opening lead has
-# by far the largest tree, and the least to learn from the opponent's cards.
-HOPELESS, HOPELESS_LEAD = 12.0, 3.0
-NEAR_FINISH = 30
+# Among moves that the search cannot tell apart, the policy helps to choose, since each errs in its own way.
+# This many of its logits are worth the whole of the margin.
+LOGITS = 12.0
 
 
 class SearchResult(NamedTuple):
     """What a search found for n views."""
 
-    values: Array  # (n, 28): the board value after each move; NaN where it is illegal or was not searched
+    values: Array  # (n, 28): the board value after each move; NaN where it is illegal
     prior: Array  # (n, 28): the policy's logits less the highest; minus infinity where illegal
     actions: Array  # (n,)
 
 
-def move_values(views: Array, model: Model, wanted: Array | None = None) -> Array:
-    """The value after each legal move, or each `wanted` one, and NaN for the rest: shape (n, 28).
+def move_values(views: Array, model: Model, board: Array | None = None) -> Array:
+    """The value after each legal move, and NaN for the rest: shape (n, 28).
 
     It is the chance to win, or the expected game points mapped onto 0..1 if those are the model's stakes.
+    A `board` takes the place of `model.values`.
     """
     masks = masks_of(views) if all_sound(views) else None
     if masks is None or not masks.any(axis=1).all():
         raise CribError("The search needs the view of a player who has a move to make.")
-    values = np.where(masks if wanted is None else masks & wanted, 0.0, np.nan)
-    fill_values(values, np.ascontiguousarray(views), np.empty(1, WORK), model.packed, model.packed_opponent)
+    values, board = np.where(masks, 0.0, np.nan), model.values if board is None else board
+    fill_values(values, np.ascontiguousarray(views), np.empty(1, WORK), board, model.packed_opponent)
     return values.clip(0, 1)
 
 
@@ -63,19 +57,9 @@ class SearchAgent(Agent):
         return self.search(views).actions
 
     def search(self, views: Array) -> SearchResult:
-        prior = self.agent.logits(views)
+        values, prior = move_values(views, self.model), self.agent.logits(views)
         prior -= prior.max(axis=1, keepdims=True)
-        near = views["target"] - np.maximum(views["my_score"], views["opp_score"]) <= NEAR_FINISH
-        leading = (views["starter"] >= 0) & (views["n_played"] == 0)
-        behind = np.where(near, np.inf, np.where(leading, HOPELESS_LEAD, HOPELESS))
-        wanted = prior > -behind[:, None]
-        result = SearchResult(np.full(prior.shape, np.nan), prior, prior.argmax(axis=1))
-
-        close = wanted.sum(axis=1) > 1
-        views, prior, wanted = views[close], prior[close], wanted[close]
-        result.values[close] = values = move_values(views, self.model, wanted)
-        point = FEATURES.encode(views, self.model)[:, VIEW_SIZE + LEVERAGE] / LEVERAGE_SCALE
-        trust = point * np.where(views["starter"] < 0, DISCARD_TRUST, PLAY_TRUST)
-        scores = values + trust[:, None] * prior.clip(min=-HOPELESS)
-        result.actions[close] = np.where(wanted, scores, -np.inf).argmax(axis=1)
-        return result
+        margin = close_margin(np.nanmax(values, axis=1, keepdims=True))
+        return SearchResult(
+            values, prior, np.nanargmax(values + margin * np.maximum(prior / LOGITS, -1), axis=1)
+        )

@@ -4,54 +4,72 @@ from math import comb
 
 import numpy as np
 
-from crib_env.core.deck import HAND_INDEX, HANDS, JACK, copies, one, pips, rank_of, suit_of
+from crib_env.core.deck import HAND_INDEX, HANDS, JACK, NO_CARD, copies, one, pips, rank_of, suit_of
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.scoring import EMPTY_PILE, RANK_POINTS, fits, peg_points, push
+from crib_env.core.scoring import (
+    MAX_SHOW,
+    RANK_POINTS,
+    fits,
+    go_points,
+    heels_points,
+    nobs_points,
+    peg_points,
+    push,
+)
 from crib_env.core.view import opp_go_room, unseen_tally
-from crib_env.model.opponent import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
+from crib_env.model.keeping import PAIRS, fill_liking
+from crib_env.model.laying import HAND_TALLIES, MOST_TERMS, TURN, fill_chances, fill_turns
 
-WAYS = np.array([[comb(n, k) for k in range(5)] for n in range(5)], np.float64)
-SURPRISE = 0.01  # every legal card keeps this much chance, since no model knows every player
+SHOWS = MAX_SHOW + 2  # room for each count, and for an estimate that adds suits to the best
+CHOOSE = np.array([[comb(n, k) for k in range(5)] for n in range(5)], np.float64)
+SURPRISE = 0.003  # every legal card keeps this much chance, since no model knows every player
 FLUSHES = 0.025  # the share of kept hands that are of one suit
+SUITED = 0.044  # the chance that a throw of two ranks completes a flush in the crib
 
 
 @kernel
-def fill_belief(weights: Array, view: Record, opponent: Record) -> None:
-    """Set `weights[row]` to the chance that the opponent kept that row of HANDS.
+def fill_belief(weights: Array, liking: Array, view: Record, opponent: Record) -> None:
+    """Set `weights[row]` to the chance that the opponent kept that row of HANDS, and `liking` for the deal.
 
     It is how often players keep it, times the ways to hold it, times the chance of the plays and goes seen.
     """
-    role, unseen, room, laid = 1 - int(view["dealer"]), unseen_tally(view), opp_go_room(view), 0
-    for i in range(view["n_played"]):
-        laid += 0 if view["mine"][i] else one(rank_of(view["plays"][i]))
+    role, unseen, room, laid = (
+        1 - int(view["dealer"]),
+        unseen_tally(view),
+        opp_go_room(view),
+        their_laid(view),
+    )
+    turns = np.zeros(8, TURN)
+    fill_turns(turns, view["plays"], view["mine"], view["n_played"], int(view["dealer"]), view["starter"])
+    mine, theirs = _wind_back(turns, view)
+    fill_liking(liking, role, theirs, mine, opponent)
+    chances, terms, total = np.empty(4), np.empty(MOST_TERMS, np.int64), 0.0
     for row in range(len(HANDS)):
-        weights[row] = opponent["keeps"][role, row] * _ways(row, laid, unseen, room)
-
-    turn = np.zeros(1, TURN)[0]
-    chances, terms = np.empty(4), np.empty(MOST_TERMS, np.int64)
-    turn["role"], turn["pile"] = role, EMPTY_PILE
-    for i in range(view["n_played"]):
-        rank = rank_of(view["plays"][i])
-        if not fits(turn["count"], rank):
-            turn["pile"], turn["count"] = EMPTY_PILE, 0
-        if not view["mine"][i]:
-            _set_needs(turn, view, i)
-            for row in range(len(HANDS)):
-                if weights[row] > 0:
-                    fill_chances(chances, terms, turn, row, opponent)
-                    place = 0
-                    while HANDS[row, place] != rank:
-                        place += 1
-                    weights[row] *= chances[place] + SURPRISE
-            turn["laid"], turn["n_laid"] = turn["laid"] + one(rank), turn["n_laid"] + 1
-        turn["pile"], turn["count"] = push(turn["pile"], rank), turn["count"] + pips(rank)
-    total = weights.sum()
+        weight = liking[row] * ways_to_hold(row, laid, unseen, room)
+        for i in range(view["n_played"]):
+            if weight > 0 and not view["mine"][i]:
+                fill_chances(chances, terms, turns[i], row, opponent)
+                place = 0
+                while HANDS[row, place] != rank_of(view["plays"][i]):
+                    place += 1
+                weight *= chances[place] + SURPRISE
+        weights[row] = weight
+        total += weight
     for row in range(len(HANDS)):
         weights[row] /= total
 
 
 @kernel
-def _ways(row: int, laid: int, unseen: int, room: int) -> float:
+def their_laid(view: Record) -> int:
+    """The tally of the cards that the opponent has laid."""
+    laid = 0
+    for i in range(view["n_played"]):
+        laid += 0 if view["mine"][i] else one(rank_of(view["plays"][i]))
+    return laid
+
+
+@kernel
+def ways_to_hold(row: int, laid: int, unseen: int, room: int) -> float:
     """How many sets of unseen cards complete the cards laid to this row, with none that fits in `room`."""
     guards = 0x8888888888888  # a guard survives the subtraction unless more were laid than the row holds
     if (HAND_TALLIES[row] + guards - laid) & guards != guards:
@@ -61,25 +79,26 @@ def _ways(row: int, laid: int, unseen: int, room: int) -> float:
         rank = HANDS[row, place]
         n = copies(left, rank)
         if n > 0:
-            ways *= WAYS[copies(unseen, rank), n] * (pips(rank) > room)
+            ways *= CHOOSE[copies(unseen, rank), n] * (pips(rank) > room)
             left -= n * one(rank)
     return ways
 
 
 @kernel
-def _set_needs(turn: Record, view: Record, since: int) -> None:
-    """The needs before the card `since` was laid, but for any points for goes."""
-    turn["need"], turn["other_need"] = view["target"] - view["opp_score"], view["target"] - view["my_score"]
-    pile, count = EMPTY_PILE, 0
-    for i in range(view["n_played"]):
-        rank = rank_of(view["plays"][i])
-        if not fits(count, rank):
-            pile, count = EMPTY_PILE, 0
-        pile, count = push(pile, rank), count + pips(rank)
-        if i >= since and view["mine"][i]:
-            turn["other_need"] += peg_points(pile, count)
-        elif i >= since:
-            turn["need"] += peg_points(pile, count)
+def _wind_back(turns: Array, view: Record) -> tuple[int, int]:
+    """Set the needs of each turn, as the opponent saw them. Returns (mine, theirs) at the discard."""
+    mine, theirs = view["target"] - view["my_score"], view["target"] - view["opp_score"]
+    for i in range(view["n_played"] - 1, -1, -1):
+        turn, rank = turns[i], rank_of(view["plays"][i])
+        count = turn["count"] + pips(rank)
+        goes_on = (
+            view["count"] > 0 if i + 1 == view["n_played"] else fits(count, rank_of(view["plays"][i + 1]))
+        )
+        points = peg_points(push(turn["pile"], rank), count) + (0 if goes_on else go_points(count))
+        mine, theirs = mine + points * view["mine"][i], theirs + points * (1 - view["mine"][i])
+        turn["need"], turn["other_need"] = theirs, mine
+    heels = 0 if view["starter"] == NO_CARD else heels_points(rank_of(view["starter"]))
+    return mine + heels * view["dealer"], theirs + heels * (not view["dealer"])
 
 
 @kernel
@@ -112,23 +131,22 @@ def nobs_chances(view: Record) -> tuple[float, float]:
 
 
 @kernel
-def fill_crib(chances: Array, x: int, y: int, starter: int, unseen: int, nobs: float, throws: Array) -> None:
-    """Set the chance of each count of a crib, from the ranks that I threw and the starter's.
+def fill_crib(chances: Array, x: int, y: int, starter: int, throws: Array, for_a_jack: float) -> None:
+    """Set the chance of each count of a crib, from my two cards and the chance of each of their `throws`.
 
-    The opponent throws from the tally `unseen`, as `throws` says. `nobs` is the chance that a jack of mine
-    scores. The rare crib flush is left out.
+    `for_a_jack` is the chance that any one unseen jack is the starter's.
     """
-    chances[:] = 0
-    total = 0.0
-    for a in range(13):
-        for b in range(a, 13):
-            ways = WAYS[copies(unseen, a), 2] if a == b else copies(unseen, a) * copies(unseen, b)
-            weight = ways * throws[a, b]
-            if weight > 0:
-                points = RANK_POINTS[HAND_INDEX[x, y, a, b], starter]
-                extra = nobs + (1 - nobs) * 0.25 * ((a == JACK) + (b == JACK)) * (starter != JACK)
-                chances[points] += weight * (1 - extra)
-                chances[points + 1] += weight * extra
-                total += weight
-    for points in range(len(chances)):
-        chances[points] /= total
+    for points in range(SHOWS):
+        chances[points] = 0.0
+    nobs = nobs_points(x, starter) + nobs_points(y, starter)
+    suited = SUITED if suit_of(x) == suit_of(y) == suit_of(starter) else 0.0
+    for i in range(len(PAIRS)):
+        if throws[i] == 0:  # it may need a fifth five, which would count more than there is room for
+            continue
+        a, b = PAIRS[i, 0], PAIRS[i, 1]
+        points = RANK_POINTS[HAND_INDEX[rank_of(x), rank_of(y), a, b], rank_of(starter)] + nobs
+        their_nobs = for_a_jack * ((a == JACK) + (b == JACK))
+        flush = suited * (a != b)
+        chances[points] += throws[i] * (1 - their_nobs) * (1 - flush)
+        chances[points + 1] += throws[i] * their_nobs * (1 - flush)
+        chances[min(points + 5, SHOWS - 1)] += throws[i] * flush

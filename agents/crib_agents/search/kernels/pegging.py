@@ -9,21 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.search.kernels.belief import fill_belief, fill_crib, flush_chance, nobs_chances
+from crib_agents.search.kernels.belief import (
+    SHOWS,
+    fill_belief,
+    fill_crib,
+    flush_chance,
+    nobs_chances,
+    their_laid,
+)
+from crib_agents.search.kernels.board import after_show
 from crib_agents.search.kernels.node import GO, ME, NODE, THEM, highest_rank, lay, skip_goes
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.deck import HANDS, JACK, copies, one, rank_of, tally_of
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.scoring import (
-    FITTING,
-    MAX_SHOW,
-    RANK_POINTS,
-    fits,
-    nobs_points,
-)
-from crib_env.core.view import own_show, pile_of, unseen_tally
-from crib_env.model.board import after_show
-from crib_env.model.opponent import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
+from crib_env.core.scoring import FITTING, RANK_POINTS, fits
+from crib_env.core.view import opp_cards_left, own_show, pile_of, unseen_tally
+from crib_env.model.keeping import PAIRS, WAYS, fill_throws
+from crib_env.model.laying import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
 
 MOST_DEPTH = 26  # eight cards, and two goes for each count
 MOST_GAINED = 48  # by one player in one play
@@ -31,7 +33,7 @@ RARE = 0.04  # a card that a hand lays less often than this is not followed
 NEGLIGIBLE = 3e-5  # nor is any but its likeliest card, where the line's whole chance is below this
 
 LEVELS = 10
-WORK = np.dtype(
+PLAY_WORK = np.dtype(
     [
         ("nodes", NODE, (MOST_DEPTH,)),
         ("turn", TURN),
@@ -39,13 +41,16 @@ WORK = np.dtype(
         ("chances", np.float64, (4,)),
         ("needs", np.int64, (2,)),  # by player, at the root
         ("dealer", np.int64),  # which player deals
+        ("kept", np.int64),  # the tally of my four
         ("my_show", np.int64),
+        ("liking", np.float64, (len(WAYS),)),
+        ("throws", np.float64, (len(PAIRS),)),
         ("flush", np.float64),
-        ("cribs", np.float64, (MAX_SHOW + 2,)),
+        ("cribs", np.float64, (SHOWS,)),
         ("belief", np.float64, (len(HANDS),)),
         ("shows", np.int64, (len(HANDS),)),  # by row: their count, but for suits
         ("nobs", np.float64, (len(HANDS),)),  # and the chance of one more
-        ("leaves", np.float32, (MOST_GAINED, MOST_GAINED, MAX_SHOW + 2)),  # see _after_play
+        ("leaves", np.float64, (MOST_GAINED, MOST_GAINED, SHOWS)),  # see _after_play
         ("known", np.int64, (MOST_GAINED, MOST_GAINED)),  # which of them are worked out, as bit sets
         ("sizes", np.int64, (LEVELS, GO + 1)),
         ("rows", np.int16, (LEVELS, GO + 1, len(HANDS))),
@@ -56,44 +61,34 @@ WORK = np.dtype(
 
 
 @kernel
-def fill_play_values(out: Array, view: Record, work: Record, model: Record, opponent: Record) -> None:
+def fill_play_values(out: Array, view: Record, work: Record, board: Array, opponent: Record) -> None:
     """Replace each entry of `out` that is not NaN with the value of laying that rank."""
     _set_root(work, view, opponent)
     for rank in range(13):
         if not np.isnan(out[N_DISCARDS + rank]):
             lay(work["nodes"][1], work["nodes"][0], rank)
             depth: Any = np.int64(1)  # a literal would compile the recursion a second time
-            out[N_DISCARDS + rank] = _value(work, depth, model, opponent)
+            out[N_DISCARDS + rank] = _value(work, depth, board, opponent)
 
 
 @kernel
 def _set_root(work: Record, view: Record, opponent: Record) -> None:
     root = work["nodes"][0]
     root["pile"], root["count"], root["held"] = pile_of(view), view["count"], tally_of(view["hand"])
-    root["laid"] = root["n_laid"] = root["stuck"] = root["level"] = root["branch"] = 0
-    root["gained"][:], root["turn"] = 0, ME
-    for i in range(view["n_played"]):
-        if not view["mine"][i]:
-            root["laid"], root["n_laid"] = root["laid"] + one(rank_of(view["plays"][i])), root["n_laid"] + 1
-
-    work["needs"][ME], work["needs"][THEM] = (
-        view["target"] - view["my_score"],
-        view["target"] - view["opp_score"],
-    )
-    work["dealer"], work["my_show"], work["flush"] = (
-        ME if view["dealer"] else THEM,
-        own_show(view),
-        flush_chance(view),
-    )
+    root["laid"], root["n_laid"], root["turn"] = their_laid(view), 4 - opp_cards_left(view), ME
+    root["stuck"] = root["level"] = root["branch"] = root["gained"][ME] = root["gained"][THEM] = 0
+    work["needs"][ME] = view["target"] - view["my_score"]
+    work["needs"][THEM] = view["target"] - view["opp_score"]
+    work["kept"] = root["held"] + tally_of(view["plays"]) - root["laid"]
+    work["dealer"] = ME if view["dealer"] else THEM
+    work["my_show"], work["flush"] = own_show(view), flush_chance(view)
     work["known"][:] = 0
-    x, y, starter, role = view["discards"][0], view["discards"][1], view["starter"], 1 - int(view["dealer"])
-    nobs = 1.0 * (nobs_points(x, starter) + nobs_points(y, starter))
-    throws = opponent["throws"][role]
-    fill_crib(work["cribs"], rank_of(x), rank_of(y), rank_of(starter), unseen_tally(view), nobs, throws)
 
-    fill_belief(work["belief"], view, opponent)
-    shown, for_a_jack = nobs_chances(view)
-    work["turn"]["role"], work["sizes"][0, 0] = role, 0
+    fill_belief(work["belief"], work["liking"], view, opponent)
+    starter, role, (shown, for_a_jack) = view["starter"], 1 - int(view["dealer"]), nobs_chances(view)
+    fill_throws(work["throws"], work["liking"], role, unseen_tally(view), root["laid"], opponent)
+    fill_crib(work["cribs"], view["discards"][0], view["discards"][1], starter, work["throws"], for_a_jack)
+    work["turn"]["role"], work["turn"]["starter"], work["sizes"][0, 0] = role, rank_of(starter), 0
     for row in range(len(HANDS)):
         if work["belief"][row] > 0:
             _add(work, 0, 0, row, work["belief"][row])
@@ -102,14 +97,14 @@ def _set_root(work: Record, view: Record, opponent: Record) -> None:
 
 
 @kernel
-def _value(work: Record, depth: int, model: Record, opponent: Record) -> float:
+def _value(work: Record, depth: int, board: Array, opponent: Record) -> float:
     node, child = work["nodes"][depth], work["nodes"][depth + 1]
     skip_goes(node)
     total, level, branch = 0.0, node["level"], node["branch"]
     if _is_over(work, node):
         for i in range(work["sizes"][level, branch]):
             row = work["rows"][level, branch, i]
-            total += work["weights"][level, branch, i] * _leaf(work, node, row, model)
+            total += work["weights"][level, branch, i] * _leaf(work, node, row, board)
         return total
 
     if node["turn"] == ME:
@@ -118,22 +113,22 @@ def _value(work: Record, depth: int, model: Record, opponent: Record) -> float:
             rank = highest_rank(legal)
             legal -= copies(legal, rank) * one(rank)
             lay(child, node, rank)
-            best = max(best, _value(work, depth + 1, model, opponent))
+            best = max(best, _value(work, depth + 1, board, opponent))
         return best
     if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(highest_rank(node["held"]))):
-        return _last_cards(work, node, child, model)
+        return _last_cards(work, node, child, board)
 
     _split_hands(work, node, opponent)
     for move in range(GO + 1):
         if work["sizes"][level + 1, move]:
             lay(child, node, move)
             child["level"], child["branch"] = level + 1, move
-            total += _value(work, depth + 1, model, opponent)
+            total += _value(work, depth + 1, board, opponent)
     return total
 
 
 @kernel
-def _last_cards(work: Record, node: Record, end: Record, model: Record) -> float:
+def _last_cards(work: Record, node: Record, end: Record, board: Array) -> float:
     """Most of the tree is here, where nobody has a choice left. So each hand is simply played out."""
     level, branch, total = node["level"], node["branch"], 0.0
     for i in range(work["sizes"][level, branch]):
@@ -145,7 +140,7 @@ def _last_cards(work: Record, node: Record, end: Record, model: Record) -> float
             rank = highest_rank(end["held"]) if end["turn"] == ME else theirs
             lay(end, end, rank if fits(end["count"], rank) else GO)
             skip_goes(end)
-        total += work["weights"][level, branch, i] * _leaf(work, end, row, model)
+        total += work["weights"][level, branch, i] * _leaf(work, end, row, board)
     return total
 
 
@@ -159,16 +154,14 @@ def _is_over(work: Record, node: Record) -> bool:
 def _split_hands(work: Record, node: Record, opponent: Record) -> None:
     """List the node's hands one level down, by the card that each lays."""
     turn, chances, level = work["turn"], work["chances"], node["level"]
-    turn["pile"], turn["count"], turn["laid"], turn["n_laid"] = (
-        node["pile"],
-        node["count"],
+    turn["pile"], turn["count"] = node["pile"], node["count"]
+    turn["laid"], turn["n_laid"], turn["other_laid"] = (
         node["laid"],
         node["n_laid"],
+        work["kept"] - node["held"],
     )
-    turn["need"], turn["other_need"] = (
-        work["needs"][THEM] - node["gained"][THEM],
-        work["needs"][ME] - node["gained"][ME],
-    )
+    turn["need"] = work["needs"][THEM] - node["gained"][THEM]
+    turn["other_need"] = work["needs"][ME] - node["gained"][ME]
     for branch in range(GO + 1):
         work["sizes"][level + 1, branch] = 0
     for i in range(work["sizes"][level, node["branch"]]):
@@ -193,31 +186,30 @@ def _add(work: Record, level: int, branch: int, row: int, weight: float) -> None
 
 
 @kernel
-def _leaf(work: Record, node: Record, row: int, model: Record) -> float:
+def _leaf(work: Record, node: Record, row: int, board: Array) -> float:
     """My value when the play is over, if they kept `row`."""
     mine, theirs, show = node["gained"][ME], node["gained"][THEM], work["shows"][row]
-    value = _after_play(work, mine, theirs, show, model)
+    value = _after_play(work, mine, theirs, show, board)
     if work["nobs"][row] > 0:
-        value += work["nobs"][row] * (_after_play(work, mine, theirs, show + 1, model) - value)
+        value += work["nobs"][row] * (_after_play(work, mine, theirs, show + 1, board) - value)
     return value
 
 
 @kernel
-def _after_play(work: Record, mine: int, theirs: int, show: int, model: Record) -> float:
+def _after_play(work: Record, mine: int, theirs: int, show: int, board: Array) -> float:
     """My value when the play has given us these points, and their hand counts `show` without a flush."""
     if not work["known"][mine, theirs] >> show & 1:
         me, them = work["needs"][ME] - mine, work["needs"][THEM] - theirs
-        value, board = 0.0, model["board"]
+        value, dealing = 0.0, work["dealer"] == ME
         for extra, share in ((0, 1 - work["flush"]), (4, work["flush"])):
-            for crib in range(len(work["cribs"])):
+            for crib in range(SHOWS):
                 chance = share * work["cribs"][crib]
                 if chance > 0:
-                    if work["dealer"] == ME:
-                        value += chance * after_show(board, me, them, show + extra, work["my_show"] + crib)
-                    else:
-                        value += chance * (
-                            1 - after_show(board, them, me, work["my_show"], show + extra + crib)
-                        )
+                    my_show, their_show = (
+                        work["my_show"] + crib * dealing,
+                        show + extra + crib * (not dealing),
+                    )
+                    value += chance * after_show(board, dealing, me, them, my_show, their_show)
         work["leaves"][mine, theirs, show] = value
         work["known"][mine, theirs] |= 1 << show
     return work["leaves"][mine, theirs, show]

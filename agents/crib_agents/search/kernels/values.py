@@ -1,15 +1,19 @@
 """The search over a batch of views."""
 
-from crib_agents.search.kernels.discarding import fill_discard_values
-from crib_agents.search.kernels.pegging import fill_play_values
+import numpy as np
+
+from crib_agents.search.kernels.discarding import DISCARD_WORK, fill_discard_values
+from crib_agents.search.kernels.pegging import PLAY_WORK, fill_play_values
 from crib_env.core.jit import Array, kernel
 from crib_env.core.view import is_discarding
 
+WORK = np.dtype([("discard", DISCARD_WORK), ("play", PLAY_WORK)], align=True)
+
 
 @kernel
-def fill_values(out: Array, views: Array, work: Array, models: Array, opponents: Array) -> None:
+def fill_values(out: Array, views: Array, works: Array, board: Array, opponents: Array) -> None:
     for i in range(len(views)):
         if is_discarding(views[i]):
-            fill_discard_values(out[i], views[i], models[0], opponents[0])
+            fill_discard_values(out[i], views[i], works[0]["discard"], board, opponents[0])
         else:
-            fill_play_values(out[i], views[i], work[0], models[0], opponents[0])
+            fill_play_values(out[i], views[i], works[0]["play"], board, opponents[0])

@@ -1,0 +1,33 @@
+"""Adam in NumPy, for the fitting of models. The package does not depend on torch below the learner."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crib_env.core.jit import Array
+
+
+class Adam:
+    """Descends over `steps` steps, at a rate that falls in a straight line to 0. It changes `parameters`."""
+
+    def __init__(self, parameters: Sequence[Array], rate: float, steps: int) -> None:
+        self.parameters, self.rate, self.steps, self.taken = parameters, rate, steps, 0
+        self.means = [np.zeros_like(p) for p in parameters]
+        self.squares = [np.zeros_like(p) for p in parameters]
+
+    def step(self, gradients: Sequence[Array]) -> None:
+        rate = self.rate * (1 - self.taken / self.steps)
+        self.taken += 1
+        rate *= (1 - 0.99**self.taken) ** 0.5 / (1 - 0.9**self.taken)
+        for p, g, mean, square in zip(self.parameters, gradients, self.means, self.squares, strict=True):
+            g = g + 1e-12  # so that no running mean decays into the slow, subnormal numbers
+            mean += 0.1 * (g - mean)
+            square += 0.01 * (g * g - square)
+            p -= rate * mean / (np.sqrt(square) + 1e-8)
+
+
+def softmax(logits: Array) -> Array:
+    """Along the last axis. A logit far below the highest is raised, for the same reason."""
+    chances = np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), -30))
+    chances /= chances.sum(axis=-1, keepdims=True)
+    return chances

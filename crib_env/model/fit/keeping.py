@@ -1,0 +1,69 @@
+"""Fitting which ranks a player keeps and throws, by maximum likelihood with a Gaussian prior."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from crib_env.core.deck import HANDS
+from crib_env.core.jit import Array
+from crib_env.model.fit.adam import Adam, softmax
+from crib_env.model.fit.seen import Seen
+from crib_env.model.keeping import PAIRS, TRAITS, WAYS
+from crib_env.model.needs import LEVEL, LEVELS
+
+STEPS, RATE = 250, 0.08
+# The precision of the prior on a change from the start: to a set's first trait, to any other, to a taste,
+# and to the difference between the tastes of neighbouring scores.
+FIRST_TRAIT, TRAIT, TASTE, NEIGHBOURS = 0.3, 4.0, 2.0, 20.0
+PRIOR_THROWS = 200  # `spared` starts as this many throws of each pair
+
+_PAIR_INDEX = np.zeros((13, 13), np.int64)
+_PAIR_INDEX[tuple(PAIRS.T)] = np.arange(len(PAIRS))
+_PARTS = slice(len(HANDS)), slice(len(HANDS), None)
+
+
+def fit_keeping(seen: Sequence[Seen], start: Mapping[str, Array]) -> dict[str, Array]:
+    """`tastes`, `traits` and `spared`."""
+    counts, kept = np.zeros((2, LEVELS, LEVELS, len(WAYS)), np.float32), np.zeros((2, len(PAIRS), 13))
+    for each in seen:
+        roles, rows, levels = each.roles, each.rows, LEVEL[each.needs[:, each.sides].T]
+        pairs = _PAIR_INDEX[tuple(each.deals["discards"][:, each.seat].T >> 2)]
+        for sets in (rows, len(HANDS) + pairs):
+            np.add.at(counts, (roles, *levels, sets), 1)
+        np.add.at(kept, (roles[:, None], pairs[:, None], HANDS[rows]), 1)
+
+    throws = kept.sum(axis=-1, keepdims=True) / 4
+    left = 4 - (PAIRS[:, :, None] == np.arange(13)).sum(axis=1)
+    spared = (throws - kept / left + PRIOR_THROWS * start["spared"]) / (throws + PRIOR_THROWS)
+    fitted = [_fit_role(counts[role], start["tastes"][role], start["traits"][role]) for role in range(2)]
+    tastes, traits = map(np.stack, zip(*fitted, strict=True))
+    return {"tastes": tastes, "traits": traits, "spared": spared.clip(0.02, 1)}
+
+
+def _fit_role(counts: Array, first_tastes: Array, first_traits: Array) -> tuple[Array, Array]:
+    counts = counts.reshape(-1, len(WAYS))
+    met = np.flatnonzero(counts.any(axis=1))
+    counts, log_ways = counts[met], np.log(WAYS, dtype=np.float32)
+    totals = counts[:, _PARTS[0]].sum(axis=1, keepdims=True)
+    tastes, traits = first_tastes.copy(), first_traits.copy()
+    firmness = np.array([FIRST_TRAIT] + [TRAIT] * (TRAITS - 1), np.float32)[:, None]
+    adam = Adam([tastes, traits], RATE, STEPS)
+    for _ in range(STEPS):
+        used = tastes.reshape(-1, TRAITS)[met]
+        logits = used @ traits + log_ways
+        excess = np.hstack([softmax(logits[:, part]) for part in _PARTS]) * totals - counts
+        slopes = TASTE * (tastes - first_tastes) + NEIGHBOURS * roughness(tastes - first_tastes)
+        slopes.reshape(-1, TRAITS)[met] += excess @ traits.T
+        adam.step([slopes, used.T @ excess + firmness * (traits - first_traits)])
+        tastes[..., 0] = 1
+    return tastes, traits
+
+
+def roughness(grid: Array) -> Array:
+    """The gradient of half the squared differences between neighbours along the first two axes."""
+    slopes = np.zeros_like(grid)
+    for values, out in ((grid, slopes), (grid.swapaxes(0, 1), slopes.swapaxes(0, 1))):
+        steps = np.diff(values, axis=0)
+        out[1:] += steps
+        out[:-1] -= steps
+    return slopes
