@@ -30,7 +30,7 @@ def fit_model(agent: Agent, deals: int = 1_000_000, seed: int = 0) -> Model:
     return Model(statistics, fit_against(agent, agent, statistics, first_model().opponent, deals, rng))
 
 
-def fit_bundled(champion: Agent, deals: int, seed: int) -> Iterator[tuple[str, dict[str, Array]]]:
+def fit_opponents(champion: Agent, deals: int, seed: int) -> Iterator[tuple[str, dict[str, Array]]]:
     """Each of the OPPONENTS, as `champion` meets them."""
     rng = _rng(deals, seed)
     statistics = _statistics(champion, deals // 4, rng)

@@ -1,9 +1,9 @@
 """What is known of good play, as a value to pass in. The rules in `core` know none of it.
 
-A model has two parts. Features, rewards and the baselines read its *statistics*: a policy file carries those
-that it was trained on, and `first_model()` has those of `Cribbage-v0`, which never change. The search and
-advice read only its *opponent model*: the bundled ones are fitted again for each new champion.
-`crib_env.envs.fitting.fit_model` fits both parts to any agent's play.
+A model has two parts. Features, rewards and the baselines read its *statistics*: `first_model()` has
+those of `Cribbage-v0`, which never change. The search and advice read only its *opponent model*: the bundled
+ones are fitted again for each new champion. `crib_env.envs.fitting.fit_model` fits both parts to any agent's
+play, and a policy file carries its own.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""The policy file: a network's weights, the encoder that it reads, and the statistics that those use."""
+"""The policy file: a network's weights, the encoder that it reads, and its model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -69,32 +69,31 @@ class Policy:
 
 
 def model_file(model: Model) -> bytes:
-    """A whole model, with its opponent."""
-    tensors = model_tensors(model) | named("opponent", model.opponent)
-    return tensorfile.pack("model", MODEL_FORMAT, {}, tensors)
+    """A model by itself, for a config to name."""
+    return tensorfile.pack("model", MODEL_FORMAT, {}, model_tensors(model))
 
 
 def read_model_file(path: PathLike) -> Model:
     _, tensors = tensorfile.unpack(Path(path), "model", MODEL_FORMAT, MAX_BYTES)
     try:
-        fitted = under("opponent", tensors)
-        _check_tensors(fitted, opponent.SHAPES, opponent.TYPES)
-        opponent.check_range(fitted)
-        return Model(read_model(tensors).statistics, fitted)
+        return read_model(tensors)
     except CribError as error:
         raise CribError(f"{path} is damaged: {error}") from None
 
 
 def model_tensors(model: Model) -> dict[str, Array]:
-    """What a policy's inputs and rewards depend on. Only the search reads the opponent model."""
-    return named("statistics", model.statistics)
+    """The bundled opponent model is left out: it is what a file without one stands for."""
+    own = {} if model.opponent is first_model().opponent else model.opponent
+    return named("statistics", model.statistics) | named("opponent", own)
 
 
 def read_model(tensors: Mapping[str, Array]) -> Model:
     """The model among a file's tensors, checked. The error goes on from "the file is damaged:"."""
-    model = Model(under("statistics", tensors))
+    model = Model(under("statistics", tensors), under("opponent", tensors) or first_model().opponent)
     _check_tensors(model.statistics, statistics.STATISTICS)
+    _check_tensors(model.opponent, opponent.SHAPES, opponent.TYPES)
     statistics.check_range(model.statistics)
+    opponent.check_range(model.opponent)
     return model
 
 
