@@ -14,6 +14,7 @@ from crib_env.core.view import VIEW
 from crib_env.encoders import Encoder
 from crib_env.envs import episodes
 from crib_env.envs.episodes import CALLER, SLOT
+from crib_env.envs.rewards import POINTS
 from crib_env.envs.threads import run_each, split
 from crib_env.model import Model, first_model
 from crib_env.model.board import SIZE
@@ -54,7 +55,7 @@ class Driver:
 
     def use_model(self, model: Model, point_bonus: float = 0.0) -> None:
         """Rewards and observations come from `model`. Rewards add `point_bonus` for each point of lead."""
-        self.model, self._point_bonus, self.reward_model = model, point_bonus, model.packed
+        self.model, self.point_bonus, self.reward_model = model, point_bonus, model.packed
         if point_bonus:
             self.reward_model = model.packed.copy()
             needs = np.arange(SIZE)
@@ -104,13 +105,27 @@ class Driver:
         state = [array.view(np.uint8) for array in (self.slots, self.views, self.masks)]
         before = [array.copy() for array in state]
         try:
-            asking = self._advance_parts(actions, chosen)
-            while asking:
-                asking = self._advance_parts(*self._ask_agents())
+            self._play(actions, chosen)
         except BaseException:
             for array, saved in zip(state, before, strict=True):
                 array[:] = saved
             raise
+
+    def play_out(self, indices: Array, actions: Array, caller: Agent) -> Array:
+        """Copies of the slots at `indices`, after `actions` and the rest of the deal. These games stay put.
+
+        `caller` takes over the caller's seats. Copies of one slot give their agents the same random keys.
+        """
+        forks, n, number = Driver.__new__(Driver), len(indices), max([CALLER, *self._agents]) + 1
+        vars(forks).update(vars(self), _agents=self._agents | {number: caller})
+        forks.slots = self.slots.view(f"V{SLOT.itemsize}")[indices].view(SLOT)
+        forks.views, forks.masks = np.zeros(n, VIEW), np.zeros((n, N_ACTIONS), np.int8)
+        forks._parts, players = split(n, len(self._parts)), forks.slots["players"]
+        players[players == CALLER] = number
+        forks.slots["one_deal"], forks.slots["restart_at_once"] = True, False
+        forks.slots["reward_kind"] = POINTS  # nobody reads it, and this costs least
+        forks._play(np.ascontiguousarray(actions, np.int64), np.ones(n, bool))
+        return forks.slots
 
     def observe(self, encoder: Encoder) -> Array:
         """A new array, with an observation of each of `views`."""
@@ -132,6 +147,11 @@ class Driver:
     def ask(self, agent: Agent, indices: Array) -> Array:
         """The agent's legal actions in the slots at `indices`, which wait for it."""
         return checked_actions(agent, self.views[indices], self.slots["key"][indices])
+
+    def _play(self, actions: Array, chosen: Array) -> None:
+        asking = self._advance_parts(actions, chosen)
+        while asking:
+            asking = self._advance_parts(*self._ask_agents())
 
     def _advance_parts(self, actions: Array, chosen: Array) -> int:
         advance, rewards, baselines = _bound_advance(), self.reward_model, self._baseline_model
@@ -158,4 +178,4 @@ class Driver:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.use_model(self.model, self._point_bonus)
+        self.use_model(self.model, self.point_bonus)

@@ -43,7 +43,7 @@ def _outcome_of_cut(game: Record, starter: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _value_at_cut(
+def _value_of_outcome(
     outcome: tuple[int, int, int], dealing: bool, mine: int, theirs: int, model: Record
 ) -> float:
     heels, pone_show, dealer_show = outcome
@@ -53,7 +53,14 @@ def _value_at_cut(
 
 
 @kernel
-def _mean_over_cuts(game: Record, seat: int, mine: int, theirs: int, model: Record) -> float:
+def value_at_cut(game: Record, starter: int, seat: int, mine: int, theirs: int, model: Record) -> float:
+    """The seat's value with both discards known and ordinary pegging to come, from these needs."""
+    return _value_of_outcome(_outcome_of_cut(game, starter), game["dealer"] == seat, mine, theirs, model)
+
+
+@kernel
+def mean_over_cuts(game: Record, seat: int, mine: int, theirs: int, model: Record) -> float:
+    """The mean of `value_at_cut` over the 40 starters."""
     dealt = 0
     for i in range(6):
         dealt |= 1 << game["dealt"][0, i] | 1 << game["dealt"][1, i]
@@ -62,7 +69,8 @@ def _mean_over_cuts(game: Record, seat: int, mine: int, theirs: int, model: Reco
         if not dealt >> starter & 1:
             outcome = _outcome_of_cut(game, starter)
             if outcome != previous:  # most starters of one rank come to the same
-                value, previous = _value_at_cut(outcome, game["dealer"] == seat, mine, theirs, model), outcome
+                value = _value_of_outcome(outcome, game["dealer"] == seat, mine, theirs, model)
+                previous = outcome
             total += value
     return total / 40
 
@@ -75,7 +83,7 @@ def luck_free_start(game: Record, seat: int, mine: int, theirs: int, model: Reco
     over the 40 starters. So the deal's rewards sum to the new value, less terms whose mean no choice can
     move. `mine` and `theirs` are the needs when the deal began.
     """
-    start = _value_at_cut(_outcome_of_cut(game, game["starter"]), game["dealer"] == seat, mine, theirs, model)
+    start = value_at_cut(game, game["starter"], seat, mine, theirs, model)
     six = game["dealt"][seat]
     usual = best_mean_discard(six, game["dealer"] == seat, model)
     first, second = six[THROWN[usual, 0]], six[THROWN[usual, 1]]
@@ -88,7 +96,5 @@ def luck_free_start(game: Record, seat: int, mine: int, theirs: int, model: Reco
             spare["dealt"][player, i] = game["dealt"][player, i]
     discard(spare, seat, first, second)
     discard(spare, 1 - seat, game["discards"][1 - seat, 0], game["discards"][1 - seat, 1])
-    gain = _mean_over_cuts(game, seat, mine, theirs, model) - _mean_over_cuts(
-        spare, seat, mine, theirs, model
-    )
+    gain = mean_over_cuts(game, seat, mine, theirs, model) - mean_over_cuts(spare, seat, mine, theirs, model)
     return start - gain

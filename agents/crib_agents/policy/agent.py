@@ -6,6 +6,7 @@ import numpy as np
 
 from crib_agents.policy.file import Policy
 from crib_agents.policy.network import NumpyBackend
+from crib_agents.policy.sampling import draw
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.jit import Array
@@ -16,7 +17,7 @@ CHUNK = 512  # views at a time, so that the network's arrays stay in the process
 
 
 class PolicyAgent(Agent):
-    """Plays the policy's likeliest move. It works out its own features from the view."""
+    """Plays the policy's likeliest move, or mixes if it has a temperature. It works out its own features."""
 
     def __init__(self, policy: Policy, name: str = "policy") -> None:
         self.policy, self.name = policy, name
@@ -41,12 +42,10 @@ class PolicyAgent(Agent):
         for at in range(0, len(views), CHUNK):
             observations = network.encoder.encode(views[at : at + CHUNK], self.model)
             logits[at : at + CHUNK] = network.logits(backend, network.prepare(backend, observations))
-        return np.where(masks_of(views), logits, -np.inf)
+        return np.where(masks_of(views), logits / np.float32(self.policy.temperature or 1), -np.inf)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return self.logits(views).argmax(axis=1)
+        return self.sample(views, keys) if self.policy.temperature else self.logits(views).argmax(axis=1)
 
     def sample(self, views: Array, keys: Array) -> Array:
-        logits = self.logits(views).astype(np.float64)
-        totals = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1)
-        return (totals < (np.asarray(keys)[:, None] + 0.5) / 2**32 * totals[:, -1:]).sum(axis=1)
+        return draw(self.logits(views), masks_of(views), (np.asarray(keys) + 0.5) / 2**32)[0]

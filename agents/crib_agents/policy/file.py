@@ -20,17 +20,22 @@ from crib_env.textfile import PathLike
 FORMAT = 2
 MODEL_FORMAT = 1
 MAX_BYTES = 1 << 30
-MAX_WIDTH = 4096
+MAX_WIDTH, MAX_DEPTH = 4096, 32
 
 
 @dataclass(frozen=True)
 class Policy:
-    """All that a policy file holds. The policy plays for its model's stakes."""
+    """All that a policy file holds. The policy plays for its model's stakes.
+
+    With a `temperature`, it mixes its moves by the softmax of the network's outputs over that. Without one, the
+    outputs are logits as they stand, and it makes the likeliest move.
+    """
 
     network: Network
     weights: Mapping[str, Array]
     model: Model = field(default_factory=first_model)
     steps: int = 0
+    temperature: float | None = None
 
     @property
     def kind(self) -> str:
@@ -40,6 +45,8 @@ class Policy:
         header = {
             "network": self.kind,
             "width": self.network.width,
+            "depth": self.network.depth,
+            "temperature": self.temperature,
             "observation": self.network.encoder.name,
             "features": self.network.encoder.version,
             "stakes": self.model.stakes,
@@ -65,7 +72,7 @@ class Policy:
             model = read_model(tensors).with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
         except CribError as error:
             raise CribError(f"{path} is damaged: {error}") from None
-        return cls(network, weights, model, header["steps"])
+        return cls(network, weights, model, header["steps"], header.get("temperature"))
 
 
 def model_file(model: Model) -> bytes:
@@ -98,19 +105,21 @@ def read_model(tensors: Mapping[str, Array]) -> Model:
 
 
 def _network(header: Mapping[str, Any]) -> Network:
-    encoder = _encoder(header)
+    encoder, depth, temperature = _encoder(header), header.get("depth", 2), header.get("temperature")
     sound = {
         "features": is_whole(header.get("features"), 1, 10**9),
         "network": header.get("network") in list(NETWORKS),
-        "observation": encoder is FEATURES or (encoder is not None and header.get("network") == "mlp"),
+        "observation": encoder is FEATURES or (encoder is not None and header.get("network") != "structured"),
         "width": is_whole(header.get("width"), 4, MAX_WIDTH),
+        "depth": is_whole(depth, 1, MAX_DEPTH),
+        "temperature": temperature is None or (isinstance(temperature, float) and 1e-6 <= temperature <= 1e6),
         "steps": is_whole(header.get("steps"), 0, 2**63),
     }
     for key, is_sound in sound.items():
         if not is_sound:
             raise CribError(f"its header gives {key} as {header.get(key)!r:.40}.")
     assert encoder is not None
-    return NETWORKS[header["network"]](encoder, header["width"])
+    return NETWORKS[header["network"]](encoder, header["width"], depth)
 
 
 def _encoder(header: Mapping[str, Any]) -> Encoder | None:

@@ -4,17 +4,18 @@ The actor and the critic share no weights. Layers whose names end in `out` start
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
-from crib_agents.policy import inputs
+from crib_agents.policy import afterstate_features, afterstates, inputs
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
-from crib_env.encoders import Encoder
+from crib_env.encoders import FEATURES, Encoder
 from crib_env.encoders.feature_layout import BOARD_SIZE
+from crib_env.encoders.observation import unpack_views
 
 GAIN = 4.0  # on the logits, so that a policy can become decisive in few updates
 
@@ -35,6 +36,7 @@ class Network(ABC):
 
     encoder: Encoder
     width: int
+    depth: int = 2  # hidden layers on the way to a move's score
 
     @abstractmethod
     def layers(self) -> dict[str, tuple[int, int]]:
@@ -76,8 +78,8 @@ class Structured(Network):
             "position_1": (full, inputs.BEST_DISCARD_AT),
             "position_2": (half, full),
             "card_1": (half, inputs.CARD_SIZE),
-            "card_2": (quarter, half),
-            "card_out": (1, quarter),
+            **{f"card_{i}": (quarter, half if i == 2 else quarter) for i in range(2, self.depth + 1)},
+            "card_out": (1, quarter if self.depth > 1 else half),
             "card_direct_out": (1, inputs.CARD_SIZE),
             "critic_1": (half, inputs.DECISION_SIZE),
             "critic_2": (quarter, half),
@@ -88,7 +90,7 @@ class Structured(Network):
         return inputs.Inputs(*map(b.convert, inputs.arrange(observations)))
 
     def logits(self, b: Backend, x: inputs.Inputs) -> Any:
-        n, d = len(x.rows), len(x.discards)
+        d = len(x.discards)
 
         board = b.linear("board", x.decisions[:d, :BOARD_SIZE])
         hidden = b.linear("discard_1", x.discards) + board[:, None]
@@ -97,49 +99,120 @@ class Structured(Network):
         position = b.relu(b.linear("position_1", x.decisions[d:, : inputs.BEST_DISCARD_AT]))
         hidden = b.linear("card_1", x.cards)
         hidden += b.take(b.linear("position_2", position), x.card_owners)
-        hidden = b.relu(b.linear("card_2", b.relu(hidden)))
-        cards = b.linear("card_out", hidden) + b.linear("card_direct_out", x.cards)
+        cards = _from_hidden(b, "card", hidden, self.depth) + b.linear("card_direct_out", x.cards)
 
-        logits = b.zeros(n * N_ACTIONS)
-        logits[x.discard_places] = GAIN * discards[..., 0]
-        logits[x.card_places] = GAIN * cards[..., 0]
-        return logits.reshape(n, N_ACTIONS)
+        return _by_action(b, x, discards[..., 0], cards[..., 0])
 
     def values(self, b: Backend, x: inputs.Inputs) -> Any:
         values = b.zeros(len(x.rows))
-        values[x.rows] = _two_layers(b, "critic", x.decisions)[:, 0]
+        values[x.rows] = _perceptron(b, "critic", x.decisions, 2)[:, 0]
         return values
 
 
 class Mlp(Network):
-    """Two hidden layers over the whole observation, of either kind."""
+    """Plain layers over the whole observation, of either kind."""
 
     def layers(self) -> dict[str, tuple[int, int]]:
         size = self.encoder.size
         layers: dict[str, tuple[int, int]] = {}
         for name, width, outputs in (("actor", self.width, N_ACTIONS), ("critic", self.width // 2, 1)):
-            layers |= {
-                f"{name}_1": (width, size),
-                f"{name}_2": (width, width),
-                f"{name}_out": (outputs, width),
-            }
+            layers |= {f"{name}_{i}": (width, size if i == 1 else width) for i in range(1, self.depth + 1)}
+            layers[f"{name}_out"] = (outputs, width)
         return layers
 
     def prepare(self, b: Backend, observations: Array) -> Any:
         return b.convert(observations)
 
     def logits(self, b: Backend, x: Any) -> Any:
-        return GAIN * _two_layers(b, "actor", x)
+        return GAIN * _perceptron(b, "actor", x, self.depth)
 
     def values(self, b: Backend, x: Any) -> Any:
-        return _two_layers(b, "critic", x)[:, 0]
+        return _perceptron(b, "critic", x, self.depth)[:, 0]
 
 
-NETWORKS: Mapping[str, type[Structured | Mlp]] = {"structured": Structured, "mlp": Mlp}
+class Afterstate(Network):
+    """Scores the position that each move leaves, from bare cards and, with `features`, from those too.
+
+    Residual layers give each move a few OUTCOMES, which the position weighs. So "points for me" and "points for
+    them" can be learned once, and traded off by the score.
+    """
+
+    OUTCOMES = 8
+
+    @property
+    def _has_features(self) -> bool:
+        return self.encoder is FEATURES
+
+    @property
+    def _depths(self) -> dict[str, int]:
+        """The features say most of what a discard is worth, and there are 15 to score."""
+        return {"discard": max(self.depth - self._has_features, 1), "card": self.depth}
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        board, play, *sizes = (afterstate_features if self._has_features else afterstates).SIZES
+        width = self.width
+        layers = {"discard_board": (width, board), "card_board": (width, board), "card_play": (width, play)}
+        for (name, depth), size in zip(self._depths.items(), sizes, strict=True):
+            layers |= {f"{name}_{i}": (width, size if i == 1 else width) for i in range(1, depth + 1)}
+            layers |= {f"{name}_position": (width, width), f"{name}_weights": (self.OUTCOMES, width)}
+            layers |= {f"{name}_out": (self.OUTCOMES, width), f"{name}_direct_out": (self.OUTCOMES, size)}
+        return layers | {"critic_board": (32, board), "critic_play": (32, play), "critic_out": (1, 32)}
+
+    def prepare(self, b: Backend, observations: Array) -> afterstates.Afterstates:
+        views = unpack_views(observations)
+        if self._has_features:
+            x = afterstate_features.with_features(views, observations)
+        else:
+            x = afterstates.afterstates_of(views)
+        return x._make(map(b.convert, x))
+
+    def logits(self, b: Backend, x: afterstates.Afterstates) -> Any:
+        d = len(x.discards)
+        board = b.linear("discard_board", x.boards[:d])
+        play = b.linear("card_board", x.boards[d:]) + b.linear("card_play", x.plays)
+        discards = self._scores(b, "discard", x.discards, board, lambda shared: shared[:, None])
+        cards = self._scores(b, "card", x.cards, play, lambda shared: b.take(shared, x.card_owners))
+        return _by_action(b, x, discards, cards)
+
+    def _scores(
+        self, b: Backend, name: str, moves: Any, position: Any, to_moves: Callable[[Any], Any]
+    ) -> Any:
+        position, hidden = b.relu(position), b.linear(f"{name}_1", moves)
+        hidden += to_moves(b.linear(f"{name}_position", position))
+        hidden = b.relu(hidden)
+        for i in range(2, self._depths[name] + 1):
+            hidden = hidden + b.relu(b.linear(f"{name}_{i}", hidden))
+        outcomes = b.linear(f"{name}_out", hidden) + b.linear(f"{name}_direct_out", moves)
+        return (outcomes * to_moves(1 + b.linear(f"{name}_weights", position))).sum(-1) / self.OUTCOMES
+
+    def values(self, b: Backend, x: afterstates.Afterstates) -> Any:
+        hidden, values = b.linear("critic_board", x.boards), b.zeros(len(x.rows))
+        hidden[len(x.discards) :] += b.linear("critic_play", x.plays)
+        values[x.rows] = b.linear("critic_out", b.relu(hidden))[:, 0]
+        return values
 
 
-def _two_layers(b: Backend, name: str, x: Any) -> Any:
-    return b.linear(f"{name}_out", b.relu(b.linear(f"{name}_2", b.relu(b.linear(f"{name}_1", x)))))
+NETWORKS: Mapping[str, type[Structured | Mlp | Afterstate]] = {
+    "structured": Structured,
+    "mlp": Mlp,
+    "afterstate": Afterstate,
+}
+
+
+def _perceptron(b: Backend, name: str, x: Any, depth: int) -> Any:
+    return _from_hidden(b, name, b.linear(f"{name}_1", x), depth)
+
+
+def _from_hidden(b: Backend, name: str, hidden: Any, depth: int) -> Any:
+    for i in range(2, depth + 1):
+        hidden = b.linear(f"{name}_{i}", b.relu(hidden))
+    return b.linear(f"{name}_out", b.relu(hidden))
+
+
+def _by_action(b: Backend, x: inputs.Inputs | afterstates.Afterstates, discards: Any, cards: Any) -> Any:
+    logits = b.zeros(len(x.rows) * N_ACTIONS)
+    logits[x.discard_places], logits[x.card_places] = GAIN * discards, GAIN * cards
+    return logits.reshape(len(x.rows), N_ACTIONS)
 
 
 class NumpyBackend:

@@ -9,8 +9,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
 from crib_agents.policy.network import Network
+from crib_agents.policy.sampling import draw
 from crib_agents.training.rollouts import Decisions
-from crib_env.core.jit import Array, kernel
+from crib_env.core.jit import Array
 from crib_env.errors import CribError
 
 ILLEGAL = -50.0  # a logit's distance behind the best: as good as never, yet its exponential is no denormal
@@ -71,6 +72,11 @@ def pick_precision(name: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
+    logits = torch.where(masks, logits, -np.inf)
+    return (logits - logits.detach().amax(dim=1, keepdim=True)).clamp(min=ILLEGAL).log_softmax(dim=1)
+
+
 class ActorCritic(MaskableActorCriticPolicy):
     """What MaskablePPO needs to learn. It takes observations already prepared. To play, use `PolicyAgent`."""
 
@@ -90,11 +96,17 @@ class ActorCritic(MaskableActorCriticPolicy):
         """Draw a legal action in each game."""
         x = self.prepare(observations)
         logits, values = (output.float().cpu().numpy() for output in self._outputs(x))
-        actions, log_probs = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-        _draw(actions, log_probs, np.ascontiguousarray(logits), masks, rng.random(len(masks)))
+        actions, log_probs = draw(logits, masks, rng.random(len(masks)))
         if not np.isfinite(log_probs.sum() + values.sum()):
             raise DivergedError("The network's outputs are no longer finite.")
         return Decisions(observations, x, masks, actions, log_probs, values)
+
+    @torch.no_grad()
+    def logits_of(self, x: Any) -> Array:
+        logits = self.network.logits(self.layers, x).float().cpu().numpy()
+        if not np.isfinite(logits.sum()):
+            raise DivergedError("The network's outputs are no longer finite.")
+        return logits
 
     @torch.no_grad()
     def values_of(self, observations: Array) -> Array:
@@ -104,31 +116,9 @@ class ActorCritic(MaskableActorCriticPolicy):
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = (output.float() for output in self._outputs(obs))
-        logits = torch.where(action_masks, logits, -np.inf)
-        log_probs = (logits - logits.detach().amax(dim=1, keepdim=True)).clamp(min=ILLEGAL).log_softmax(dim=1)
+        log_probs = masked_log_softmax(logits, action_masks)
         entropy = -(log_probs.exp() * log_probs).sum(dim=1)
         return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def _outputs(self, x: Any) -> tuple[Tensor, Tensor]:
         return self.network.logits(self.layers, x), self.network.values(self.layers, x)
-
-
-@kernel
-def _draw(actions: Array, log_probs: Array, logits: Array, masks: Array, uniforms: Array) -> None:
-    """Sample the softmax over legal actions. Few are legal, so this is several times quicker than torch."""
-    weights, legal = np.empty(logits.shape[1], np.float32), np.zeros(logits.shape[1] + 1, np.int64)
-    for i in range(len(logits)):
-        n, most, total = 0, np.float32(-np.inf), 0.0
-        for action in range(logits.shape[1]):
-            legal[n] = action
-            n += masks[i, action] != 0
-        for k in range(n):
-            most = max(most, logits[i, legal[k]])
-        for k in range(n):
-            weights[k] = np.exp(logits[i, legal[k]] - most)
-            total += weights[k]
-        k, left = 0, uniforms[i] * total - weights[0]
-        while left >= 0 and k < n - 1:
-            k += 1
-            left -= weights[k]
-        actions[i], log_probs[i] = legal[k], logits[i, legal[k]] - most - np.log(total)

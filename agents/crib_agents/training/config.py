@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from crib_agents.policy.file import MAX_WIDTH
+from crib_agents.policy.file import MAX_DEPTH, MAX_WIDTH
 from crib_env.errors import CribError
 from crib_env.model.baselines import BASELINES
 from crib_env.rules import get_rules
@@ -38,8 +38,16 @@ class EnvConfig(Section):
 
 
 class NetworkConfig(Section):
-    kind: Literal["structured", "mlp"] = "structured"
+    kind: Literal["structured", "mlp", "afterstate"] = "structured"
     width: int = Field(default=128, ge=4, le=MAX_WIDTH)
+    depth: int = Field(default=2, ge=1, le=MAX_DEPTH)
+
+
+class SignalConfig(Section):
+    kind: Literal["sampled", "every_move"] = "sampled"
+    temperature: float = Field(default=0.02, ge=1e-3, le=100)
+    discards: int = Field(default=3, ge=2, le=15)
+    solver: Share = 0.0
 
 
 class PpoConfig(Section):
@@ -104,6 +112,7 @@ class Config(Section):
     checkpoint_seconds: float = Field(default=20.0, ge=0)
     env: EnvConfig = EnvConfig()
     network: NetworkConfig = NetworkConfig()
+    signal: SignalConfig = SignalConfig()
     ppo: PpoConfig = PpoConfig()
     league: LeagueConfig = LeagueConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
@@ -127,7 +136,16 @@ class Config(Section):
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         if self.network.kind == "structured" and self.env.observation != "features":
-            raise CribError("The structured network needs the features observation. Set network.kind to mlp.")
+            raise CribError(
+                "The structured network needs the features observation. Set network.kind to afterstate or mlp."
+            )
+        if self.signal.kind == "every_move" and min(self.ppo.entropy, self.ppo.final_entropy) < 1e-3:
+            raise CribError(
+                "With the every_move signal, ppo.entropy and ppo.final_entropy are temperatures in points, and "
+                "must be at least 0.001. Try 0.3."
+            )
+        if self.signal.solver and self.signal.kind != "every_move":
+            raise CribError("signal.solver corrects the values of moves. Set signal.kind to every_move.")
         if self.rollout > MAX_ROLLOUT:
             raise CribError(f"env.games times ppo.rollout_steps must be at most {MAX_ROLLOUT:,}.")
         if self.rollout % self.ppo.batch_size:

@@ -49,7 +49,7 @@ class TrainingGames(BatchVecEnv):
             restart_at_once=True,
         )
         super().__init__(batch)
-        self.model, self.slots = batch.model, batch.slots
+        self.driver, self.model, self.slots = batch, batch.model, batch.slots
         self.played, self.won = np.zeros((2, env.games), np.int64)
 
         # A point is worth ten times more in a close finish than in a rout, and so is its noise. Scaling a

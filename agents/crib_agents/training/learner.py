@@ -11,15 +11,20 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
+from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
 from crib_agents.policy.network import NETWORKS
+from crib_agents.policy.sampling import draw
 from crib_agents.training.actor_critic import ActorCritic, DivergedError, TorchBackend, pick_precision
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
+from crib_agents.training.every_move import JudgedRollout, MoveScorer
 from crib_agents.training.games import TrainingGames
 from crib_agents.training.league import League
 from crib_agents.training.muon import Muon
+from crib_agents.training.playouts import judge_moves
 from crib_agents.training.rollouts import Rollout
+from crib_agents.training.teacher import with_teacher
 from crib_env.agent import Agent
 from crib_env.encoders import get_encoder
 from crib_env.model import Model
@@ -57,20 +62,22 @@ class Learner:
         self.games = TrainingGames(config, model)
         self.league = League(config.opponents, fixed, config.league, config.env.games)
         self.network = NETWORKS[config.network.kind](
-            get_encoder(config.env.observation), config.network.width
+            get_encoder(config.env.observation), config.network.width, config.network.depth
         )
 
-        ppo = config.ppo
+        ppo, every_move = config.ppo, config.signal.kind == "every_move"
+        self.temperature = config.signal.temperature if every_move else None
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed_for(config, WEIGHTS))
             self.layers = TorchBackend(self.network, device, pick_precision(config.precision, device))
         self.ppo = MaskablePPO(
-            ActorCritic,
+            MoveScorer if every_move else ActorCritic,
             self.games,
             n_steps=ppo.rollout_steps,
             batch_size=ppo.batch_size,
             n_epochs=ppo.epochs,
             clip_range=ppo.clip_range,
+            normalize_advantage=not every_move,
             vf_coef=ppo.value_weight,
             max_grad_norm=np.inf,  # see _before_step
             rollout_buffer_class=cast(Any, _NoBuffer),
@@ -84,7 +91,7 @@ class Learner:
             device=device,
         )
         self.actor = cast(ActorCritic, self.ppo.policy)
-        self.rollout = Rollout(
+        self.rollout = (JudgedRollout if every_move else Rollout)(
             ppo.rollout_steps, config.env.games, ppo.batch_size, self.actor.prepare, device
         )
         self.ppo.rollout_buffer = cast(Any, self.rollout)
@@ -101,7 +108,7 @@ class Learner:
 
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
-        return Policy(self.network, self.layers.export(), self.games.model, self.steps)
+        return Policy(self.network, self.layers.export(), self.games.model, self.steps, self.temperature)
 
     def update(self) -> dict[str, float]:
         """Gather one rollout and learn from it. Returns figures for the curves."""
@@ -114,9 +121,13 @@ class Learner:
         )
 
         shared = np.random.default_rng(seed_for(config, LEAGUE, self.updates))  # the same on every rank
-        opponents = self.league.opponents(self.policy(), self.updates, shared)
-        self.games.seat(opponents, self.league.choice)
-        self._gather()
+        policy = self.policy()
+        self.games.seat(self.league.opponents(policy, self.updates, shared), self.league.choice)
+        self.actor.set_training_mode(False)
+        if isinstance(self.rollout, Rollout):
+            self._gather_sampled(self.rollout)
+        else:
+            self._gather_judged(self.rollout, PolicyAgent(policy))
         ppo.train()
         if not all(weight.isfinite().all() for weight in self._weights):
             raise DivergedError("The weights are no longer finite.")
@@ -128,9 +139,8 @@ class Learner:
         del figures["train/n_updates"]  # SB3's own count starts again with each resume
         return figures | {"train/entropy": -figures["train/entropy_loss"]}
 
-    def _gather(self) -> None:
-        games, rollout, settings = self.games, self.rollout, self.config.ppo
-        self.actor.set_training_mode(False)
+    def _gather_sampled(self, rollout: Rollout) -> None:
+        games, settings = self.games, self.config.ppo
         for step in range(settings.rollout_steps):
             seats, made = (
                 games.seats(),
@@ -139,6 +149,19 @@ class Learner:
             rollout.add(step, made, seats, *games.play(made.actions))
         values = self.actor.values_of(games.observations())
         rollout.finish(games.seats(), values, settings.gamma, settings.gae_lambda)
+
+    def _gather_judged(self, rollout: JudgedRollout, agent: Agent) -> None:
+        games, signal, rng = self.games, self.config.signal, rollout.rng
+        rollout.softness = self.ppo.ent_coef
+        for step in range(self.config.ppo.rollout_steps):
+            observations = games.observations()
+            inputs = self.actor.prepare(observations)
+            outputs = self.actor.logits_of(inputs)
+            moves = judge_moves(games.driver, agent, outputs, signal, rng)
+            if signal.solver:
+                moves = with_teacher(moves, games.driver.views, signal)
+            rollout.add(step, observations, inputs, outputs, moves)
+            games.play(draw(outputs / signal.temperature, games.action_masks(), rng.random(len(outputs)))[0])
 
     def _before_step(self, *_: Any) -> None:
         """SB3 would clip each rank's own gradient. It is their average that must be clipped."""

@@ -38,12 +38,13 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        others = [weight for weight in group["params"] if "square" in self.state[weight]]
-        matrices = [weight for weight in group["params"] if "square" not in self.state[weight]]
+        used = [weight for weight in group["params"] if weight.grad is not None]
+        others = [weight for weight in used if "square" in self.state[weight]]
+        matrices = [weight for weight in used if "square" not in self.state[weight]]
         updates = _adam([weight.grad for weight in others], [self.state[weight] for weight in others])
         updates += [_muon(weight.grad, **self.state[weight]) for weight in matrices]
         if group["weight_decay"]:
-            torch._foreach_mul_(group["params"], 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_mul_(used, 1 - group["lr"] * group["weight_decay"])
         torch._foreach_sub_(others + matrices, updates, alpha=group["lr"])
 
 

@@ -1,0 +1,129 @@
+"""The hand-made tail of each afterstate row: its part of the `features` observation, and who may count out."""
+
+import numpy as np
+
+from crib_agents.policy import afterstates as bare
+from crib_agents.policy.afterstates import REACH, SPAN, Afterstates, afterstates_of, spread
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS
+from crib_env.core.deck import HAND_INDEX, rank_of
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import borrowed
+from crib_env.core.scoring import RANK_POINTS
+from crib_env.encoders import feature_layout as f
+from crib_env.encoders.observation import VIEW_SIZE
+
+BOARD_SIZE = bare.BOARD_SIZE + f.MY_NEED  # the board block, up to its own copy of the needs
+
+# The play: what they may hold, their go, and how far short of the finish each show is likely to leave each.
+SHORT = np.array([-8, -4, -1, 1, 2, 3, 4, 6, 9, 13, 20])
+THEY_HOLD, THEY_SAID_GO = bare.PLAY_SIZE, bare.PLAY_SIZE + 13
+AFTER_MY_HAND, AFTER_THEIR_HAND, AFTER_THE_CRIB = (THEY_SAID_GO + 1 + i * len(SHORT) for i in range(3))
+PLAY_SIZE = AFTER_THE_CRIB + len(SHORT)
+
+# A discard: its block; whether it is sure to count out, or within a few starters of it.
+SURE = bare.DISCARD_SIZE + f.DISCARD_SIZE
+NEARLY_SURE, NEARLY_SURE_WITH_PEGGING = SURE + 1, SURE + 2
+DISCARD_SIZE = SURE + 3
+
+# A card: its block; what they may hold, by distance from its rank; whether it leaves my hand enough to go out.
+NEAR_THEIRS = bare.CARD_SIZE + f.RANK_SIZE
+ENOUGH = NEAR_THEIRS + SPAN
+CARD_SIZE = ENOUGH + 1
+
+SIZES = (BOARD_SIZE, PLAY_SIZE, DISCARD_SIZE, CARD_SIZE)
+UNKNOWN = 13  # as a rank
+
+
+def _mean_counts() -> Array:
+    """By four ranks and the starter's: fifteens, pairs and runs, averaged over the ranks that are UNKNOWN."""
+    counts = RANK_POINTS[HAND_INDEX].astype(np.float64)
+    for axis in range(4):
+        counts = np.concatenate([counts, counts.mean(axis, keepdims=True)], axis)
+    return counts.astype(np.float32)
+
+
+_MEAN_COUNTS = _mean_counts()
+
+
+def with_features(views: Array, observations: Array) -> Afterstates:
+    x = afterstates_of(views, SIZES)
+    _fill(views, np.ascontiguousarray(observations, np.float32), _MEAN_COUNTS, *x)
+    return x
+
+
+@kernel
+def _copy(out: Array, at: int, features: Array, start: int, size: int) -> None:
+    for k in range(size):
+        out[at + k] = features[VIEW_SIZE + start + k]
+
+
+@kernel
+def _fill(
+    views: Array,
+    observations: Array,
+    mean_counts: Array,
+    boards: Array,
+    plays: Array,
+    discards: Array,
+    cards: Array,
+    rows: Array,
+    discard_places: Array,
+    card_places: Array,
+    card_owners: Array,
+) -> None:
+    observations, boards, plays = borrowed(observations), borrowed(boards), borrowed(plays)
+    discards, cards, mean_counts, d = (
+        borrowed(discards),
+        borrowed(cards),
+        borrowed(mean_counts),
+        len(discards),
+    )
+    for i in range(len(rows)):
+        features = observations[rows[i]]
+        _copy(boards[i], bare.BOARD_SIZE, features, f.BOARD_AT, f.MY_NEED)
+        if i >= d:
+            _fill_play(plays[i - d], views[rows[i]], features, mean_counts)
+        for option in range(N_DISCARDS if i < d else 0):
+            _fill_discard(discards[i, option], features, option)
+    for c in range(len(cards)):
+        row = rows[d + card_owners[c]]
+        _fill_card(cards[c], views[row], observations[row], card_places[c] % N_ACTIONS - N_DISCARDS)
+
+
+@kernel
+def _fill_discard(out: Array, features: Array, option: int) -> None:
+    _copy(out, bare.DISCARD_SIZE, features, f.DISCARDS_AT + option * f.DISCARD_SIZE, f.DISCARD_SIZE)
+    reach, with_pegging = out[bare.DISCARD_SIZE + f.REACH], out[bare.DISCARD_SIZE + f.PEG_THE_REST]
+    out[SURE], out[NEARLY_SURE] = reach == 1, max(1 - 4 * (1 - reach), 0)
+    out[NEARLY_SURE_WITH_PEGGING] = max(1 - 10 * (1 - with_pegging), 0)
+
+
+@kernel
+def _short_after_my_hand(view: Record, features: Array) -> int:
+    return view["target"] - view["my_score"] - round(12 * features[VIEW_SIZE + f.MY_SHOW])
+
+
+@kernel
+def _fill_play(out: Array, view: Record, features: Array, mean_counts: Array) -> None:
+    _copy(out, THEY_HOLD, features, f.PLAY_AT + f.THEY_HOLD, 13)
+    _copy(out, THEY_SAID_GO, features, f.PLAY_AT + f.THEY_SAID_GO, 1)
+    a = b = c = d = UNKNOWN
+    for i in range(view["n_played"]):
+        if not view["mine"][i]:
+            a, b, c, d = rank_of(view["plays"][i]), a, b, c
+    starter, thrown = min(rank_of(view["starter"]), 12), view["discards"]
+    x, y = min(rank_of(thrown[0]), UNKNOWN), min(rank_of(thrown[1]), UNKNOWN)
+    mine = 1.0 * _short_after_my_hand(view, features)
+    theirs = 1.0 * (view["target"] - view["opp_score"] - mean_counts[a, b, c, d, starter])
+    crib = mean_counts[x, y, UNKNOWN, UNKNOWN, starter]
+    spread(out, AFTER_MY_HAND, SHORT, mine)
+    spread(out, AFTER_THEIR_HAND, SHORT, theirs)
+    spread(out, AFTER_THE_CRIB, SHORT, (mine if view["dealer"] else theirs) - crib)
+
+
+@kernel
+def _fill_card(out: Array, view: Record, features: Array, rank: int) -> None:
+    _copy(out, bare.CARD_SIZE, features, f.RANKS_AT + rank * f.RANK_SIZE, f.RANK_SIZE)
+    for other in range(max(rank - REACH, 0), min(rank + REACH + 1, 13)):
+        out[NEAR_THEIRS + REACH + other - rank] = features[VIEW_SIZE + f.PLAY_AT + f.THEY_HOLD + other]
+    out[ENOUGH] = 0 < _short_after_my_hand(view, features) <= 2 * out[bare.CARD_SIZE + f.POINTS]

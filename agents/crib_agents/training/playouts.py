@@ -1,0 +1,133 @@
+"""Judging every legal move of a decision on the same hidden cards, so that their luck cancels.
+
+A card is worth what the board is once the deal has been played out. A discard is judged over all 40 starters
+with ordinary pegging; the likeliest few are played out as well, which corrects that for their own pegging.
+Values are in *points*: a change in the chance to win, over what one point is worth at that decision.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crib_agents.training.config import SignalConfig
+from crib_env.agent import Agent
+from crib_env.core.actions import N_DISCARDS, THROWN
+from crib_env.core.deck import NO_CARD
+from crib_env.core.engine import EVENT_POINTS, EVENT_REASON, EVENT_SEAT, GAME, PEG_COUNT, PEG_GO, discard
+from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import scratch
+from crib_env.core.view import own_show
+from crib_env.encoders.board_features import fill_board
+from crib_env.encoders.feature_layout import BOARD_SIZE
+from crib_env.envs.driver import Driver
+from crib_env.envs.rewards import mean_over_cuts, value_at_cut
+from crib_env.model.board import UNKNOWN_SHOW, game_value
+
+HALF_WORTH = (
+    0.01  # a decision weighs a half where a point is worth this: the noise in points grows as it falls
+)
+DISCARD_SPREAD = 1.0  # points: a discard this far behind another is played out e times less often
+PEGGING_DECIDES = 16  # within this of the finish, ordinary pegging says little of a discard
+UNPLAYED_WEIGHT, UNPLAYED_WEIGHT_LATE = 0.1, 0.01
+
+
+class MoveValues(NamedTuple):
+    """Each array is (n, 28). Only the differences within a row mean anything."""
+
+    values: Array
+    weights: Array  # how much each value should count; 0 for an illegal move
+    played: Array  # which moves were played out
+    pegged: Array  # what those pegged in the deal, less the opponent
+
+
+def judge_moves(
+    games: Driver, learner: Agent, guesses: Array, config: SignalConfig, rng: np.random.Generator
+) -> MoveValues:
+    """For the seat to act in each game. `guesses` are the learner's own values, and it plays on."""
+    played = games.masks.astype(np.bool_)
+    discarding = played[:, 0].copy()
+    played[discarding, :N_DISCARDS] = _likeliest(guesses[discarding, :N_DISCARDS], config.discards, rng)
+    places, actions = np.nonzero(played)
+    ends = games.play_out(places, actions, learner)
+    values, weights, pegged = np.zeros((3, *played.shape), np.float32)
+    arrays = games.slots, games.views, ends, places, actions
+    _fill(values, weights, pegged, *arrays, games.model.packed, games.reward_model, games.point_bonus)
+    return MoveValues(values, weights, played, pegged)
+
+
+def _likeliest(guesses: Array, k: int, rng: np.random.Generator) -> Array:
+    """Marks the best of each row, and k - 1 more drawn from the softmax without replacement."""
+    keys = guesses / DISCARD_SPREAD + rng.gumbel(size=guesses.shape)
+    keys[np.arange(len(keys)), guesses.argmax(axis=1)] = np.inf
+    return keys >= np.sort(keys, axis=1)[:, -k, None]
+
+
+@kernel
+def _fill(
+    values: Array,
+    weights: Array,
+    pegged: Array,
+    slots: Array,
+    views: Array,
+    ends: Array,
+    places: Array,
+    actions: Array,
+    models: Array,
+    rewards: Array,
+    point_bonus: float,
+) -> None:
+    """`ends[k]` is the slot `places[k]` after `actions[k]` and the rest of the deal. `places` rise."""
+    stop = 0
+    for i in range(len(slots)):
+        start, seat, view = stop, slots[i]["seat"], views[i]
+        while stop < len(places) and places[stop] == i:
+            stop += 1
+        show = UNKNOWN_SHOW if view["starter"] == NO_CARD else own_show(view)
+        worth = fill_board(scratch(BOARD_SIZE, np.float32), view, models[0], show) + point_bonus
+        weight = worth / (worth + HALF_WORTH)
+        for k in range(start, stop):
+            values[i, actions[k]] = game_value(ends[k]["game"], rewards[0], seat, False)
+            weights[i, actions[k]], pegged[i, actions[k]] = weight, _net_pegging(ends[k]["game"], seat)
+        if show == UNKNOWN_SHOW:
+            _over_all_starters(values[i], weights[i], weight, slots[i], ends[start]["game"], rewards[0])
+        first = values[i, actions[start]]
+        for action in range(values.shape[1]):
+            values[i, action] = (values[i, action] - first) / worth * (weights[i, action] > 0)
+
+
+@kernel
+def _net_pegging(game: Record, seat: int) -> int:
+    net = 0
+    for i in range(game["n_events"]):
+        if PEG_COUNT <= game["events"][i, EVENT_REASON] <= PEG_GO:
+            net += game["events"][i, EVENT_POINTS] * (1 if game["events"][i, EVENT_SEAT] == seat else -1)
+    return net
+
+
+@kernel
+def _over_all_starters(
+    values: Array, weights: Array, weight: float, slot: Record, end: Record, model: Record
+) -> None:
+    """Take the luck of the starter out of the discards that were played out, and estimate the others.
+
+    The value at the cut is a control variate: its mean over the starters is added, and its value with the
+    real one taken away. What remains of a play-out is its pegging, and the other discards get the mean of that.
+    """
+    seat, game = slot["seat"], scratch(1, GAME)[0]
+    mine, theirs = slot["needs"][seat], slot["needs"][1 - seat]
+    game["dealer"] = end["dealer"]
+    for player in range(2):
+        for i in range(6):
+            game["dealt"][player, i] = end["dealt"][player, i]
+    discard(game, 1 - seat, end["discards"][1 - seat, 0], end["discards"][1 - seat, 1])
+    six, pegging, played = end["dealt"][seat], 0.0, 0
+    for option in range(N_DISCARDS):
+        discard(game, seat, six[THROWN[option, 0]], six[THROWN[option, 1]])
+        if weights[option]:
+            values[option] -= value_at_cut(game, end["starter"], seat, mine, theirs, model)
+            pegging, played = pegging + values[option], played + 1
+        values[option] += mean_over_cuts(game, seat, mine, theirs, model)
+    share = UNPLAYED_WEIGHT if min(mine, theirs) > PEGGING_DECIDES else UNPLAYED_WEIGHT_LATE
+    for option in range(N_DISCARDS):
+        if not weights[option]:
+            values[option], weights[option] = values[option] + pegging / played, weight * share
