@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from crib_env.core.actions import N_ACTIONS, masks_of
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
 from crib_env.core.jit import Array
 from crib_env.core.view import all_sound
-from crib_env.encoders import ENCODERS
+from crib_env.encoders import CARDS, ENCODERS
 from crib_env.encoders import observation as layout
 from crib_env.encoders.observation import VIEW_SIZE, unpack_views
 from crib_env.errors import CribError, IllegalMoveError, unknown
@@ -29,6 +29,28 @@ class Agent(ABC):
         """Like `act`, but a trained policy draws from its probabilities instead of taking the likeliest."""
         return self.act(views, keys)
 
+    def move_probabilities(self, views: Array) -> Array:
+        """Shape (n, 28): the chance that `sample` takes each action. An agent that mixes should define it.
+
+        By default it is 1 for the move that `predict` makes.
+        """
+        return np.eye(N_ACTIONS)[checked_actions(self, views, _keys_of(CARDS.encode(views, first_model())))]
+
+    def probabilities(self, observation: Any) -> Array:
+        """The chance of each action, and 0 for illegal ones, as for all of a finished game's.
+
+        It has shape (n, 28) for a batch of observations, and (28,) for one observation or one `SeatView`.
+        """
+        if hasattr(observation, "to_core"):
+            views, one = observation.to_core(), True
+        else:
+            observations = _observations(observation)
+            views, one = _views_in(observations), observations.ndim == 1
+        chances = np.zeros((len(views), N_ACTIONS))
+        if (live := _on_turn(views)).any():
+            chances[live] = self.move_probabilities(views[live])
+        return chances[0] if one else chances
+
     def predict(
         self,
         observation: Any,
@@ -41,21 +63,15 @@ class Agent(ABC):
 
         The observation holds the whole view, so the action is legal with or without `action_masks`.
         """
-        if isinstance(observation, dict):  # PettingZoo's layout
-            observation = observation["observation"]
-        observations = _as_array(observation).astype(np.float32, copy=False)
+        observations = _observations(observation)
         views = _views_in(observations)
-        if deterministic:  # the same view always gets the same key
-            packed = np.atleast_2d(observations)[:, :VIEW_SIZE].astype(np.float64)
-            keys = (packed * 128).astype(np.int64) @ _KEY_WEIGHTS >> 16 & 0xFFFFFFFF
+        if deterministic:
+            keys = _keys_of(np.atleast_2d(observations))
         else:
             keys = np.random.randint(2**32, size=len(views), dtype=np.int64)
-        # A finished game has no move to make; vector environments ignore the action given for one.
-        live = masks_of(views).any(axis=1) & (
-            np.maximum(views["my_score"], views["opp_score"]) < views["target"]
-        )
+        live = _on_turn(views)  # vector environments ignore the action given for a finished game
         if action_masks is not None:
-            allowed = _as_array(action_masks)
+            allowed = as_array(action_masks)
             if allowed.size != len(views) * N_ACTIONS:
                 raise CribError(f"action_masks must have {N_ACTIONS} entries for each observation.")
             allowed = allowed.reshape(-1, N_ACTIONS)
@@ -72,6 +88,22 @@ class Agent(ABC):
     def close(self) -> None:  # noqa: B027 (most agents hold nothing)
         """Release what the agent holds, such as a process."""
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+
+def softmax(logits: Array, masks: Array) -> Array:
+    """Probabilities over the legal actions."""
+    logits = np.where(masks, logits.astype(np.float64), -np.inf)
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def draw(weights: Array, keys: Array) -> Array:
+    """An action for each row of `weights`, by its key."""
+    totals = weights.cumsum(axis=1)
+    return (totals < (np.asarray(keys)[:, None] + 0.5) / 2**32 * totals[:, -1:]).sum(axis=1)
+
 
 _KEY_WEIGHTS = np.random.default_rng(0).integers(2**62, size=VIEW_SIZE)
 
@@ -83,7 +115,22 @@ _UNITS[layout.MY_SCORE_AT : layout.THREE_FOR_LAST_AT] = layout.SCORE_UNIT
 _UNITS[[layout.DEALER_AT, layout.THREE_FOR_LAST_AT]] = 1
 
 
-def _as_array(given: Any) -> Array:
+def _keys_of(observations: Array) -> Array:
+    """The same view always gets the same key."""
+    packed = observations[:, :VIEW_SIZE].astype(np.float64)
+    return (packed * 128).astype(np.int64) @ _KEY_WEIGHTS >> 16 & 0xFFFFFFFF
+
+
+def _on_turn(views: Array) -> Array:
+    return masks_of(views).any(axis=1) & (np.maximum(views["my_score"], views["opp_score"]) < views["target"])
+
+
+def _observations(given: Any) -> Array:
+    array = given["observation"] if isinstance(given, dict) else given  # PettingZoo's layout
+    return as_array(array).astype(np.float32, copy=False)
+
+
+def as_array(given: Any) -> Array:
     """A torch tensor may be on another device, or carry a gradient."""
     return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
 
@@ -117,18 +164,19 @@ def _views_in(observations: Array) -> Array:
 def checked_actions(agent: Agent, views: Array, keys: Array) -> Array:
     """`agent.act` as int64, or IllegalMoveError if it gave anything but one legal action for each view."""
     masks = masks_of(views)
-    actions = np.asarray(agent.act(views, keys))
-    if actions.shape != (len(views),) or actions.dtype.kind not in "iu":
+    return check_actions(agent.name, np.asarray(agent.act(views, keys)), masks)
+
+
+def check_actions(name: str, actions: Array, masks: Array) -> Array:
+    if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
         raise IllegalMoveError(
-            f"{agent.name} must return {len(views)} whole numbers, "
-            f"not {actions.dtype} of shape {actions.shape}."
+            f"{name} must return {len(masks)} whole numbers, not {actions.dtype} of shape {actions.shape}."
         )
     legal = (masks & (actions[:, None] == np.arange(N_ACTIONS))).any(axis=1)
     if not legal.all():
         i = int(legal.argmin())
         raise IllegalMoveError(
-            f"{agent.name} chose action {actions[i]}, "
-            f"but the legal ones are {np.flatnonzero(masks[i]).tolist()}."
+            f"{name} chose action {actions[i]}, but the legal ones are {np.flatnonzero(masks[i]).tolist()}."
         )
     return actions.astype(np.int64)
 
@@ -144,3 +192,10 @@ class Baseline(Agent):
 
     def act(self, views: Array, keys: Array) -> Array:
         return baseline_actions(self.index, views, np.asarray(keys, np.int64), first_model().packed)
+
+    def move_probabilities(self, views: Array) -> Array:
+        """A baseline picks evenly among at most 15 moves, so 15 keys that are evenly spread find them all."""
+        picked = np.zeros((len(views), N_ACTIONS))
+        for key in (np.arange(N_DISCARDS) + 0.5) / N_DISCARDS * 2**32:
+            picked[np.arange(len(views)), self.act(views, np.full(len(views), int(key)))] = 1
+        return picked / picked.sum(axis=1, keepdims=True)

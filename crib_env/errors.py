@@ -1,5 +1,6 @@
 """The errors that a user's input can cause. Commands print them as one message and exit 2."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -28,3 +29,16 @@ def within(where: str) -> Iterator[None]:
         yield
     except CribError as error:
         raise CribError(f"{where}: {error}") from None
+
+
+@contextmanager
+def flags_as_keywords() -> Iterator[None]:
+    """For a function that shares its messages with a command: say how to read the flags that they name."""
+    try:
+        yield
+    except CribError as error:
+        if re.search(r"(?<!\S)--[a-z]", str(error)) and not hasattr(error, "__notes__"):
+            error.add_note(
+                "In Python a flag is a keyword: --games 100 is games=100, and --resume resume=True."
+            )
+        raise

@@ -1,5 +1,33 @@
-"""Cribbage agents: `load` opens any of them by name."""
+"""Cribbage agents: open, make, train, measure and consult them. docs/reference.md lists these functions.
 
-from crib_agents.players.specs import load
+Each loads on first use, so that importing this package costs nothing and only training imports torch.
+"""
 
-__all__ = ["load"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crib_agents.analysis.review import review
+    from crib_agents.arena.running import evaluate, tournament
+    from crib_agents.players.specs import load
+    from crib_agents.players.wrapped import wrap
+
+__all__ = ["evaluate", "load", "review", "tournament", "wrap"]
+
+_HOMES = {
+    "evaluate": "arena.running",
+    "load": "players.specs",
+    "review": "analysis.review",
+    "tournament": "arena.running",
+    "wrap": "players.wrapped",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

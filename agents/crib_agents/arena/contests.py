@@ -31,9 +31,10 @@ class Plan:
     games: int | None
     stopping: Stopping
     record: bool = False
+    keep_pairs: bool = False
 
     def deals(self) -> Iterator[Deals]:
-        return split_deals(self.rules, self.seed, self.games or MAX_GAMES)
+        return split_deals(self.rules, self.seed, MAX_GAMES if self.games is None else self.games)
 
     def settled(self, result: MatchResult) -> bool:
         return bool(self.stopping) and self.stopping.reached(result.estimate("adjusted_win_rate"))
@@ -45,8 +46,8 @@ class Standings(NamedTuple):
     results: dict[Pairing, MatchResult]
     scores: Array | None = None  # of a round robin: what `Ratings` takes
 
-    def with_block(self, pairing: Pairing, block: Block) -> MatchResult:
-        result = MatchResult.of(block)
+    def with_block(self, pairing: Pairing, block: Block, keep: bool = False) -> MatchResult:
+        result = MatchResult.of(block, keep=keep)
         return self.results[pairing] + result if pairing in self.results else result
 
 
@@ -60,7 +61,7 @@ class Evaluation:
     def play(self, workers: Workers) -> Iterator[Block]:
         for pairing in self.pairings:
             for block in workers.play(Job(*pairing, deals, self.plan.record) for deals in self.plan.deals()):
-                result = self.standings.with_block(pairing, block)
+                result = self.standings.with_block(pairing, block, self.plan.keep_pairs)
                 self.standings = Standings({**self.standings.results, pairing: result})
                 yield block
                 if self.plan.settled(result):

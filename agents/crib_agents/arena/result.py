@@ -53,7 +53,9 @@ class MatchResult:
         return replace(self, pairs=self.pairs + other.pairs, sums=sums, blocks=self.blocks + other.blocks)
 
     def __repr__(self) -> str:
-        return f"<MatchResult: {self.win_rate:.2%} of {self.games:,} games won>"
+        rates = (self.estimate(name) for name in ("win_rate", "adjusted_win_rate"))
+        plain, adjusted = (f"{r.value:.2%} ({100 * r.low:.2f} to {100 * r.high:.2f})" for r in rates)
+        return f"<MatchResult: {plain} of {self.games:,} games won, {adjusted} without luck>"
 
     @property
     def games(self) -> int:
@@ -111,7 +113,7 @@ class MatchResult:
 
     @property
     def pair_wins(self) -> Array:
-        """The share of each pair that the agent won. It needs `play_match(..., keep_pairs=True)`."""
+        """The share of each pair that the agent won. It needs `keep_pairs=True`."""
         return np.concatenate([block.wins for block in self._kept()])
 
     def lead_over(self, other: "MatchResult") -> Estimate:
@@ -127,5 +129,5 @@ class MatchResult:
 
     def _kept(self) -> tuple[Block, ...]:
         if not self.blocks:
-            raise CribError("The outcomes of pairs were not kept. Pass keep_pairs=True to play_match.")
+            raise CribError("The outcomes of pairs were not kept. Pass keep_pairs=True.")
         return self.blocks

@@ -108,7 +108,8 @@ class _Worker:
             names = " against ".join(roster.entrants[i].name for i in (job.agent, job.opponent))
             return number, CribError(
                 f"A worker died with status {self.process.exitcode} while it played {names}. "
-                "If memory ran out, use fewer --workers. Run an agent that crashes Python as a cmd: agent."
+                "If memory ran out, use fewer --workers. Run an agent that crashes Python as a cmd: agent. "
+                'A script that starts workers must do so under: if __name__ == "__main__".'
             )
 
 

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from crib_agents.cli.numbers import whole_option
-
-MAX_WORKERS = 256
+from crib_agents.players.specs import MAX_WORKERS
 
 WorkersOption = Annotated[
     int, whole_option(low=1, high=MAX_WORKERS, help="Processes to play in. Any N gives the same results.")

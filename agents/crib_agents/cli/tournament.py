@@ -1,30 +1,25 @@
 """`crib tournament`"""
 
 import sys
-from collections import Counter
 from typing import Annotated
 
 import typer
 
-from crib_agents.arena.contests import Plan, Tournament
-from crib_agents.arena.roster import Roster, with_checkpoints
-from crib_agents.arena.stopping import Stopping
+from crib_agents.arena.roster import Roster
+from crib_agents.arena.running import TOURNAMENT_GAMES, Session, tournament_of
 from crib_agents.cli import contest
 from crib_agents.cli.numbers import whole_option
 from crib_agents.cli.options import JsonOption, RulesOption, SeedOption, parse_rules
-from crib_agents.cli.running import run_contest
+from crib_agents.cli.running import run_session
 from crib_agents.players.specs import KINDS, TIMEOUT
-from crib_env.errors import CribError
 
-GAMES = 4_000
-MANY_AGENTS, MAX_AGENTS = 20, 200
+MANY_AGENTS = 20
+ABOUT_AGENTS = f"{KINDS} NAME= before one gives it a short name. A run folder stands for its checkpoints too."
 
 
 def command(
-    agents: Annotated[
-        list[str], typer.Argument(help=f"{KINDS} A run folder stands for all its checkpoints too.")
-    ],
-    games: Annotated[int | None, contest.games_option(GAMES)] = None,
+    agents: Annotated[list[str], typer.Argument(help=ABOUT_AGENTS)],
+    games: Annotated[int | None, contest.games_option(TOURNAMENT_GAMES)] = None,
     seed: SeedOption = 0,
     rules: RulesOption = "standard",
     workers: contest.WorkersOption = 1,
@@ -39,21 +34,13 @@ def command(
     timeout: contest.TimeoutOption = TIMEOUT,
 ) -> None:
     """Play a round robin on shared deals, and report ratings and a cross table with 95% intervals."""
-    stopping = Stopping(precision)
-    plan = Plan(parse_rules(rules), seed, games if stopping else games or GAMES, stopping)
-    entrants = [entrant for spec in agents for entrant in with_checkpoints(spec, checkpoints)]
-    name, times = Counter(entrant.name for entrant in entrants).most_common(1)[0]
-    if times > 1:
-        raise CribError(f"{name} is entered {times} times. Name each agent once.")
-    if len(entrants) < 2:
-        raise CribError(f"A tournament needs two agents or more, as in: crib tournament {name} greedy random")
-    if len(entrants) > MAX_AGENTS:
-        raise CribError(f"{len(entrants)} agents are over the limit of {MAX_AGENTS}. Try --checkpoints 10.")
-    tournament = Tournament(len(entrants), plan)
+    tournament, entrants = tournament_of(
+        agents, games=games, seed=seed, rules=parse_rules(rules), precision=precision, checkpoints=checkpoints
+    )
     if len(entrants) > MANY_AGENTS:
         matches = len(tournament.pairings)
         print(
             f"{len(entrants)} agents make {matches:,} matches. --checkpoints N takes fewer.", file=sys.stderr
         )
     roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
-    run_contest(tournament, roster, workers, as_json=as_json, html=html, csv=csv)
+    run_session(Session(tournament, roster, workers, html, csv), as_json)

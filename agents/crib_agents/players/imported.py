@@ -48,7 +48,7 @@ def import_agent(spec: str, timeout: float) -> Agent:
     if not _is_player(found):
         raise CribError(
             f"{spec} gives {found!r:.60}, which is not an agent. "
-            "Subclass crib_env.CardAgent, and define discard(view) and play(view)."
+            "Subclass crib_env.CardAgent, and define discard(view) and play(view); or use crib_agents.wrap."
         )
     return ImportedAgent(found if isinstance(found, Agent) else _Adapter(found), timeout)
 
@@ -112,6 +112,12 @@ class ImportedAgent(Agent):
 
     def sample(self, views: Array, keys: Array) -> Array:
         return self.inner.sample(views, keys)
+
+    def move_probabilities(self, views: Array) -> Array:
+        if type(self.inner).move_probabilities is Agent.move_probabilities:
+            return super().move_probabilities(views)
+        with self._watch(None):
+            return self.inner.move_probabilities(views)
 
     def close(self) -> None:
         with redirect_stdout(sys.stderr):

@@ -1,23 +1,60 @@
-"""A MaskablePPO model that a user trained on `Cribbage-v0` and saved with sb3-contrib."""
+"""Models that a user trained on `Cribbage-v0` with Stable-Baselines3, live or saved."""
 
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 
-from crib_env.agent import Agent
-from crib_env.core.actions import N_ACTIONS, masks_of
+from crib_agents.players.torch_module import playing
+from crib_agents.players.wrapped import WrappedAgent, encoder_of_size
+from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
-from crib_env.encoders import ENCODERS
+from crib_env.encoders import Encoder
 from crib_env.errors import CribError
 from crib_env.model import first_model
 
 
-class ZipAgent(Agent):
+class Sb3Function:
+    """The logits of an actor-critic, or the action values of a DQN. The caller applies the masks."""
+
+    def __init__(self, policy: Any) -> None:
+        if not hasattr(policy, "q_net") and (
+            not hasattr(policy, "get_distribution") or hasattr(policy, "lstm_actor")
+        ):
+            raise CribError(
+                f"Cannot play a {type(policy).__name__}: only feed-forward actor-critics and DQN are known. "
+                "Give crib_agents.wrap a function of observations and masks that calls it."
+            )
+        self._policy = policy
+
+    def __call__(self, observations: Array, masks: Array) -> torch.Tensor:
+        policy = self._policy
+        inputs = torch.as_tensor(observations, device=policy.device)
+        with playing(policy):
+            if hasattr(policy, "q_net"):
+                return policy.q_net(inputs)
+            return policy.get_distribution(inputs).distribution.logits
+
+
+def encoder_of(model: Any, what: str, given: Encoder | None = None) -> Encoder:
+    """The observation that `model` takes, which must be the `given` one, if any."""
+    shape = model.observation_space.shape
+    encoder = given or encoder_of_size(shape[0] if shape else None)
+    if encoder is None or shape != (encoder.size,) or getattr(model.action_space, "n", 0) != N_ACTIONS:
+        raise CribError(
+            f"{what} was not trained on {f'the {given.name} of ' if given else ''}Cribbage-v0 as it comes: "
+            f"it takes observations of shape {shape} and acts in {model.action_space}. "
+            "Give crib_agents.wrap a function of observations and masks that calls it."
+        )
+    return encoder
+
+
+class ZipAgent(WrappedAgent):
     """Plays the model's likeliest legal action. Opening the file unpickles it, so it must be trusted."""
 
     def __init__(self, path: Path) -> None:
+        from sb3_contrib import MaskablePPO
+
         try:
             with path.open("rb") as file, torch.random.fork_rng(devices=[]):
                 # Without `seed`, loading would reseed the caller's random generators.
@@ -26,17 +63,6 @@ class ZipAgent(Agent):
             raise CribError(
                 f"Cannot open {path} as a model saved by sb3-contrib's MaskablePPO: {error!s:.300}"
             ) from error
-        shapes = [(encoder.size,) for encoder in ENCODERS]
-        if model.observation_space.shape not in shapes or getattr(model.action_space, "n", 0) != N_ACTIONS:
-            raise CribError(
-                f"{path} was not trained on Cribbage-v0 as it comes: it takes observations of shape "
-                f"{model.observation_space.shape} and acts in {model.action_space}. "
-                "Wrap it in a crib_env.Agent, and name that as module:attribute."
-            )
-        self._encoder = ENCODERS[shapes.index(model.observation_space.shape)]
-        self._policy = model.policy
-
-    def act(self, views: Array, keys: Array) -> Array:
-        observations = self._encoder.encode(views, first_model())
-        actions, _ = self._policy.predict(observations, action_masks=masks_of(views), deterministic=True)
-        return np.asarray(actions, np.int64)
+        super().__init__(
+            Sb3Function(model.policy), encoder_of(model, str(path)), first_model(), samples=False
+        )

@@ -6,22 +6,27 @@ Every `crib` command imports this module, so each kind of agent imports its libr
 import os
 import re
 import zipfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 from crib_agents.policy.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from crib_env.agent import Agent
 
+AgentLike: TypeAlias = Union[str, os.PathLike[str], "Agent"]
+
 PROGRAM = "cmd:"
 SEARCH = "+search"
 EQUILIBRIUM = "equilibrium"
 TIMEOUT = 30.0  # seconds for one move
+MAX_WORKERS = 256  # processes, each with its own copy of the agents
 KINDS = "A baseline, a bundled agent, a policy file, a run folder, module:attribute or cmd:COMMAND."
 
 _IMPORTED = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
+_SHORT_NAME = re.compile(r"([^=:/\\]+)=(.+)", re.DOTALL)
 
 
 def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: float = TIMEOUT) -> "Agent":
@@ -30,6 +35,7 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
     `spec` is a baseline, a bundled agent, a policy file, a run folder, `module:attribute` or `cmd:COMMAND`,
     and `+search` after a trained agent adds look-ahead. An sb3-contrib `.zip` can run code as it is opened,
     so it needs `trust_pickle`. A program or a Python object may take `timeout` seconds over a move.
+    `NAME=` before any of these gives the agent that name.
     """
     from crib_env.errors import CribError
 
@@ -37,7 +43,7 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
         raise CribError(f"Name an agent by text or a path, such as 'heuristic', not {spec!r:.60}.")
     if not 0 < timeout <= 1e6:
         raise CribError(f"The timeout must be above 0 and at most a million seconds, not {timeout}.")
-    text = os.fspath(spec).strip()
+    name, text = split_name(spec)
     if isinstance(spec, os.PathLike):
         agent = _from_path(Path(_as_saved(os.fspath(spec))), trust_pickle)
     elif text.startswith(PROGRAM):
@@ -48,8 +54,39 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
         agent = _with_search(load(text[: -len(SEARCH)], trust_pickle=trust_pickle))
     else:
         agent = _from_text(text, trust_pickle, timeout)
-    agent.name = text
+    agent.name = name
     return agent
+
+
+@contextmanager
+def opened(given: AgentLike, *, trust_pickle: bool = False, timeout: float = TIMEOUT) -> Iterator["Agent"]:
+    """An agent as it is, or the one that a name loads, which is closed afterwards."""
+    if isinstance(given, str | os.PathLike):
+        with closing(load(given, trust_pickle=trust_pickle, timeout=timeout)) as agent:
+            yield agent
+    else:
+        yield checked_agent(given)
+
+
+def checked_agent(given: object) -> "Agent":
+    from crib_env.agent import Agent
+    from crib_env.errors import CribError
+
+    if not isinstance(given, Agent):
+        raise CribError(
+            f"Expected an agent or the name of one, not {given!r:.60}. "
+            "crib_agents.wrap makes an agent of a function, a torch module or a Stable-Baselines3 model."
+        )
+    return given
+
+
+def split_name(spec: str | os.PathLike[str]) -> tuple[str, str]:
+    """What reports call the agent, and what loads it. A path that exists is whole, even if it holds a `=`."""
+    text = os.fspath(spec).strip()
+    short = _SHORT_NAME.fullmatch(text) if isinstance(spec, str) else None
+    if short is None or path_named(text) or os.path.isfile(text.rpartition(":")[0]):
+        return text, text
+    return short[1].strip(), short[2].strip()
 
 
 def path_named(spec: str) -> Path | None:

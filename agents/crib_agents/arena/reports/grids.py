@@ -14,12 +14,22 @@ class Figure(NamedTuple):
     value: str
     interval: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.value} ({self.interval})" if self.interval else self.value
+
 
 class Grid(NamedTuple):
     title: str
     head: Sequence[str]
     rows: Sequence[tuple[str, Sequence[Figure]]]  # a label, then figures
     notes: Sequence[str] = ()
+
+
+def plain_text(grid: Grid) -> str:
+    """The table in aligned columns, for a result's `repr`."""
+    cells = [list(grid.head)] + [[label, *map(str, figures)] for label, figures in grid.rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def rate(entry: Json, key: str, *, flipped: bool = False) -> Figure:

@@ -1,0 +1,281 @@
+"""`evaluate` and `tournament`, and the session that they share with the commands of those names."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, overload
+
+from threadpoolctl import threadpool_limits
+
+from crib_agents.arena.block import Block
+from crib_agents.arena.contests import Evaluation, Plan, Tournament
+from crib_agents.arena.estimates import Estimate
+from crib_agents.arena.outputs import RecordFile, check_outputs
+from crib_agents.arena.reports import grids
+from crib_agents.arena.reports.document import Json, report_of
+from crib_agents.arena.reports.spreadsheet import csv_text
+from crib_agents.arena.result import MatchResult
+from crib_agents.arena.roster import Entrant, Field, Roster, entrants_of, is_one, with_checkpoints
+from crib_agents.arena.stopping import SPRT_MARGIN, Stopping
+from crib_agents.arena.workers import Workers
+from crib_agents.players.specs import MAX_WORKERS, TIMEOUT, AgentLike
+from crib_env.errors import CribError, flags_as_keywords
+from crib_env.files import write_whole
+from crib_env.rules import RulesLike, get_rules, is_whole
+from crib_env.textfile import PathLike
+
+MATCH_GAMES, TOURNAMENT_GAMES = 10_000, 4_000
+MAX_AGENTS = 200
+
+
+class Session:
+    """A contest with its players and its files. Entering it loads the agents, and checks the files."""
+
+    def __init__(
+        self,
+        contest: Evaluation | Tournament,
+        roster: Roster,
+        workers: int = 1,
+        html: PathLike | None = None,
+        csv: PathLike | None = None,
+        record: PathLike | None = None,
+    ) -> None:
+        if not is_whole(workers, 1, MAX_WORKERS):
+            raise CribError(f"workers must be a whole number from 1 to {MAX_WORKERS}, not {workers!r:.40}.")
+        self.contest, self.roster, self._pool = contest, roster, Workers(roster, workers)
+        self._html, self._csv, self._record = (
+            None if path is None else Path(path).expanduser() for path in (html, csv, record)
+        )
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.callback(self._pool.close)
+            self._agents = self.roster.describe()
+            inputs = (entrant.file for entrant in self.roster.entrants if entrant.file is not None)
+            check_outputs({"--html": self._html, "--csv": self._csv, "--record": self._record}, inputs)
+            stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.close()
+
+    def play(self, on_block: Callable[[Block], object] = lambda _: None) -> None:
+        with threadpool_limits(1), ExitStack() as stack:  # one thread, as in a worker
+            records = None if self._record is None else stack.enter_context(closing(RecordFile(self._record)))
+            for block in self.contest.play(self._pool):
+                if records is not None:
+                    records.add(block.records.encode())
+                on_block(block)
+
+    def report(self, *, complete: bool = True) -> Json:
+        return report_of(self.contest, self._agents, complete=complete)
+
+    def write(self, report: Json) -> None:
+        """Each file is attempted even if another fails."""
+        with ExitStack() as stack:
+            if html := self._html:
+                from crib_agents.arena.reports.page import html_text  # Matplotlib is slow to import
+
+                stack.callback(lambda: write_whole(html, html_text(report).encode()))
+            if csv := self._csv:
+                stack.callback(lambda: write_whole(csv, csv_text(report).encode()))
+
+    def run(self) -> Json:
+        """Play to the end, and write the files."""
+        with self:
+            self.play()
+        self.write(report := self.report())
+        return report
+
+    def results(self) -> dict[tuple[str, str], MatchResult]:
+        names = [entrant.name for entrant in self.roster.entrants]
+        return {(names[i], names[j]): result for (i, j), result in self.contest.standings.results.items()}
+
+
+def evaluation_of(
+    agent: AgentLike,
+    opponents: Field,
+    *,
+    games: int | None,
+    seed: int,
+    rules: RulesLike,
+    precision: float | None,
+    sprt: bool,
+    margin: float | None,
+    record: bool = False,
+    keep_pairs: bool = False,
+) -> tuple[Evaluation, list[Entrant]]:
+    if margin is not None and not sprt:
+        raise CribError("--margin belongs to the sequential test. Add --sprt.")
+    stopping = Stopping(precision, SPRT_MARGIN if sprt and margin is None else margin)
+    most = MATCH_GAMES if games is None and not stopping else games
+    entrants = [Entrant.of(agent), *entrants_of(opponents)]
+    if len(entrants) == 1:
+        raise CribError("Name at least one opponent, such as heuristic.")
+    return Evaluation(
+        len(entrants), Plan(get_rules(rules), seed, most, stopping, record, keep_pairs)
+    ), entrants
+
+
+def tournament_of(
+    agents: Field,
+    *,
+    games: int | None,
+    seed: int,
+    rules: RulesLike,
+    precision: float | None,
+    checkpoints: int | None,
+) -> tuple[Tournament, list[Entrant]]:
+    if checkpoints is not None and not is_whole(checkpoints, 0, 10**9):
+        raise CribError(f"checkpoints must be a whole number of 0 or more, not {checkpoints!r:.40}.")
+    stopping = Stopping(precision)
+    plan = Plan(
+        get_rules(rules), seed, TOURNAMENT_GAMES if games is None and not stopping else games, stopping
+    )
+    entrants = [stage for entrant in entrants_of(agents) for stage in with_checkpoints(entrant, checkpoints)]
+    _refuse_twins(entrants)
+    if len(entrants) < 2:
+        name = entrants[0].name if entrants else "champion"
+        raise CribError(f"A tournament needs two agents or more, as in: crib tournament {name} greedy random")
+    if len(entrants) > MAX_AGENTS:
+        raise CribError(f"{len(entrants)} agents are over the limit of {MAX_AGENTS}. Try --checkpoints 10.")
+    return Tournament(len(entrants), plan), entrants
+
+
+def _refuse_twins(entrants: Sequence[Entrant]) -> None:
+    for name, times in Counter(entrant.name for entrant in entrants).most_common(1):
+        if times > 1:
+            raise CribError(f"{name} is entered {times} times. Name each agent once.")
+
+
+@overload
+def evaluate(
+    agent: AgentLike,
+    opponent: AgentLike = ...,
+    *,
+    games: int | None = ...,
+    seed: int = ...,
+    rules: RulesLike = ...,
+    precision: float | None = ...,
+    sprt: bool = ...,
+    margin: float | None = ...,
+    keep_pairs: bool = ...,
+    workers: int = ...,
+    html: PathLike | None = ...,
+    csv: PathLike | None = ...,
+    record: PathLike | None = ...,
+    trust_pickle: bool = ...,
+    timeout: float = ...,
+) -> MatchResult: ...
+
+
+@overload
+def evaluate(
+    agent: AgentLike,
+    opponent: list[AgentLike] | tuple[AgentLike, ...] | Mapping[str, AgentLike],
+    *,
+    games: int | None = ...,
+    seed: int = ...,
+    rules: RulesLike = ...,
+    precision: float | None = ...,
+    sprt: bool = ...,
+    margin: float | None = ...,
+    keep_pairs: bool = ...,
+    workers: int = ...,
+    html: PathLike | None = ...,
+    csv: PathLike | None = ...,
+    record: PathLike | None = ...,
+    trust_pickle: bool = ...,
+    timeout: float = ...,
+) -> dict[str, MatchResult]: ...
+
+
+@flags_as_keywords()
+def evaluate(
+    agent: AgentLike,
+    opponent: AgentLike | Field = "heuristic",
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    rules: RulesLike = "standard",
+    precision: float | None = None,
+    sprt: bool = False,
+    margin: float | None = None,
+    keep_pairs: bool = False,
+    workers: int = 1,
+    html: PathLike | None = None,
+    csv: PathLike | None = None,
+    record: PathLike | None = None,
+    trust_pickle: bool = False,
+    timeout: float = TIMEOUT,
+) -> MatchResult | dict[str, MatchResult]:
+    """Play mirrored pairs of games, as `crib evaluate` does. Its flags are the keywords here.
+
+    A list or a dict of opponents gives a dict of results, by the opponents' names. `keep_pairs` keeps each
+    pair's outcome, for a result's `pair_wins` and `lead_over`.
+    """
+    contest, entrants = evaluation_of(
+        agent,
+        opponent,
+        games=games,
+        seed=seed,
+        rules=rules,
+        precision=precision,
+        sprt=sprt,
+        margin=margin,
+        record=record is not None,
+        keep_pairs=keep_pairs,
+    )
+    _refuse_twins(entrants[1:])
+    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
+    session = Session(contest, roster, workers, html, csv, record)
+    session.run()
+    results = {name: result for (_, name), result in session.results().items()}
+    return results[entrants[1].name] if is_one(opponent) else results
+
+
+@dataclass(frozen=True, repr=False)
+class TournamentResult:
+    results: dict[tuple[str, str], MatchResult]  # by the agent's and the opponent's names, in the order given
+    ratings: dict[str, Estimate]  # Elo, the best first
+    _report: Json
+
+    def to_json(self) -> Json:
+        """What `crib tournament --json` prints."""
+        return self._report
+
+    def __repr__(self) -> str:
+        return f"{grids.plain_text(grids.ratings_grid(self._report))}\n{grids.conditions(self._report)}"
+
+
+@flags_as_keywords()
+def tournament(
+    agents: Field,
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    rules: RulesLike = "standard",
+    precision: float | None = None,
+    checkpoints: int | None = None,
+    workers: int = 1,
+    html: PathLike | None = None,
+    csv: PathLike | None = None,
+    trust_pickle: bool = False,
+    timeout: float = TIMEOUT,
+) -> TournamentResult:
+    """Play a round robin, as `crib tournament` does. A dict of agents gives them short names."""
+    from crib_agents.arena.ratings import Ratings  # SciPy is slow to import
+
+    contest, entrants = tournament_of(
+        agents, games=games, seed=seed, rules=rules, precision=precision, checkpoints=checkpoints
+    )
+    session = Session(
+        contest, Roster(entrants, trust_pickle=trust_pickle, timeout=timeout), workers, html, csv
+    )
+    report = session.run()
+    assert contest.standings.scores is not None
+    ratings, names = Ratings(contest.standings.scores), [entrant.name for entrant in entrants]
+    ranked = {entry["agent"]: ratings.rating(names.index(entry["agent"])) for entry in report["ratings"]}
+    return TournamentResult(session.results(), ranked, report)

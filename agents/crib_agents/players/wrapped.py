@@ -1,0 +1,131 @@
+"""Anyone's policy over observations, as a player."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from crib_env.agent import Agent, as_array, check_actions, draw, softmax
+from crib_env.core.actions import N_ACTIONS, masks_of
+from crib_env.core.jit import Array
+from crib_env.encoders import ENCODERS, FEATURES, Encoder, get_encoder
+from crib_env.errors import CribError, IllegalMoveError, unknown
+from crib_env.model import Model, first_model
+
+PolicyFunction = Callable[[Array, Array], Any]  # of observations and masks
+STAKES = ("win", "game_points")
+ROUNDING = 0.01  # how far from 1 probabilities may sum, as they do in half precision
+
+
+def wrap(
+    policy: Any,
+    observation: str | None = None,
+    *,
+    name: str | None = None,
+    sample: bool | None = None,
+    vec_normalize: Any = None,
+    stakes: str = "win",
+    model: Model | None = None,
+) -> Agent:
+    """An agent that plays by `policy`, which stays live: as it learns, the agent's play changes.
+
+    `policy` is a function of a batch of observations and bool masks, a torch module, or a Stable-Baselines3
+    model. It gives an action for each observation, or 28 probabilities, or 28 logits or action values.
+    Probabilities are drawn from and the highest logit is played, unless `sample` says otherwise.
+
+    `observation`, `stakes` and `model` are the options of the environment that it learned in. By default the
+    observation is the one that fits a network's input, or else `features`. `vec_normalize` is by default the
+    `VecNormalize` around a Stable-Baselines3 model's environment, if there is one.
+    """
+    if isinstance(policy, Agent):
+        return policy
+    if stakes not in STAKES:
+        raise unknown("stakes", stakes, STAKES)
+    if vec_normalize is not None and not hasattr(vec_normalize, "normalize_obs"):
+        raise CribError(f"vec_normalize must be a VecNormalize, not {vec_normalize!r:.60}.")
+    encoder = None if observation is None else get_encoder(observation)
+    function: PolicyFunction
+    if _is_a(policy, "stable_baselines3.common.base_class", "BaseAlgorithm"):
+        from crib_agents.players.sb3 import Sb3Function, encoder_of
+
+        function, encoder = Sb3Function(policy.policy), encoder_of(policy, "This model", encoder)
+        vec_normalize = vec_normalize or policy.get_vec_normalize_env()
+    elif _is_a(policy, "torch.nn", "Module"):
+        from crib_agents.players.torch_module import ModuleFunction, input_size
+
+        function, encoder = ModuleFunction(policy), encoder or encoder_of_size(input_size(policy))
+    elif callable(policy) and not isinstance(policy, type):
+        function = policy
+    else:
+        raise CribError(
+            f"Cannot wrap {policy!r:.60}. Give a function of observations and masks, an instance of a torch "
+            "module, or a Stable-Baselines3 model. crib_agents.load opens names and files."
+        )
+    agent = WrappedAgent(function, encoder or FEATURES, model or first_model(), stakes, sample, vec_normalize)
+    agent.name = name or getattr(policy, "__name__", type(policy).__name__).replace("<lambda>", "policy")
+    return agent
+
+
+def encoder_of_size(size: int | None) -> Encoder | None:
+    return next((encoder for encoder in ENCODERS if encoder.size == size), None)
+
+
+def _is_a(found: object, module: str, name: str) -> bool:
+    """`isinstance`, without importing a library that nobody uses."""
+    return module in sys.modules and isinstance(found, getattr(sys.modules[module], name))
+
+
+class WrappedAgent(Agent):
+    def __init__(
+        self,
+        function: PolicyFunction,
+        encoder: Encoder,
+        model: Model,
+        stakes: str = "win",
+        samples: bool | None = None,
+        normalizer: Any = None,
+    ) -> None:
+        self._function, self._encoder, self._model = function, encoder, model
+        self._for_game_points, self._samples, self._normalizer = stakes == "game_points", samples, normalizer
+
+    def act(self, views: Array, keys: Array) -> Array:
+        chances, stated = self._ask(views)
+        samples = stated if self._samples is None else self._samples
+        return np.where(samples, draw(chances, keys), chances.argmax(axis=1))
+
+    def sample(self, views: Array, keys: Array) -> Array:
+        return draw(self.move_probabilities(views), keys)
+
+    def move_probabilities(self, views: Array) -> Array:
+        return self._ask(views)[0]
+
+    def _ask(self, views: Array) -> tuple[Array, Array]:
+        """The chance of each action, and which rows the policy itself gave as probabilities."""
+        n, masks = len(views), masks_of(views)
+        given = self._function(self._observe(views), masks.copy())
+        output = as_array(given[0] if isinstance(given, tuple) and given else given)  # a value may follow
+        if output.shape == (n,) and output.dtype.kind in "iu":
+            return np.eye(N_ACTIONS)[check_actions(self.name, output, masks)], np.zeros(n, bool)
+        if output.shape != masks.shape or output.dtype.kind not in "fiub":
+            raise IllegalMoveError(
+                f"{self.name} must return {n} whole numbers, or probabilities or logits of shape "
+                f"{masks.shape}; not {output.dtype} of shape {output.shape}."
+            )
+        output = output.astype(np.float64)
+        with np.errstate(all="ignore"):
+            stated = (output >= 0).all(axis=1) & (abs(output.sum(axis=1) - 1) < ROUNDING)
+            chances = softmax(np.where(stated[:, None], np.log(output), output), masks)
+        if not np.isfinite(chances).all():
+            raise IllegalMoveError(f"{self.name} gave NaN or infinity, or no chance to any legal action.")
+        return chances, stated
+
+    def _observe(self, views: Array) -> Array:
+        if self._for_game_points:
+            observations = np.empty((len(views), self._encoder.size), np.float32)
+            for stakes in set(map(tuple, views["game_points"].tolist())):
+                rows = (views["game_points"] == stakes).all(axis=1)
+                observations[rows] = self._encoder.encode(views[rows], self._model.with_stakes(stakes))
+        else:
+            observations = self._encoder.encode(views, self._model)
+        return observations if self._normalizer is None else self._normalizer.normalize_obs(observations)
