@@ -1,4 +1,4 @@
-"""Cribbage for reinforcement learning. Importing this package registers `Cribbage-v0` with Gymnasium.
+"""Cribbage for reinforcement learning. Importing this package registers `Cribbage-v0` and `Pegging-v0`.
 
 The names in `__all__` are the stable interface. They load on first use, since most need the compiled engine.
 """
@@ -49,6 +49,13 @@ gymnasium.register(
     entry_point="crib_env.envs.single:CribbageEnv",
     vector_entry_point="crib_env.envs.vector:CribbageVectorEnv",
     # Each wrapper slows every step. The tests run the full checker, and the environment keeps order itself.
+    disable_env_checker=True,
+    order_enforce=False,
+)
+gymnasium.register(
+    "Pegging-v0",
+    entry_point="crib_env.envs.pegging.env:PeggingEnv",
+    vector_entry_point="crib_env.envs.pegging.env:PeggingVectorEnv",
     disable_env_checker=True,
     order_enforce=False,
 )

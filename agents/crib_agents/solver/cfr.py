@@ -1,0 +1,76 @@
+"""Finding the equilibrium, by discounted counterfactual regret minimisation with alternating updates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from math import ceil, sqrt
+
+import numpy as np
+
+from crib_agents.solver.strategy import Strategy
+from crib_agents.solver.tree import tree_of
+from crib_agents.solver.walk import IMPROVE, Job, share, total_weight, walk
+from crib_env.core.jit import Array, kernel
+from crib_env.envs.pegging.game import DEALER, PONE, PlayGame
+from crib_env.errors import CribError
+
+Progress = Callable[[str], None]  # takes a line that says how the work stands
+
+# At iteration t, positive regrets keep t^1.5 / (t^1.5 + 1) of themselves and negative ones a half.
+POSITIVE_POWER, KEEP_NEGATIVE = 1.5, 0.5
+# It weighs (t - WARM_UP)^2 in the average. The warm-up is left out so that its guesses do not linger on lines
+# that are soon given up.
+WARM_UP = 5
+FIRST_PROOF, MOST_ITERATIONS = 20, 2000
+WHOLE = 255  # a stored weight is a byte
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """An equilibrium, near enough. The game's value is within `exploitability` of `dealer_net`."""
+
+    strategy: Strategy = field(repr=False)
+    dealer_net: float
+    exploitability: float
+    iterations: int
+
+    def figures(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if name != "strategy"}
+
+
+def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solution:
+    """Iterate until exact best responses show that the stored strategy is exploitable by at most `target`."""
+    tree, next_proof, proved = tree_of(game.pack), FIRST_PROOF, ""
+    regrets, average = np.zeros(tree.size, np.float32), np.zeros(tree.size, np.float32)
+    for t in count(1):
+        progress(f"Solving the play: iteration {t}{proved}")
+        discounts = 1 - 1 / (t**POSITIVE_POWER + 1), KEEP_NEGATIVE, float(max(t - WARM_UP, 0) ** 2)
+        for role in (PONE, DEALER):
+            walk(tree, Job(IMPROVE, role, regrets, regrets, average, *discounts), game.keeps)
+        if t < next_proof:
+            continue
+        strategy = Strategy(game, _rounded(average, regrets, tree.nodes, tree.states, tree.moves))
+        pone, dealer = strategy.best_response_values()
+        if (exploitability := (pone + dealer) / 2) <= target:
+            return Solution(strategy, (dealer - pone) / 2, max(exploitability, 0.0), t)
+        if t >= MOST_ITERATIONS:
+            break
+        proved = f"; exploitability {exploitability:.2g} at {t}, to reach {target:g}"
+        next_proof = min(ceil(t * sqrt(exploitability / target)) + 1, 3 * t)  # it falls about as 1 / t^2
+    raise CribError(f"{t} iterations got no nearer than {exploitability:.2g}. Ask for a looser target.")
+
+
+@kernel
+def _rounded(average: Array, regrets: Array, nodes: Array, states: Array, moves: Array) -> Array:
+    """The average strategy in bytes. Where it never goes, the latest strategy stands in."""
+    out = np.zeros(len(average), np.uint8)
+    for n in range(len(nodes)):
+        state, i = states[nodes[n]["state"]], 0
+        while i < state["n_weights"]:
+            at, options = nodes[n]["at"] + i, moves[state["moves_at"] + i]["options"]
+            source = average if total_weight(average, at, options) > 0 else regrets
+            total = total_weight(source, at, options)
+            for option in range(options):
+                out[at + option] = int(WHOLE * share(source, at, options, option, total) + 0.5)
+            i += options
+    return out

@@ -1,0 +1,85 @@
+"""The equilibrium, solved once and then kept in the user's cache.
+
+The file is a zip of `solution.json` and `weights`, a byte each. Its checksums show any damage.
+"""
+
+import json
+import os
+import sys
+import zlib
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from crib_agents.solver.cfr import Progress, Solution, find_equilibrium
+from crib_agents.solver.memory import memory_for
+from crib_agents.solver.strategy import Strategy
+from crib_agents.solver.tree import tree_of
+from crib_env.envs.pegging.game import PlayGame
+from crib_env.errors import CribError
+from crib_env.files import writing_whole
+
+FORMAT = 1  # raise it if the tree's layout or the weights of the hands change
+TARGET, TIGHTEST = 0.001, 0.00005  # points a deal; rounding to bytes keeps a strategy from much less
+# What reading a damaged zip can raise.
+_DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, KeyError, ValueError, TypeError, RuntimeError)
+
+
+def cache_file(game: PlayGame) -> Path:
+    """In `CRIB_CACHE`, or else in the user's cache folder."""
+    given = os.environ.get("CRIB_CACHE")
+    folder = Path(given).expanduser() if given else user_cache_path("cribbage-rl", appauthor=False)
+    return folder / f"play-{game.hands}-{game.ranks}-{FORMAT}.zip"
+
+
+def solution_of(
+    game: PlayGame, target: float = TARGET, *, again: bool = False, progress: Progress | None = None
+) -> Solution:
+    """The cached solution if it is sound and meets `target`, unless asked to solve `again`.
+
+    With no `progress`, a solve says once on standard error that it has begun.
+    """
+    if not TIGHTEST <= target <= 1:
+        raise CribError(f"The target must be from {TIGHTEST:.5f} to 1 points a deal, not {target}.")
+    path = cache_file(game)
+    if not again and (solution := _read(path, game, target)):
+        return solution
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path.with_suffix(".lock")).acquire()
+    except OSError as error:
+        raise CribError(
+            f"Cannot keep the solution in {path.parent}: {error.strerror or error}. "
+            "Set CRIB_CACHE to a folder that can be written."
+        ) from None
+    with lock, memory_for(tree_of(game.pack)):
+        if not again and (solution := _read(path, game, target)):  # another process was solving it
+            return solution
+        if progress is None:
+            print(f"Solving the play, which can take a few minutes. It is kept in {path}.", file=sys.stderr)
+        solution = find_equilibrium(game, target, progress or (lambda _: None))
+        _write(path, solution)
+    return solution
+
+
+def _write(path: Path, solution: Solution) -> None:
+    header = {"format": FORMAT, "game": asdict(solution.strategy.game), "figures": solution.figures()}
+    with writing_whole(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("solution.json", json.dumps(header))
+        archive.writestr("weights", solution.strategy.weights.data)
+
+
+def _read(path: Path, game: PlayGame, target: float) -> Solution | None:
+    """None if the file is missing, damaged, of another game or format, or too rough."""
+    with suppress(*_DAMAGE), ZipFile(path) as archive:
+        header, size = json.loads(archive.read("solution.json")), archive.getinfo("weights").file_size
+        same = (header["format"], header["game"], size) == (FORMAT, asdict(game), tree_of(game.pack).size)
+        if same and header["figures"]["exploitability"] <= target:
+            weights = np.frombuffer(archive.read("weights"), np.uint8)
+            return Solution(Strategy(game, weights), **header["figures"])
+    return None

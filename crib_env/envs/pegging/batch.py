@@ -1,0 +1,105 @@
+"""Deals with an environment's options checked, an opponent, and rewards. Both environments adapt it."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from crib_env.agent import Agent, Baseline
+from crib_env.core.jit import Array
+from crib_env.envs.batch import MAX_GAMES, NotResetError, option
+from crib_env.envs.pegging.deals import Deals
+from crib_env.envs.pegging.game import N_RANKS, PlayGame
+from crib_env.envs.pegging.observation import SIZE, observations_of
+from crib_env.envs.pegging.policy import Policy, PolicyPegger
+from crib_env.envs.render import render
+from crib_env.errors import CribError, IllegalMoveError
+from crib_env.model.baselines import BASELINES
+from crib_env.rules import is_whole
+
+LEARNER, OPPONENT = 0, 1  # seats. In self-play, seat 0 is the pone.
+SELF = "self"
+FORFEIT = -40.0  # worse than the rest of any deal
+
+
+class PeggingBatch:
+    """`n` deals. Where one has ended, the next step ignores its action and begins another."""
+
+    def __init__(self, n: int, game: PlayGame, opponent: str | Agent | Policy, on_illegal: str) -> None:
+        if not is_whole(n, 1, MAX_GAMES):
+            raise CribError(f"num_envs must be a whole number from 1 to {MAX_GAMES}, not {n!r:.40}.")
+        self.opponent = _opponent(opponent)
+        self.raises = option("on_illegal", on_illegal, ("forfeit", "raise")) == 1
+        self.observation_space = spaces.Box(0, 4, (SIZE,), np.float32)
+        self.deals, self.started = Deals(game, n), False
+        self.forfeited, self._paid = np.zeros(n, bool), np.zeros(n, np.int64)
+
+    @property
+    def done(self) -> Array:
+        return self.deals.turns["over"] | self.forfeited
+
+    def begin(self, where: Array, rng: np.random.Generator) -> None:
+        """Deal at the indices `where`, and play up to the learner's first card."""
+        dealers = np.ones(len(where), np.int64) if self.opponent is None else rng.integers(2, size=len(where))
+        self.deals.deal(where, dealers, rng)
+        self.forfeited[where], self._paid[where] = False, 0
+        self._let_opponent_play()
+
+    def step(self, ranks: Array, rng: np.random.Generator) -> Array:
+        """Lay `ranks`, and return the reward of whoever laid each. An illegal one that raises lays none."""
+        if not self.started:
+            raise NotResetError("No episode is under way. Call reset() before step().")
+        turns, ended = self.deals.turns, self.done
+        legal = (turns["mask"] & (ranks[:, None] == np.arange(N_RANKS))).any(axis=1)
+        illegal, signs = ~legal & ~ended, 1 - 2 * turns["seat"]
+        if self.raises and illegal.any():
+            i = int(illegal.argmax())
+            raise IllegalMoveError(
+                f"Action {ranks[i]} is illegal{f' in game {i}' if len(ranks) > 1 else ''}: lay a rank that "
+                f"is held and fits within 31. The mask allows {np.flatnonzero(turns['mask'][i]).tolist()}."
+            )
+        self.forfeited |= illegal
+        moving = np.flatnonzero(legal & ~ended)
+        self.deals.lay(moving, ranks[moving].astype(np.int64))
+        self._let_opponent_play()
+        rewards = np.where(illegal, FORFEIT, signs * (turns["net"] - self._paid))
+        self._paid[:] = turns["net"]
+        if ended.any():
+            self.begin(np.flatnonzero(ended), rng)
+        return rewards
+
+    def observations(self) -> Array:
+        return observations_of(self.deals.views)
+
+    def masks(self) -> Array:
+        """A new int8 array, all zeros for a deal that has ended."""
+        return self.deals.turns["mask"] * ~self.forfeited[:, None]
+
+    def info(self) -> dict[str, Any]:
+        dealer = self.deals.views["dealer"].copy()
+        return {"action_mask": self.masks(), "dealer": dealer, "forfeited": self.forfeited.copy()}
+
+    def render(self, index: int, mode: str | None) -> str | None:
+        if not self.started:
+            raise NotResetError("Call reset() before render().")
+        return render(self.deals.games[index], self.deals.turns["seat"][index], mode)
+
+    def _let_opponent_play(self) -> None:
+        self.started = False  # an opponent that fails leaves deals that only a reset can mend
+        if self.opponent is not None:
+            self.deals.let_play(self.opponent, OPPONENT)
+        self.started = True
+
+
+def _opponent(given: object) -> Agent | None:
+    if isinstance(given, str):
+        option("opponent", given, (*BASELINES, SELF))
+        return None if given == SELF else Baseline(given)
+    if isinstance(given, Agent):
+        return given
+    if callable(given):
+        return PolicyPegger(given)
+    raise CribError(
+        f"An opponent must be a baseline's name, {SELF!r}, a crib_env.Agent, or a function from observations "
+        f"and masks to probabilities; not {given!r:.80}."
+    )

@@ -1,0 +1,141 @@
+"""`Pegging-v0`, single and vector. An action is the rank to lay, and an episode is one deal."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from crib_env.agent import Agent
+from crib_env.cards import RANKS
+from crib_env.core.jit import Array
+from crib_env.envs.batch import NotResetError, option
+from crib_env.envs.pegging.batch import PeggingBatch
+from crib_env.envs.pegging.game import N_RANKS, PlayGame
+from crib_env.envs.pegging.policy import Policy
+from crib_env.envs.render import RENDER_MODES, checked_render_mode
+from crib_env.errors import CribError
+
+_AUTORESET_MODES = {mode.value: mode for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)}
+
+
+class PeggingEnv(gymnasium.Env[Array, Any]):
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
+
+    def __init__(
+        self,
+        opponent: str | Agent | Policy = "heuristic",
+        ranks: str = RANKS,
+        hands: str = "kept",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+    ) -> None:
+        self._batch = PeggingBatch(1, PlayGame(ranks, hands), opponent, on_illegal)
+        self.render_mode = checked_render_mode(render_mode)
+        self.observation_space, self.action_space = self._batch.observation_space, Discrete(N_RANKS)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        _refuse(options)
+        super().reset(seed=seed)
+        self._batch.begin(np.arange(1), self.np_random)
+        return self._batch.observations()[0], self._info()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        batch = self._batch
+        if batch.done[0]:
+            raise NotResetError("The deal is over. Call reset() before step().")
+        reward = batch.step(_checked_actions(action, ()), self.np_random).item()
+        return batch.observations()[0], reward, batch.done.item(), False, self._info()
+
+    def action_masks(self) -> Array:
+        """Which ranks are legal, as bool. This is the method that sb3-contrib looks for."""
+        return self._batch.masks()[0].astype(np.bool_)
+
+    def render(self) -> Any:
+        return self._batch.render(0, self.render_mode)
+
+    def _info(self) -> dict[str, Any]:
+        if self.render_mode == "human":
+            self.render()
+        return {key: rows[0] if rows.ndim > 1 else rows.item() for key, rows in self._batch.info().items()}
+
+
+class PeggingVectorEnv(VectorEnv):
+    metadata = PeggingEnv.metadata
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponent: str | Agent | Policy = "heuristic",
+        ranks: str = RANKS,
+        hands: str = "kept",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
+        option("autoreset_mode", mode, list(_AUTORESET_MODES))
+        self.metadata = {**self.metadata, "autoreset_mode": _AUTORESET_MODES[mode]}
+        self._batch = PeggingBatch(num_envs, PlayGame(ranks, hands), opponent, on_illegal)
+        self.num_envs, self.render_mode = int(num_envs), checked_render_mode(render_mode)
+        self.single_observation_space = self._batch.observation_space
+        self.single_action_space = Discrete(N_RANKS)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """One seed serves all the deals."""
+        _refuse(options)
+        if isinstance(seed, list | tuple):
+            raise CribError("Give one seed for all the deals, not a list.")
+        super().reset(seed=seed)
+        self._batch.begin(np.arange(self.num_envs), self.np_random)
+        return self._batch.observations(), self._info()
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        batch, ending = self._batch, {}
+        rewards = batch.step(_checked_actions(actions, (self.num_envs,)), self.np_random)
+        done = batch.done
+        if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP and done.any():
+            where, final_obs = np.flatnonzero(done), np.full(self.num_envs, None, object)
+            for index, observation in zip(where, batch.observations()[where], strict=True):
+                final_obs[index] = observation
+            ending = _marked(done, {"final_obs": final_obs, "final_info": _marked(done, batch.info())})
+            batch.begin(where, self.np_random)
+        return batch.observations(), rewards, done, np.zeros_like(done), self._info() | ending
+
+    def action_masks(self) -> Array:
+        """Which ranks are legal: bool, shape (num_envs, 13)."""
+        return self._batch.masks().astype(np.bool_)
+
+    def render(self) -> Any:
+        frames = tuple(self._batch.render(index, self.render_mode) for index in range(self.num_envs))
+        return frames if self.render_mode == "ansi" else None
+
+    def _info(self) -> dict[str, Any]:
+        if self.render_mode == "human":
+            self.render()
+        return _marked(np.ones(self.num_envs, np.bool_), self._batch.info())
+
+
+def _marked(present: Array, info: dict[str, Any]) -> dict[str, Any]:
+    return info | {f"_{key}": present.copy() for key in info}
+
+
+def _refuse(options: object) -> None:
+    if options:
+        raise CribError(f"Pegging-v0 takes no options in reset, and was given {options!r:.60}.")
+
+
+def _checked_actions(actions: Any, shape: tuple[int, ...]) -> Array:
+    array = np.asarray(actions)
+    if array.shape != shape or array.dtype.kind not in "iu":
+        wanted = f"{shape[0]} whole numbers, one for each deal" if shape else "one whole number"
+        raise CribError(f"Give {wanted}, from 0 (ace) to {N_RANKS - 1} (king); not {actions!r:.60}.")
+    return array.reshape(-1)

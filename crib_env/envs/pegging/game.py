@@ -1,0 +1,49 @@
+"""The play game: four ranks each, scored as the pone's pegging less the dealer's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crib_env.cards import RANKS
+from crib_env.core.deck import HANDS
+from crib_env.core.jit import Array
+from crib_env.errors import CribError, unknown
+from crib_env.model import first_model
+
+PONE, DEALER = 0, 1
+ROLES = ("pone", "dealer")
+N_RANKS = len(RANKS)
+WEIGHTINGS = ("kept", "uniform")
+
+
+@dataclass(frozen=True)
+class PlayGame:
+    """`ranks` are those in the pack, in four suits each. `hands` says how likely each hand is."""
+
+    ranks: str = RANKS
+    hands: str = "kept"
+
+    def __post_init__(self) -> None:
+        if self.hands not in WEIGHTINGS:
+            raise unknown("weighting of hands", self.hands, WEIGHTINGS)
+        given = self.ranks.upper() if isinstance(self.ranks, str) else ""
+        ranks = "".join(rank for rank in RANKS if rank in given)
+        if not 2 <= len(ranks) == len(given):
+            raise CribError(
+                f"ranks must be two or more of {RANKS}, each once, as in 'A5TK'; not {self.ranks!r:.40}."
+            )
+        object.__setattr__(self, "ranks", ranks)
+
+    @cached_property
+    def pack(self) -> tuple[int, ...]:
+        return tuple(map(RANKS.index, self.ranks))
+
+    @cached_property
+    def keeps(self) -> Array:
+        """How much likelier than chance each role is to hold each row of HANDS: shape (2, 1820)."""
+        keeps = first_model().statistics["keeps"] if self.hands == "kept" else np.ones((2, 1))
+        return keeps * np.isin(HANDS, self.pack).all(axis=1)
+
+
+FULL_GAME = PlayGame()
