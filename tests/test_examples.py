@@ -13,6 +13,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
         ("maskable_ppo.py", ["512"], "of 20 games against random"),
         ("custom_opponent.py", [], "Random moves"),
         ("pettingzoo_loop.py", [], "player_1:"),
+        ("pegging_self_play.py", ["5", "A5K"], "Trained: exploitability"),
         ("load_champion.py", [], "of 50 games"),
     ],
 )

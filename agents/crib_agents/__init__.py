@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crib_agents.analysis.review import review
+    from crib_agents.arena.exploit import exploit
+    from crib_agents.arena.pegging_loss import equilibrium_loss
     from crib_agents.arena.running import evaluate, tournament
     from crib_agents.players.specs import load
     from crib_agents.players.wrapped import wrap
 
-__all__ = ["evaluate", "load", "review", "tournament", "wrap"]
+__all__ = ["equilibrium_loss", "evaluate", "exploit", "load", "review", "tournament", "wrap"]
 
 _HOMES = {
+    "equilibrium_loss": "arena.pegging_loss",
     "evaluate": "arena.running",
+    "exploit": "arena.exploit",
     "load": "players.specs",
     "review": "analysis.review",
     "tournament": "arena.running",

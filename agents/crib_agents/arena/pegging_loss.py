@@ -1,29 +1,29 @@
 """What an agent's pegging loses a deal to a known strategy, and where.
 
 The points of a deal are mostly luck. So the agent plays deals against the opponent, and each of its choices
-is charged its exact cost: how much less it nets than the equilibrium's move would, over all that the opponent
-may hold, with the equilibrium playing on. By the performance difference lemma, the costs add up to the loss.
+is charged its exact cost. By the performance difference lemma, the costs add up to the loss.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from crib_agents.arena.estimates import Estimate, mean_estimate
-from crib_agents.solver.memory import memory_for
-from crib_agents.solver.solution import solution_of
-from crib_agents.solver.strategy import Strategy, StrategyAgent, all_deals, locate
-from crib_agents.solver.walk import COST, WEIGH, Job, walk
+from crib_agents.players.specs import AgentLike, opened
+from crib_agents.solver.costs import CostTable, equilibrium_costs
+from crib_agents.solver.strategy import Strategy, StrategyAgent, locate
 from crib_env.agent import Agent, Baseline
 from crib_env.cards import RANKS, card_names
 from crib_env.core.jit import Array
 from crib_env.core.view import VIEW
 from crib_env.envs.pegging.deals import Deals
-from crib_env.envs.pegging.game import DEALER, FULL_GAME, PONE, ROLES, PlayGame
-from crib_env.envs.pegging.observation import observations_of
+from crib_env.envs.pegging.game import DEALER, PONE, ROLES, PlayGame
+from crib_env.errors import CribError
+from crib_env.rules import is_whole
+from crib_env.start import MAX_SEED
 
+MOST_DEALS = 10**7
 CARDS = 3  # nobody chooses their last
 BATCH = 4096  # deals
 LISTED = 3  # positions, for each role and card
@@ -63,106 +63,96 @@ class PeggingLoss:
     deals: int
 
 
-class Judge:
-    """Knows the cost of every move against `opponent`."""
-
-    def __init__(self, equilibrium: Strategy, opponent: Strategy, fair: tuple[float, ...] | None = None):
-        """`fair` is the `values` of the equilibrium against itself, if it is not the opponent."""
-        self.equilibrium, self.opponent = equilibrium, opponent
-        game, tree = equilibrium.game, equilibrium.tree
-        mine = equilibrium.weights.astype(np.float32)
-        theirs = mine if opponent is equilibrium else opponent.weights.astype(np.float32)
-        costs, values = np.zeros(tree.size, np.float32), []
-        for role in (PONE, DEALER):
-            values.append(walk(tree, Job(COST, role, mine, theirs, costs), game.keeps) / all_deals(game))
-            walk(tree, Job(WEIGH, role, mine, theirs, costs), game.keeps)
-        self.values = tuple(values)  # what the equilibrium nets in each role
-        self._start = np.subtract(fair or values, values)
-        self._costs = costs.clip(-1000, 1000, out=costs).astype(np.float16)
-
-    def measure(self, agent: Agent, deals: int, rng: np.random.Generator) -> PeggingLoss:
-        """Over `deals` deals in each role."""
-        costs, nets, mistakes = np.zeros((2, CARDS, deals)), np.zeros((2, deals)), []
-        for role in (PONE, DEALER):
-            decisions = np.concatenate(
-                [
-                    self._play(agent, role, nets[role, at : at + BATCH], at, rng)
-                    for at in range(0, deals, BATCH)
-                ]
-            )
-            costs[role, decisions["card"], decisions["deal"]] = self._costs[decisions["weight"]]
-            for card in range(CARDS):
-                mistakes += self._costliest(decisions[decisions["card"] == card], deals)
-        totals = costs.sum(axis=1) + self._start[:, None]
-        return PeggingLoss(
-            _estimate(totals.mean(axis=0)),
-            {role: _estimate(losses) for role, losses in zip(ROLES, totals, strict=True)},
-            {role: list(map(_estimate, losses)) for role, losses in zip(ROLES, costs, strict=True)},
-            dict(zip(ROLES, self._start.tolist(), strict=True)),
-            _estimate(-nets.mean(axis=0)),
-            mistakes,
-            2 * deals,
-        )
-
-    def _play(self, agent: Agent, role: int, nets: Array, first: int, rng: np.random.Generator) -> Array:
-        """Play a deal for each of `nets`, and fill them in. Returns the agent's decisions."""
-        n, opponent = len(nets), StrategyAgent(self.opponent, Baseline("heuristic"))
-        deals, found = Deals(self.opponent.game, n), [np.empty(0, DECISION)]
-        deals.deal(np.arange(n), np.full(n, AGENT if role == DEALER else OPPONENT), rng)
-        deals.let_play(opponent, OPPONENT)
-        while len(where := deals.waiting_for(AGENT)):
-            ranks, views, made = deals.ask(agent, where), deals.views[where], np.empty(len(where), DECISION)
-            lower = deals.turns["mask"][where] & (np.arange(len(RANKS)) < ranks[:, None])
-            made["deal"], made["card"] = first + where, views["mine"].sum(axis=1)
-            made["weight"] = locate(self.opponent.tree, observations_of(views))["at"] + lower.sum(axis=1)
-            made["rank"], made["view"] = ranks, views
-            found.append(made)
-            deals.lay(where, ranks)
-            deals.let_play(opponent, OPPONENT)
-        nets[:] = -deals.turns["net"]
-        return np.concatenate(found, dtype=DECISION)
-
-    def _costliest(self, decisions: Array, deals: int) -> list[Mistake]:
-        """Those that cost most in all: their cost, times how often they were made."""
-        weights, firsts, times = np.unique(decisions["weight"], return_index=True, return_counts=True)
-        totals = self._costs[weights] * times
-        worst = [i for i in np.argsort(-totals, kind="stable")[:LISTED] if totals[i] > 0]
-        return [self._spelled(decisions[firsts[i : i + 1]], times[i] / deals) for i in worst]
-
-    def _spelled(self, decisions: Array, share: float) -> Mistake:
-        views, decision = decisions["view"].copy(), decisions[0]
-        view, choices = views[0], locate(self.opponent.tree, observations_of(views))
-        chances = self.equilibrium.probabilities(choices)[0]
-        who = ["me" if mine else "opp" for mine in view["mine"][: view["n_played"]]]
-        return Mistake(
-            ROLES[int(view["dealer"])],
-            int(decision["card"]) + 1,
-            card_names(view["hand"]),
-            tuple(zip(who, card_names(view["plays"]), strict=True)),
-            int(view["count"]),
-            RANKS[decision["rank"]],
-            {RANKS[rank]: float(chances[rank]) for rank in np.argsort(-chances) if chances[rank]},
-            float(self._costs[decision["weight"]]),
-            float(share),
-        )
-
-
-def equilibrium_loss(
-    agent: Agent, deals: int = 10_000, seed: int = 0, game: PlayGame = FULL_GAME
-) -> Estimate:
-    """The points a deal that the agent's pegging loses to the equilibrium, over `deals` deals in each role.
+def equilibrium_loss(agent: AgentLike, deals: int = 50_000, seed: int = 0, *, ranks: str = RANKS) -> Estimate:
+    """The points a deal that an agent's pegging loses to the equilibrium, over `deals` deals in each role.
 
     It is meant to be called again and again, as for a training curve. The first call takes some seconds more,
     and solves the play if no solution is cached.
     """
-    return _equilibrium_judge(game).measure(agent, deals, np.random.default_rng(seed)).total
+    if not is_whole(deals, 1, MOST_DEALS):
+        raise CribError(f"deals must be a whole number from 1 to {MOST_DEALS:,}, not {deals!r:.40}.")
+    game, rng = PlayGame(ranks), generator(seed)
+    with opened(agent) as player:
+        table = equilibrium_costs(game)
+        return pegging_loss(player, table, table.values, deals, rng).total
 
 
-@lru_cache(maxsize=1)
-def _equilibrium_judge(game: PlayGame) -> Judge:
-    equilibrium = solution_of(game).strategy
-    with memory_for(equilibrium.tree):
-        return Judge(equilibrium, equilibrium)
+def generator(seed: int) -> np.random.Generator:
+    if not is_whole(seed, 0, MAX_SEED):
+        raise CribError(f"The seed must be a whole number from 0 to {MAX_SEED}, not {seed!r:.40}.")
+    return np.random.default_rng(seed)
+
+
+def pegging_loss(
+    agent: Agent, table: CostTable, fair: Array, deals: int, rng: np.random.Generator
+) -> PeggingLoss:
+    """To the table's opponent, over `deals` deals in each role. `fair` is the game's value to each role."""
+    costs, nets, mistakes = np.zeros((2, CARDS, deals)), np.zeros((2, deals)), []
+    for role in (PONE, DEALER):
+        parts = []
+        for first in range(0, deals, BATCH):
+            parts.append(_play(agent, table.opponent, role, nets[role, first : first + BATCH], rng))
+            parts[-1]["deal"] += first
+        decisions = np.concatenate(parts)
+        charged = np.nan_to_num(table.costs[decisions["weight"]].astype(np.float64))
+        costs[role, decisions["card"], decisions["deal"]] = charged
+        for card in range(CARDS):
+            mistakes += _costliest(table, decisions[decisions["card"] == card], deals)
+    of_equilibrium = fair - table.values
+    totals = costs.sum(axis=1) + of_equilibrium[:, None]
+    return PeggingLoss(
+        _estimate(totals.mean(axis=0)),
+        {role: _estimate(losses) for role, losses in zip(ROLES, totals, strict=True)},
+        {role: list(map(_estimate, losses)) for role, losses in zip(ROLES, costs, strict=True)},
+        dict(zip(ROLES, of_equilibrium.tolist(), strict=True)),
+        _estimate(-nets.mean(axis=0)),
+        mistakes,
+        2 * deals,
+    )
+
+
+def _play(agent: Agent, strategy: Strategy, role: int, nets: Array, rng: np.random.Generator) -> Array:
+    """Play a deal against `strategy` for each of `nets`, and fill them in. Returns the agent's decisions."""
+    n, opponent = len(nets), StrategyAgent(strategy, Baseline("heuristic"))
+    deals, found = Deals(strategy.game, n), [np.empty(0, DECISION)]
+    deals.deal(np.arange(n), np.full(n, AGENT if role == DEALER else OPPONENT), rng)
+    deals.let_play(opponent, OPPONENT)
+    while len(where := deals.waiting_for(AGENT)):
+        ranks, views, made = deals.ask(agent, where), deals.views[where], np.empty(len(where), DECISION)
+        lower = deals.turns["mask"][where] & (np.arange(len(RANKS)) < ranks[:, None])
+        made["deal"], made["card"] = where, views["mine"].sum(axis=1)
+        made["weight"] = locate(strategy.tree, views)["at"] + lower.sum(axis=1)
+        made["rank"], made["view"] = ranks, views
+        found.append(made)
+        deals.lay(where, ranks)
+        deals.let_play(opponent, OPPONENT)
+    nets[:] = -deals.turns["net"]
+    return np.concatenate(found, dtype=DECISION)
+
+
+def _costliest(table: CostTable, decisions: Array, deals: int) -> list[Mistake]:
+    """Those that cost most in all: their cost, times how often they were made."""
+    weights, firsts, times = np.unique(decisions["weight"], return_index=True, return_counts=True)
+    totals = table.costs[weights] * times
+    worst = [i for i in np.argsort(-totals, kind="stable")[:LISTED] if totals[i] > 0]
+    return [_spelled(table, decisions[firsts[i : i + 1]], times[i] / deals) for i in worst]
+
+
+def _spelled(table: CostTable, decisions: Array, share: float) -> Mistake:
+    views, decision = decisions["view"].copy(), decisions[0]
+    view, ((costs,), (chances,)) = views[0], table.move_costs(views)
+    who = ["me" if mine else "opp" for mine in view["mine"][: view["n_played"]]]
+    return Mistake(
+        ROLES[int(view["dealer"])],
+        int(decision["card"]) + 1,
+        card_names(view["hand"]),
+        tuple(zip(who, card_names(view["plays"]), strict=True)),
+        int(view["count"]),
+        RANKS[decision["rank"]],
+        {RANKS[rank]: float(chances[rank]) for rank in np.argsort(-chances) if chances[rank]},
+        float(costs[decision["rank"]]),
+        float(share),
+    )
 
 
 def _estimate(values: Array) -> Estimate:

@@ -41,7 +41,7 @@ class Strategy:
                 f"Give observations and masks of Pegging-v0, in shapes (n, {SIZE}) and (n, {N_RANKS}); "
                 f"not {observations.shape} and {masks.shape}."
             )
-        choices = locate(self.tree, observations)
+        choices = _choices_in(self.tree, observations)
         probabilities, missing = self.probabilities(choices), choices["at"] == NONE
         probabilities[missing] = masks[missing] / masks[missing].sum(axis=1, keepdims=True).clip(min=1)
         return probabilities
@@ -93,18 +93,44 @@ class StrategyAgent(Agent):
         return views["starter"] >= 0
 
     def act(self, views: Array, keys: Array) -> Array:
-        keys, actions = np.asarray(keys, np.int64), np.full(len(views), NONE)
-        mine = np.flatnonzero(self.covers(views))
-        choices = locate(self.strategy.tree, observations_of(views[mine]))
-        ranks = draw_ranks(self.strategy.probabilities(choices), keys[mine])
-        actions[mine] = np.where(choices["at"] == NONE, NONE, N_DISCARDS + ranks)
-        if len(rest := np.flatnonzero(actions == NONE)):
+        keys, (chances, rest) = np.asarray(keys, np.int64), self._chances(views)
+        actions = N_DISCARDS + draw_ranks(chances, keys)
+        if len(rest):
             actions[rest] = self.otherwise.act(views[rest], keys[rest])
         return actions
 
+    def move_probabilities(self, views: Array) -> Array:
+        chances, rest = self._chances(views)
+        chances = np.pad(chances.astype(np.float64), [(0, 0), (N_DISCARDS, 0)])
+        if len(rest):
+            chances[rest] = self.otherwise.move_probabilities(views[rest])
+        return chances / chances.sum(axis=1, keepdims=True)
 
-def locate(tree: Tree, observations: Array) -> Array:
-    """The CHOICE that each observation poses. Its `at` is NONE if there is no choice, or not in the tree."""
+    def _chances(self, views: Array) -> tuple[Array, Array]:
+        """The chance of each rank, and the indices of the views that are left to `otherwise`."""
+        choices = locate(self.strategy.tree, views)
+        choices["at"][~self.covers(views)] = NONE
+        return self.strategy.probabilities(choices), np.flatnonzero(choices["at"] == NONE)
+
+
+def locate(tree: Tree, views: Array) -> Array:
+    """The CHOICE that each view poses. Its `at` is NONE if there is no choice, or none in this tree."""
+    choices = _choices_in(tree, observations_of(views))
+    choices[views["starter"] < 0] = NONE, NONE
+    return choices
+
+
+def by_rank(tree: Tree, choices: Array, table: Array) -> Array:
+    """The entries of a table that is laid out as a strategy: shape (n, 13), and 0 for a rank with none."""
+    out, rows = np.zeros((len(choices), N_RANKS), np.float32), np.flatnonzero(choices["at"] != NONE)
+    for option in range(4):
+        rows = rows[tree.moves["options"][choices["move"][rows]] > option]
+        ranks = tree.moves["action"][choices["move"][rows] + option]
+        out[rows, ranks] = table[choices["at"][rows] + option]
+    return out
+
+
+def _choices_in(tree: Tree, observations: Array) -> Array:
     choices = np.full(len(observations), np.array((NONE, NONE), CHOICE))
     _locate(choices, observations, tree.states, tree.moves, tree.first_moves)
     return choices

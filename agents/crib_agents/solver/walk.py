@@ -32,7 +32,7 @@ from crib_env.model.statistics import HAND_COPIES
     RESPOND,  # take the best moves
     RECORD,  # take the best moves, and write them into `out`
     COST,  # follow `mine`, and write into `out` how much worse than that each move is
-    WEIGH,  # count deals instead of points, and divide `out` by the count
+    WEIGH,  # count deals instead of points, and divide `out` by the count; NaN where there are none
 ) = range(5)
 
 ZERO = np.float32(0)
@@ -282,8 +282,8 @@ def _follow(worths: Array, job: Job, at: int, options: int) -> Any:
             job.mine[place] = max(regret, ZERO) * job.keep_positive + min(regret, ZERO) * job.keep_negative
         elif job.mode == COST:
             job.out[place] = -gain
-        elif value > 0:
-            job.out[place] /= value
+        else:
+            job.out[place] = job.out[place] / value if value > 0 else np.nan
     return value
 
 

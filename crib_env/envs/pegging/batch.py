@@ -13,7 +13,7 @@ from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.envs.pegging.observation import SIZE, observations_of
 from crib_env.envs.pegging.policy import Policy, PolicyPegger
 from crib_env.envs.render import render
-from crib_env.errors import CribError, IllegalMoveError
+from crib_env.errors import CribError, IllegalMoveError, unknown
 from crib_env.model.baselines import BASELINES
 from crib_env.rules import is_whole
 
@@ -93,7 +93,11 @@ class PeggingBatch:
 
 def _opponent(given: object) -> Agent | None:
     if isinstance(given, str):
-        option("opponent", given, (*BASELINES, SELF))
+        if given not in (*BASELINES, SELF):
+            raise CribError(
+                f"{unknown('opponent', given, [*BASELINES, SELF])} "
+                "For any other agent, pass crib_agents.load(NAME)."
+            )
         return None if given == SELF else Baseline(given)
     if isinstance(given, Agent):
         return given

@@ -2,19 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from crib_env.cards import RANKS
 from crib_env.core.deck import HANDS
 from crib_env.core.jit import Array
 from crib_env.errors import CribError, unknown
-from crib_env.model import first_model
+from crib_env.model.statistics import HAND_WAYS
 
 PONE, DEALER = 0, 1
 ROLES = ("pone", "dealer")
 N_RANKS = len(RANKS)
 WEIGHTINGS = ("kept", "uniform")
+FLOOR = 0.005  # on how much likelier than chance a hand is: odd ones stay possible, since players differ
+
+_KEPT = Path(__file__).with_name("kept.safetensors")  # from scripts/count_keeps.py; it defines the game
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,10 @@ class PlayGame:
     @cached_property
     def keeps(self) -> Array:
         """How much likelier than chance each role is to hold each row of HANDS: shape (2, 1820)."""
-        keeps = first_model().statistics["keeps"] if self.hands == "kept" else np.ones((2, 1))
+        keeps = np.ones((2, 1))
+        if self.hands == "kept":
+            counts = load_file(_KEPT)["counts"]
+            keeps = FLOOR + counts / counts.sum(axis=1, keepdims=True) * HAND_WAYS.sum() / HAND_WAYS
         return keeps * np.isin(HANDS, self.pack).all(axis=1)
 
 

@@ -1,0 +1,36 @@
+"""Count the ranks that an agent keeps at 0:0. `Pegging-v0` deals by `champion-1`'s counts, for ever.
+
+python scripts/count_keeps.py champion-1 crib_env/envs/pegging/kept.safetensors
+"""
+
+import sys
+
+import numpy as np
+from safetensors.numpy import save
+
+from crib_agents import load
+from crib_agents.arena.exploiter import hands_kept
+from crib_env.agent import Agent, Baseline
+from crib_env.core.jit import Array
+from crib_env.envs.fitting import watch
+from crib_env.files import write_whole
+
+DEALS = 500_000
+
+
+class Discarder(Agent):
+    """The agent's discards, with pegging that costs no time."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent, self.pegger = agent, Baseline("random")
+
+    def act(self, views: Array, keys: Array) -> Array:
+        actions, discarding = self.pegger.act(views, keys), views["starter"] < 0
+        actions[discarding] = self.agent.act(views[discarding], keys[discarding])
+        return actions
+
+
+if __name__ == "__main__":
+    spec, path = sys.argv[1:]
+    deals, _ = watch(Discarder(load(spec)), DEALS, np.random.default_rng(0), first_deals=True)
+    write_whole(path, save({"counts": hands_kept(deals).astype(np.int32)}))
