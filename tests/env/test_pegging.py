@@ -75,7 +75,7 @@ def test_version_0_never_changes():
     steps, last = play_one_deal_each(gym.make_vec(ID, num_envs=200), naive.highest, seed=5)
     arrays = [array for observations, _, _, rewards, _ in steps for array in (observations, rewards)]
     numbers = np.concatenate([array.ravel() for array in (*arrays, last, 1000 * FULL_GAME.keeps)])
-    assert hashlib.sha256(numbers.astype("<i4").tobytes()).hexdigest()[:16] == "PIN"
+    assert hashlib.sha256(numbers.astype("<i4").tobytes()).hexdigest()[:16] == "82005a64af311463"
 
 
 def test_a_single_environment_is_a_vector_of_one():

@@ -9,7 +9,7 @@ from crib_agents.solver import solution as caching
 from crib_env.envs.pegging.game import PlayGame
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "solution-format-1.zip"
-RANKS = "A5K"
+RANKS = "5K"
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def file(cache, monkeypatch, tmp_path):
 
 
 def test_a_solution_is_solved_once(crib, file):
-    first, second = (crib("solve", "--ranks", "k5a", "--json") for _ in range(2))
+    first, second = (crib("solve", "--ranks", "k5", "--json") for _ in range(2))
     assert "iteration 1" in first.err
     assert (second.out, second.err) == (first.out, "")
     figures = json.loads(first.out)
@@ -31,10 +31,10 @@ def test_a_solution_is_solved_once(crib, file):
 
 
 def test_a_file_of_the_first_format_is_read_and_is_still_an_equilibrium(file, capsys):
-    shutil.copy(FIXTURE, file)
-    solution = solve(ranks=RANKS)
+    shutil.copy(FIXTURE, file.with_name("play-kept-A5K-1.zip"))
+    solution = solve(ranks="A5K")
     assert capsys.readouterr().err == ""
-    assert exploitability(solution.strategy, ranks=RANKS) == pytest.approx(solution.exploitability, abs=1e-5)
+    assert exploitability(solution.strategy, ranks="A5K") == pytest.approx(solution.exploitability, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,9 @@ def test_a_file_of_the_first_format_is_read_and_is_still_an_equilibrium(file, ca
     ],
 )
 def test_a_damaged_file_is_rebuilt(file, damage, capsys):
-    file.write_bytes(damage(FIXTURE.read_bytes()))
+    solve(ranks=RANKS)
+    capsys.readouterr()
+    file.write_bytes(damage(file.read_bytes()))
     solution = solve(ranks=RANKS)
     assert "Solving" in capsys.readouterr().err
     assert solve(ranks=RANKS).strategy.weights.tobytes() == solution.strategy.weights.tobytes()
@@ -55,8 +57,9 @@ def test_a_damaged_file_is_rebuilt(file, damage, capsys):
 
 
 def test_the_file_of_another_game_is_not_used(file):
-    shutil.copy(FIXTURE, caching.cache_file(PlayGame(RANKS, "uniform")))
-    assert exploitability(solve(ranks=RANKS, hands="uniform").strategy, ranks=RANKS, hands="uniform") <= 0.001
+    kept = solve(ranks=RANKS)
+    shutil.copy(file, caching.cache_file(PlayGame(RANKS, "uniform")))
+    assert abs(solve(ranks=RANKS, hands="uniform").dealer_net - kept.dealer_net) > 0.05
 
 
 def test_too_little_memory_is_said_before_any_work(crib, file, monkeypatch):

@@ -22,7 +22,9 @@ POSITIVE_POWER, KEEP_NEGATIVE = 1.5, 0.5
 # that are soon given up.
 WARM_UP = 5
 FIRST_PROOF, MOST_ITERATIONS = 20, 2000
-WHOLE = 255  # a stored weight is a byte
+# A weight is stored in one byte if the tree is this large and the target no tighter, and otherwise in two.
+# Rounding to a byte can cost 0.002 points a deal in a small pack, and far less in a large one.
+LARGE, TARGET = 10**7, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
     """Iterate until exact best responses show that the stored strategy is exploitable by at most `target`."""
     tree, next_proof, proved = tree_of(game.pack), FIRST_PROOF, ""
     regrets, average = np.zeros(tree.size, np.float32), np.zeros(tree.size, np.float32)
+    stored = np.empty(tree.size, np.uint8 if tree.size > LARGE and target >= TARGET else np.uint16)
     for t in count(1):
         progress(f"Solving the play: iteration {t}{proved}")
         discounts = 1 - 1 / (t**POSITIVE_POWER + 1), KEEP_NEGATIVE, float(max(t - WARM_UP, 0) ** 2)
@@ -49,7 +52,8 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
             walk(tree, Job(IMPROVE, role, regrets, regrets, average, *discounts), game.keeps)
         if t < next_proof:
             continue
-        strategy = Strategy(game, _rounded(average, regrets, tree.nodes, tree.states, tree.moves))
+        _round(stored, np.iinfo(stored.dtype).max, average, regrets, tree.nodes, tree.states, tree.moves)
+        strategy = Strategy(game, stored)
         pone, dealer = strategy.best_response_values()
         if (exploitability := (pone + dealer) / 2) <= target:
             return Solution(strategy, (dealer - pone) / 2, max(exploitability, 0.0), t)
@@ -61,9 +65,10 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
 
 
 @kernel
-def _rounded(average: Array, regrets: Array, nodes: Array, states: Array, moves: Array) -> Array:
-    """The average strategy in bytes. Where it never goes, the latest strategy stands in."""
-    out = np.zeros(len(average), np.uint8)
+def _round(
+    out: Array, whole: int, average: Array, regrets: Array, nodes: Array, states: Array, moves: Array
+) -> None:
+    """The average strategy, in parts of `whole`. Where it never goes, the latest strategy stands in."""
     for n in range(len(nodes)):
         state, i = states[nodes[n]["state"]], 0
         while i < state["n_weights"]:
@@ -71,6 +76,5 @@ def _rounded(average: Array, regrets: Array, nodes: Array, states: Array, moves:
             source = average if total_weight(average, at, options) > 0 else regrets
             total = total_weight(source, at, options)
             for option in range(options):
-                out[at + option] = int(WHOLE * share(source, at, options, option, total) + 0.5)
+                out[at + option] = int(whole * share(source, at, options, option, total) + 0.5)
             i += options
-    return out

@@ -1,6 +1,6 @@
 """The equilibrium, solved once and then kept in the user's cache.
 
-The file is a zip of `solution.json` and `weights`, a byte each. Its checksums show any damage.
+The file is a zip of `solution.json` and `weights`, one or two bytes each. Its checksums show any damage.
 """
 
 import json
@@ -16,7 +16,7 @@ import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from crib_agents.solver.cfr import Progress, Solution, find_equilibrium
+from crib_agents.solver.cfr import TARGET, Progress, Solution, find_equilibrium
 from crib_agents.solver.memory import memory_for
 from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tree import tree_of
@@ -25,7 +25,7 @@ from crib_env.errors import CribError
 from crib_env.files import writing_whole
 
 FORMAT = 1  # raise it if the tree's layout or the weights of the hands change
-TARGET, TIGHTEST = 0.001, 0.00005  # points a deal; rounding to bytes keeps a strategy from much less
+TIGHTEST = 0.00005  # points a deal; single precision proves little less
 # What reading a damaged zip can raise.
 _DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, KeyError, ValueError, TypeError, RuntimeError)
 
@@ -71,15 +71,16 @@ def _write(path: Path, solution: Solution) -> None:
     header = {"format": FORMAT, "game": asdict(solution.strategy.game), "figures": solution.figures()}
     with writing_whole(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("solution.json", json.dumps(header))
-        archive.writestr("weights", solution.strategy.weights.data)
+        archive.writestr("weights", solution.strategy.weights.view(np.uint8).data)
 
 
 def _read(path: Path, game: PlayGame, target: float) -> Solution | None:
     """None if the file is missing, damaged, of another game or format, or too rough."""
     with suppress(*_DAMAGE), ZipFile(path) as archive:
-        header, size = json.loads(archive.read("solution.json")), archive.getinfo("weights").file_size
-        same = (header["format"], header["game"], size) == (FORMAT, asdict(game), tree_of(game.pack).size)
+        header, size = json.loads(archive.read("solution.json")), tree_of(game.pack).size
+        kind = {size: np.uint8, 2 * size: np.uint16}[archive.getinfo("weights").file_size]
+        same = (header["format"], header["game"]) == (FORMAT, asdict(game))
         if same and header["figures"]["exploitability"] <= target:
-            weights = np.frombuffer(archive.read("weights"), np.uint8)
+            weights = np.frombuffer(archive.read("weights"), kind)
             return Solution(Strategy(game, weights), **header["figures"])
     return None
