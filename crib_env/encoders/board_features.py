@@ -1,13 +1,18 @@
 """Features of the board: how the game stands, and what a few points either way are worth."""
 
+import numpy as np
+
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.memory import prefetch
 from crib_env.core.view import is_discarding
 from crib_env.encoders import feature_layout as f
-from crib_env.model.board import SHOWS, UNKNOWN_SHOW, on_board
+from crib_env.model.board import SHOWS, SIZE, UNKNOWN_SHOW, on_board
 
 # My role, my hand's count, my need, their need, and the share of the play that is still to come.
 Stage = tuple[int, int, int, int, float]
+
+AS_FLOAT = np.arange(16.0)  # a look-up is quicker than a conversion, and never compiles to a branch
+KNOT_ABOVE = np.searchsorted(f.KNOTS, np.arange(SIZE)).clip(min=1).astype(np.uint8)  # by need
 
 
 @kernel
@@ -68,9 +73,7 @@ def fill_board(out: Array, view: Record, model: Record, show: int) -> float:
         out[f.MY_GAINS + i] = clip((value_after(stage, model, gain, 0) - now) / (gain * worth))
         out[f.THEIR_GAINS + i] = clip((now - value_after(stage, model, 0, gain)) / (gain * worth))
     for start, need in ((f.MY_NEED, max(mine, 1)), (f.THEIR_NEED, max(theirs, 1))):
-        knot = 1
-        while f.KNOTS[knot] < need:
-            knot += 1
+        knot = KNOT_ABOVE[need]
         upper = (need - f.KNOTS[knot - 1]) / (f.KNOTS[knot] - f.KNOTS[knot - 1])
         out[start + knot - 1], out[start + knot] = 1 - upper, upper
     return worth

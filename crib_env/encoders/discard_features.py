@@ -24,7 +24,7 @@ from crib_env.core.scoring import (
 )
 from crib_env.core.view import unseen_tally
 from crib_env.encoders import feature_layout as f
-from crib_env.encoders.board_features import clip, needs_of
+from crib_env.encoders.board_features import AS_FLOAT, clip, needs_of
 from crib_env.model.board import SHOWS, UNKNOWN_SHOW
 from crib_env.model.discarding import STARTERS, crib_by_rank, crib_extra, kept_cards
 from crib_env.model.statistics import HAND_COPIES, MOST_PEGGED
@@ -32,7 +32,6 @@ from crib_env.model.statistics import HAND_COPIES, MOST_PEGGED
 LANES = 16  # the 15 discards, rounded up to whole vectors
 LEAST_GAP = np.float32(-f.LIMIT)
 MOMENTS = np.arange(32) + (np.arange(32) ** 2 << 16)  # a count and its square, to be summed in one integer
-AS_FLOAT = np.arange(16.0)
 
 # By row of HANDS, without suits: the sum of MOMENTS over the other 48 cards, and the counts as a bit set.
 ROW_SUMS = ((4 - HAND_COPIES) * MOMENTS[RANK_POINTS & 31]).sum(axis=1)

@@ -4,11 +4,13 @@ import numpy as np
 
 from crib_env.core.deck import NO_CARD, rank_of, suit_of
 from crib_env.core.jit import Array, Record, kernel
-from crib_env.core.memory import borrowed, scratch
+from crib_env.core.jit_slp import vectorised
+from crib_env.core.memory import borrowed, prefetch
 from crib_env.core.scoring import MAX_COUNT
 from crib_env.core.view import VIEW, is_discarding, own_show, recount
 from crib_env.encoders.board_features import fetch_board, fill_board
 from crib_env.encoders.discard_features import fill_discards
+from crib_env.encoders.feature_layout import FEATURES_SIZE
 from crib_env.encoders.play_features import fill_play
 from crib_env.model.board import UNKNOWN_SHOW
 
@@ -27,43 +29,21 @@ COUNT_AT = IN_PILE_AT + 8
 
 CARDS_SIZE = COUNT_AT + MAX_COUNT + 1
 
-STAGES = 11  # of a deal: before the starter, by the cards laid, and one past the end
 
-
+@vectorised
 @kernel
 def fill_features(out: Array, views: Array, models: Array) -> None:
-    out = borrowed(out)
-    order, following = _by_stage(views), 0
-    for k in range(-1, len(order)):  # each view's board values are fetched while the one before is encoded
+    """Each view's board values, and its row of `out`, are fetched while the view before is encoded."""
+    out, following = borrowed(out), 0
+    for i in range(-1, len(views)):
         show = following
-        if k + 1 < len(order):
-            view = views[order[k + 1]]
-            following = own_show(view) if view["starter"] != NO_CARD else UNKNOWN_SHOW
-            fetch_board(view, models[0], following)
-        if k >= 0:
-            _pack_view(out[order[k]], views[order[k]])
-            _fill_features(out[order[k], VIEW_SIZE:], views[order[k]], models[0], show)
-
-
-@kernel
-def _by_stage(views: Array) -> Array:
-    """The views' indices, with like decisions together: a processor runs the same code again more quickly."""
-    order, starts = np.empty(len(views), np.uint32), scratch(STAGES, np.int64)
-    for stage in range(STAGES):
-        starts[stage] = 0
-    for i in range(len(views)):
-        starts[_stage(views[i]) + 1] += 1
-    for stage in range(1, STAGES):
-        starts[stage] += starts[stage - 1]
-    for i in range(len(views)):
-        order[starts[_stage(views[i])]] = i
-        starts[_stage(views[i])] += 1
-    return order
-
-
-@kernel
-def _stage(view: Record) -> int:
-    return (view["starter"] != NO_CARD) + view["n_played"]
+        if i + 1 < len(views):
+            following = own_show(views[i + 1]) if views[i + 1]["starter"] != NO_CARD else UNKNOWN_SHOW
+            fetch_board(views[i + 1], models[0], following)
+        if i >= 0:
+            _pack_view(out[i], views[i])
+            _fetch_next_row(out[i], VIEW_SIZE + FEATURES_SIZE)
+            _fill_features(out[i, VIEW_SIZE:], views[i], models[0], show)
 
 
 @kernel
@@ -71,7 +51,14 @@ def fill_cards(out: Array, views: Array, models: Array) -> None:
     out = borrowed(out)
     for i in range(len(views)):
         _pack_view(out[i], views[i])
+        _fetch_next_row(out[i], CARDS_SIZE)
         _fill_cards(out[i], views[i])
+
+
+@kernel
+def _fetch_next_row(row: Array, size: int) -> None:
+    for at in range(size, 2 * size, 16):
+        prefetch(row, at)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from crib_env.core.actions import N_DISCARDS, legal_actions
-from crib_env.core.deck import FULL_PACK, copies, lowest_bit, pips, rank_of, ranks_in, tally_of
+from crib_env.core.deck import FULL_PACK, KING, copies, lowest_bit, pips, rank_of, ranks_in, tally_of
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.memory import scratch
 from crib_env.core.scoring import (
@@ -16,7 +16,7 @@ from crib_env.core.scoring import (
 )
 from crib_env.core.view import opp_cards_left, opp_go_room, pile_of
 from crib_env.encoders import feature_layout as f
-from crib_env.encoders.board_features import clip, needs_of, stage_of, value_after
+from crib_env.encoders.board_features import AS_FLOAT, clip, needs_of, stage_of, value_after
 from crib_env.model.derived import NO_RANK
 from crib_env.model.replies import chance_of_none, fill_odds, fill_replies, passed_over
 
@@ -61,8 +61,8 @@ def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) 
     for i in range(n):
         out[f.PLAY_AT + (f.I_PLAYED if view["mine"][i] else f.THEY_PLAYED) + rank_of(view["plays"][i])] += 1
     for back, start in ((1, f.LAST_CARD), (2, f.CARD_BEFORE)):
-        if n - back >= view["pile_start"]:
-            out[f.PLAY_AT + start + rank_of(view["plays"][n - back])] = 1
+        rank = min(rank_of(view["plays"][(n - back) & 7]), KING)
+        out[f.PLAY_AT + start + rank] = AS_FLOAT[int(n - back >= view["pile_start"])]
     out[f.PLAY_AT + f.THEY_HAVE_LEFT + held] = 1
     out[f.PLAY_AT + f.COUNT], out[f.PLAY_AT + f.PILE_LENGTH] = (
         view["count"] / MAX_COUNT,
@@ -92,15 +92,17 @@ def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) 
             chance, pegs = chances[reply], copies(replies, reply)
             answer = max(copies(first, reply), copies(second, reply), copies(third, reply))
             replied, answered = replied + chance * pegs, answered + chance * answer
-            scores, wins = scores + (chance if pegs else 0.0), wins + (chance if pegs >= theirs else 0.0)
+            scores, wins = (
+                scores + chance * AS_FLOAT[int(pegs > 0)],
+                wins + chance * AS_FLOAT[int(pegs >= theirs)],
+            )
             values[reply] = value_after(stage, model, points + answer * (pegs < theirs), pegs)
+        answerable = RANKS_THAT_FIT[min(count + pips(left[0]), MAX_COUNT)] if left[0] != NO_RANK else 0
+        blocking = RANKS_THAT_FIT[count] & ~answerable
         go, value, stuck = 1.0, 0.0, 0.0
         for reply in range(13):
             go, value = go - chances[reply], value + chances[reply] * values[reply]
-        answerable = RANKS_THAT_FIT[min(count + pips(left[0]), MAX_COUNT)] if left[0] != NO_RANK else 0
-        blocking = RANKS_THAT_FIT[count] & ~answerable
-        while blocking:
-            stuck, blocking = stuck + chances[lowest_bit(blocking)], blocking & (blocking - 1)
+            stuck += chances[reply] * AS_FLOAT[blocking >> reply & 1]
 
         at = f.RANKS_AT + rank * f.RANK_SIZE
         follow_up = max(_best_card(left, pile, count), 0)
