@@ -10,13 +10,17 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.figure import Figure
+from benchmarks.figure import Figure, SkippedError
 
 # Each is a module of this package, whose `measure()` yields Figures.
 SECTIONS = (
+    "steps",
+    "throughput",
+    "ranks",
+    "records",
+    "compiling",
     "environments",
     "arena",
-    "records",
     "search",
     "solver",
     "calibration",
@@ -44,6 +48,8 @@ def main() -> int:
             for figure in import_module(f"benchmarks.{section}").measure():
                 print(_line(figure), flush=True)
                 verdicts += [figure.met] if _target(figure) else []
+        except SkippedError as reason:
+            print(f"  Skipped: {reason}", flush=True)
         except Exception:
             traceback.print_exc()
             failed.append(section)
@@ -64,9 +70,10 @@ def _machine() -> str:
 def _line(figure: Figure) -> str:
     line = f"  {figure.what:<46}{_number(figure.value):>9} {figure.unit:<12}"
     if figure.reference is not None:
-        line += f"{_number(figure.judged):>6} x {figure.against} ({_number(figure.reference)})"
+        spread = " ({} to {})".format(*map(_number, figure.spread)) if figure.spread else ""
+        line += f"{_number(figure.judged):>6}{spread} x {figure.against}, at {_number(figure.reference)}"
     target = _target(figure)
-    return f"{line:<102} target {target}: {'met' if figure.met else 'MISSED'}" if target else line.rstrip()
+    return f"{line:<122} target {target}: {'met' if figure.met else 'MISSED'}" if target else line.rstrip()
 
 
 def _target(figure: Figure) -> str:

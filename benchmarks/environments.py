@@ -58,7 +58,7 @@ def _core() -> Callable[[], int]:
 
 
 @numba.njit
-def _choose(masks: Array, keys: Array) -> Array:
+def random_actions(masks: Array, keys: Array) -> Array:
     """A random legal action for each game. It is compiled, so that the time is the environment's."""
     actions = np.empty(len(masks), np.int64)
     for i in range(len(masks)):
@@ -77,7 +77,7 @@ def _vector(opponent: str) -> Callable[[], int]:
         nonlocal info
         games = 0
         for _ in range(100):  # longer than a game, so that the games are out of step after the warm-up
-            actions = _choose(info["action_mask"], rng.integers(2**32, size=NUM_ENVS))
+            actions = random_actions(info["action_mask"], rng.integers(2**32, size=NUM_ENVS))
             _, _, terminated, _, info = envs.step(actions)
             games += int(terminated.sum())
         return games

@@ -1,9 +1,14 @@
 """What a benchmark reports, and fair ways to time it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
+from typing import Any
+
+
+class SkippedError(Exception):
+    """The rest of a section cannot be measured here. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,7 @@ class Figure:
     at_most: float | None = None
     reference: float | None = None  # in the same unit, and measured in the same run
     against: str = ""  # what the reference is
+    spread: tuple[float, float] | None = None  # the lowest and highest `judged` of single rounds
 
     @property
     def judged(self) -> float:
@@ -29,20 +35,37 @@ class Figure:
         return (low is None or self.judged >= low) and (high is None or self.judged <= high)
 
 
-def rates(*workloads: Callable[[], float], rounds: int = 5, seconds: float = 0.5) -> list[float]:
-    """How much each workload does a second: the median of `rounds`. A call returns how much it did.
+def compared(
+    what: str, values: Sequence[float], unit: str, references: Sequence[float], against: str, **target: Any
+) -> Figure:
+    """The medians of two things that were measured in the same rounds."""
+    ratios = [value / reference for value, reference in zip(values, references, strict=True)]
+    spread = min(ratios), max(ratios)
+    return Figure(
+        what, median(values), unit, reference=median(references), against=against, spread=spread, **target
+    )
+
+
+def in_turns(*measures: Callable[[], float], rounds: int = 5) -> list[tuple[float, ...]]:
+    """The result of each measure in each round.
 
     Each is called once beforehand, to compile and warm up. They then take turns, so that a machine whose
     speed drifts treats them alike.
     """
+    taken = [[measure() for measure in measures] for _ in range(1 + rounds)]
+    return list(zip(*taken[1:], strict=True))
+
+
+def rates(*workloads: Callable[[], float], rounds: int = 5, seconds: float = 0.5) -> list[float]:
+    """How much each workload does a second: the median of `rounds`. A call returns how much it did."""
     for work in workloads:
         work()
-    taken = [[_rate(work, seconds) for work in workloads] for _ in range(rounds)]
+    taken = [[rate(work, seconds) for work in workloads] for _ in range(rounds)]
     return [median(column) for column in zip(*taken, strict=True)]
 
 
-def _rate(work: Callable[[], float], seconds: float) -> float:
-    start, done = time.perf_counter(), work()
-    while time.perf_counter() - start < seconds:
+def rate(work: Callable[[], float], seconds: float, clock: Callable[[], float] = time.perf_counter) -> float:
+    start, done = clock(), work()
+    while clock() - start < seconds:
         done += work()
-    return done / (time.perf_counter() - start)
+    return done / (clock() - start)

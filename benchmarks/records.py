@@ -1,31 +1,39 @@
-"""How long it takes to read a game's record, check it and work out its result."""
+"""How long `crib replay --json` takes over a game, and whether `crib review` minds the games before one."""
 
 import random
+import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.figure import Figure, rates
+from benchmarks.figure import Figure, compared, in_turns, rate
+from benchmarks.releases import FIRST, both_releases
+from benchmarks.workloads import crib
 from crib_env import Game, GameRecord, write_records
-from crib_env.record import read_games, read_results
 
-GAMES = 50
-MOST_SHARE = 0.1
+GAMES = 200
 
 
 def measure() -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
-        path = Path(folder, "games.jsonl")
+        path, copies = Path(folder, "games.jsonl"), Path(folder, "copies.jsonl")
+        write_records(copies, [_random_game(0)] * GAMES)
+        last, first = in_turns(*(partial(_review_time, copies, number) for number in (GAMES, 1)))
+        yield compared(f"crib review --game {GAMES}", last, "ms", first, "--game 1", at_most=1.5)
+
         write_records(path, map(_random_game, range(GAMES)))
-        quick, full = rates(lambda: len(list(read_results(path))), lambda: len(list(read_games(path))))
-    yield Figure(
-        "crib replay --json",
-        1000 / quick,
-        "ms a game",
-        at_most=MOST_SHARE,
-        reference=1000 / full,
-        against="replaying through Game",
-    )
+        with both_releases("replay", str(path)) as releases:
+            now, before = in_turns(*releases)
+        yield compared("crib replay --json", now, "games/s", before, FIRST, at_least=10)
+
+
+def _review_time(path: Path, number: int) -> float:
+    def work() -> int:
+        crib("review", str(path), "--game", str(number), "--json")
+        return 1
+
+    return 1000 / rate(work, 0.2, time.process_time)
 
 
 def _random_game(seed: int) -> GameRecord:

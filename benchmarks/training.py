@@ -1,20 +1,13 @@
-"""How soon training beats `greedy`, beside stock MaskablePPO; and what a second rank adds."""
+"""How soon training beats `greedy`, beside stock MaskablePPO."""
 
-import os
-import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
-from statistics import median
-from tempfile import TemporaryDirectory
 
 import gymnasium as gym
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks.figure import Figure
 from crib_agents import load
@@ -42,8 +35,6 @@ def measure() -> Iterator[Figure]:
     yield Figure(
         "training until it beats greedy 55%", ours, "s", at_most=0.1, reference=theirs, against=against
     )
-    one, two = map(median, zip(*((rank_rate(1), rank_rate(2)) for _ in range(3)), strict=True))
-    yield Figure("two ranks", two, "decisions/s", at_least=1.6, reference=one, against="one")
 
 
 def time_to_goal(make: Callable[[], Callable[[], Agent]], limit: float) -> tuple[float, float]:
@@ -86,22 +77,3 @@ def stock_learner() -> Callable[[], Agent]:
         return Stock()
 
     return update
-
-
-def rank_rate(ranks: int) -> float:
-    """Decisions a second in the median of 8 updates of `quick`, under torchrun."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
-    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-    command += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "crib_agents", "train", "quick"]
-    steps = 8 * ranks * read_config(Config, "quick").rollout
-    command += [f"--set=steps={steps}", "--set=evaluation={games: 0, rival_games: 0}"]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    with TemporaryDirectory() as out:
-        done = subprocess.run(
-            [*command, "--out", out], capture_output=True, text=True, env=os.environ | loopback
-        )
-        if done.returncode:
-            raise RuntimeError(f"torchrun failed:\n{done.stderr}")
-        curve = EventAccumulator(f"{out}/tensorboard").Reload().Scalars("speed/decisions_a_second")
-    return float(median(point.value for point in curve))
