@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from crib_agents.analysis.advice import advise
     from crib_agents.analysis.review import review
     from crib_agents.arena.exploit import exploit
     from crib_agents.arena.pegging_loss import equilibrium_loss
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
     from crib_agents.players.specs import load
     from crib_agents.players.wrapped import wrap
 
-__all__ = ["equilibrium_loss", "evaluate", "exploit", "load", "review", "tournament", "wrap"]
+__all__ = ["advise", "equilibrium_loss", "evaluate", "exploit", "load", "review", "tournament", "wrap"]
 
 _HOMES = {
+    "advise": "analysis.advice",
     "equilibrium_loss": "arena.pegging_loss",
     "evaluate": "arena.running",
     "exploit": "arena.exploit",

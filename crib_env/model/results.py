@@ -51,6 +51,6 @@ def result_weights(stakes: tuple[int, int, int]) -> Array:
     return np.array([double - skunk, skunk - win, 2 * win, skunk - win, double - skunk]) / (2 * double)
 
 
-def close_margin(value: Any) -> Any:
+def close_margin(value: Any, stakes: tuple[int, int, int] = (1, 1, 1)) -> Any:
     """How far below a best move of this value another may be, and be too close to tell from it."""
-    return 0.008 * np.sqrt(value * (1 - value)) + 1e-6
+    return 0.008 * np.sqrt(value * (1 - value)) * stakes[0] / stakes[2] + 1e-6

@@ -1,44 +1,87 @@
-"""Every move in a position, with its points and its chance to win."""
+"""Every move in a position, with its points, its chance to win and its game points."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from crib_agents.analysis.win_chances import DIGITS, move_chances
+from crib_agents.analysis.figures import Figures, net_mean
+from crib_agents.analysis.moves import Moves
+from crib_agents.analysis.position import Position, read_position
+from crib_agents.analysis.win_chances import DIGITS, game_points, move_results, move_worths
+from crib_agents.players.specs import opened
 from crib_env.agent import Agent
-from crib_env.cards import DECK, RANKS, Cards, card_number, pretty
-from crib_env.core.deck import copies, hand_index, pips, rank_of
-from crib_env.core.scoring import RANK_POINTS, peg_points, push, show_points
-from crib_env.core.view import opp_cards_left, pile_of
-from crib_env.model import first_model
-from crib_env.model.discarding import crib_mean
-from crib_env.model.replies import fill_odds, fill_replies, passed_over
+from crib_env.cards import Cards, CardsLike, spell
+from crib_env.core.jit import Array
+from crib_env.errors import CribError
+from crib_env.model import OPPONENTS, WIN
+from crib_env.model.results import NO_SKUNK, SKUNKS, WINS, close_margin, result_weights
+from crib_env.rules import RulesLike
 from crib_env.seat import SeatView
 
+SETTLED = 0.001  # where no move changes the chance to win by this much, game points rank them
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Option:
-    """One move. `figures` has the keys of a discard or of a play, as `crib advise --json` prints them."""
+    """One move. Cards are named as the position names them, and chances are fractions."""
 
     cards: Cards
-    figures: dict[str, float]
+    kept: Cards
+    figures: Figures  # the keys of a discard or of a play, as `crib advise --json` prints them
     net_mean: float  # hand plus my crib or less theirs; or points pegged less the reply
     win_chance: float
+    game_points: float  # expected: those won less those lost
+    skunk_chance: float
+    skunked_chance: float
+    equal: bool  # whether it is the best, or too close to the best to tell
     agent_choice: bool
+    probability: float  # that the agent makes it
+
+    def __repr__(self) -> str:
+        return (
+            f"<Option {spell(self.cards)}: win {self.win_chance:.1%}, game points {self.game_points:+z.2f}>"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        move = {"discard": list(self.cards)} if len(self.cards) == 2 else {"card": self.cards[0]}
+        rest = {name: value for name, value in vars(self).items() if name not in ("cards", "kept", "figures")}
+        return move | self.figures | rest
 
 
-@dataclass(frozen=True)
+class Dissent(NamedTuple):
+    """A move that is clearly better against the other opponent. Amounts are in the units of the ranking."""
+
+    against: str
+    option: Option
+    gain: float  # over the best move, against that opponent
+    cost: float  # against the one asked about
+
+
+@dataclass(frozen=True, repr=False)
 class Advice:
-    view: SeatView
-    options: tuple[Option, ...]  # the best chance to win first
-    suits_ignored: bool
+    position: Position
+    against: str
+    rank: str
+    options: tuple[Option, ...]  # the best first
+    dissent: Dissent | None
+
+    @property
+    def view(self) -> SeatView:
+        """The position as a whole view, in which any card that was not given is a guess."""
+        return self.position.guesses[0].view
 
     @property
     def best(self) -> Option:
         return self.options[0]
+
+    @property
+    def distinct(self) -> list[Option]:
+        """Each move once, where cards without suits give several the same name."""
+        first: dict[Cards, Option] = {}
+        return [option for option in self.options if first.setdefault(option.cards, option) is option]
+
+    @property
+    def equals(self) -> list[Option]:
+        return [option for option in self.distinct if option.equal]
 
     @property
     def chosen(self) -> Option:
@@ -50,12 +93,31 @@ class Advice:
         """The move with the highest mean in points."""
         return max(self.options, key=lambda option: round(option.net_mean, DIGITS))
 
-    def names(self, cards: Cards) -> list[str]:
-        """The cards without any suits that were made up for them."""
-        return [card[0] if self.suits_ignored else card for card in cards]
+    @property
+    def skunks_matter(self) -> bool:
+        """Whether the rules pay for a skunk, and there is a chance of one."""
+        win, _, most = self.position.rules.game_points
+        return most > win and any(o.skunk_chance + o.skunked_chance >= SETTLED for o in self.options)
+
+    def __repr__(self) -> str:
+        verb = "throw" if self.position.discarding else "play"
+        return (
+            f"<Advice: {verb} {spell(self.best.cards)}, win {self.best.win_chance:.1%}, "
+            f"of {len(self.distinct)} moves by {self.rank}, against the {self.against} opponent>"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        dissent = self.dissent and self.dissent._asdict() | {"option": self.dissent.option.to_json()}
+        return {
+            "suits_ignored": self.position.suits_missing,
+            "against": self.against,
+            "rank": self.rank,
+            "options": [option.to_json() for option in self.options],
+            "dissent": dissent,
+        }
 
     def spell(self, cards: Cards) -> str:
-        return " ".join(self.names(cards)).replace("T", "10") if self.suits_ignored else pretty(cards)
+        return spell(cards)
 
     def summary(self, agent: str) -> list[str]:
         """The advice in sentences: the best move, the agent's, and what either trades against points."""
@@ -95,67 +157,95 @@ _TRADED = {
 }
 
 
-def advise(views: Sequence[SeatView], agent: Agent, *, suits_ignored: bool = False) -> Advice:
-    """Advice for a position. Several `views` are guesses at cards that were left out, and are averaged."""
-    view = views[0]
-    chances = [move_chances(guess) for guess in views]
-    [(choice, _)] = Counter(guess.action_for(guess.ask(agent)) for guess in views).most_common(1)
-    options = []
-    for action in chances[0]:
-        cards = view.cards_for(action)
-        if view.discarding:
-            figures = _discard_figures(view, action, suits_ignored)
-            net_mean = figures["hand_mean"] + figures["crib_mean"] * (1 if view.dealer else -1)
-        else:
-            figures = _play_figures(views, RANKS.index(cards[0][0]))
-            net_mean = figures["points"] - figures["reply_mean"]
-        chance = round(fmean(guess[action] for guess in chances), DIGITS)
-        options.append(Option(cards, figures, net_mean, chance, action == choice))
-    if suits_ignored:
-        options = [_without_suits(option, options) for option in options]
-    options.sort(key=lambda o: (-o.win_chance, -round(o.net_mean, DIGITS), not o.agent_choice))
-    return Advice(view, tuple(options), suits_ignored)
+def advise(
+    position: CardsLike | SeatView | Position,
+    agent: str | Agent = "champion",
+    *,
+    dealer: bool | None = None,
+    score: str | tuple[int, int] | None = None,
+    played: str | None = None,
+    starter: str | None = None,
+    discards: CardsLike | None = None,
+    rules: RulesLike | None = None,
+    against: str = "strong",
+    rank: str | None = None,
+    trust_pickle: bool = False,
+) -> Advice:
+    """Every move of a position, the best first, with the move of `agent` marked.
+
+    `position` is a `SeatView`, or cards with the keywords from `dealer` to `rules`, as `crib advise` takes
+    them. `against` is "strong" or "ordinary". `rank` is "win", "points", "skunk" or "skunked"; by default it
+    is "win", or "points" where no move changes the chance to win.
+    """
+    setting = dict(dealer=dealer, score=score, played=played, starter=starter, discards=discards, rules=rules)
+    moves = Moves(_as_position(position, {key: value for key, value in setting.items() if value is not None}))
+    ranking = _ranking(moves, against) if rank is None else rank
+    worths = _worths(moves, against, ranking)
+    with opened(agent, trust_pickle=trust_pickle) as adviser:
+        options = _options(moves, against, ranking, worths, adviser)
+    order = sorted(range(len(options)), key=lambda i: (-worths[i], *_tie_breaks(options[i])))
+    dissent = _dissent(moves, against, ranking, options, order[0])
+    return Advice(moves.position, against, ranking, tuple(options[i] for i in order), dissent)
 
 
-def _discard_figures(view: SeatView, action: int, suits_ignored: bool) -> dict[str, float]:
-    thrown = view.cards_for(action)
-    a, b, c, d = (card_number(card) for card in view.hand if card not in thrown)
-    starters = [number for number, card in enumerate(DECK) if card not in view.hand]
-    if suits_ignored:
-        counts = [int(RANK_POINTS[hand_index(a, b, c, d), rank_of(starter)]) for starter in starters]
-    else:
-        counts = [int(show_points(a, b, c, d, starter, False)) for starter in starters]
-    six = view.to_core()[0]["hand"]
-    role, model = int(view.dealer), first_model().packed[0]
-    pegged, given_up = model["peg_means"][role, hand_index(a, b, c, d)].tolist()
-    return {
-        "hand_mean": fmean(counts),
-        "hand_min": min(counts),
-        "hand_max": max(counts),
-        "crib_mean": crib_mean(six, action, role, model),
-        "pegging_mean": pegged - given_up,
-    }
+def _as_position(given: CardsLike | SeatView | Position, setting: dict[str, Any]) -> Position:
+    if not isinstance(given, SeatView | Position):
+        return read_position(given, **setting)
+    if setting:
+        raise CribError(f"A {type(given).__name__} is a whole position. Leave out {', '.join(setting)}.")
+    return Position.of(given) if isinstance(given, SeatView) else given
 
 
-def _play_figures(views: Sequence[SeatView], rank: int) -> dict[str, float]:
-    cores = [view.to_core()[0] for view in views]
-    pile, count = push(pile_of(cores[0]), rank), views[0].count + int(pips(rank))
-    odds, chances, means = np.empty(13), np.empty(13), []
-    for core in cores:
-        whole = fill_odds(odds, core, first_model().packed[0], passed_over(core))
-        replies = fill_replies(chances, odds, whole, opp_cards_left(core), pile, count)
-        means.append(sum(chances[reply] * copies(replies, reply) for reply in range(13)))
-    return {"count": count, "points": int(peg_points(pile, count)), "reply_mean": fmean(means)}
+def _worths(moves: Moves, against: str, rank: str) -> Array:
+    return moves.mean(lambda view: move_worths(view, against, rank)).round(DIGITS)
 
 
-def _without_suits(option: Option, options: list[Option]) -> Option:
-    """Discards of the same ranks share their estimates, which would else differ by the made-up suits."""
-    alike = [o for o in options if [c[0] for c in o.cards] == [c[0] for c in option.cards]]
-    if len(alike) == 1:
-        return option
-    return replace(
-        option,
-        figures={**option.figures, "crib_mean": fmean(o.figures["crib_mean"] for o in alike)},
-        net_mean=fmean(o.net_mean for o in alike),
-        win_chance=round(fmean(o.win_chance for o in alike), DIGITS),
+def _ranking(moves: Moves, against: str) -> str:
+    wins = _worths(moves, against, "win")
+    if wins.max() - wins.min() >= SETTLED:
+        return "win"
+    return "win" if _are_equal(moves, "points", _worths(moves, against, "points")).all() else "points"
+
+
+def _are_equal(moves: Moves, rank: str, worths: Array) -> Array:
+    stakes = moves.position.rules.game_points if rank == "points" else WIN
+    return worths.max() - worths <= close_margin(worths.max(), stakes)
+
+
+def _options(moves: Moves, against: str, rank: str, worths: Array, agent: Agent) -> list[Option]:
+    position, equal = moves.position, _are_equal(moves, rank, worths)
+    results = moves.mean(lambda view: move_results(view, against, rank))
+    points = result_weights(position.rules.game_points) @ results
+    probabilities, choice = moves.choice_of(agent)
+    return [
+        Option(
+            moves.cards[i],
+            moves.kept[i],
+            figures,
+            net_mean(figures, position.dealer),
+            win_chance=float(worths[i]) if rank == "win" else round(float(results[WINS, i]), DIGITS),
+            game_points=round(game_points(points[i], position.rules), DIGITS),
+            skunk_chance=round(float(results[SKUNKS, i]), DIGITS),
+            skunked_chance=round(float(1 - results[NO_SKUNK, i]), DIGITS),
+            equal=bool(equal[i]),
+            agent_choice=i == choice,
+            probability=float(probabilities[i]),
+        )
+        for i, figures in enumerate(moves.figures(against))
+    ]
+
+
+def _tie_breaks(option: Option) -> tuple[float, ...]:
+    return -round(option.game_points, 4), -round(option.net_mean, DIGITS), not option.agent_choice
+
+
+def _dissent(moves: Moves, against: str, rank: str, options: list[Option], best: int) -> Dissent | None:
+    [other] = set(OPPONENTS) - {against}
+    here, there = _worths(moves, against, rank), _worths(moves, other, rank)
+    if _are_equal(moves, rank, there)[best]:
+        return None
+    better, unit = there.argmax(), 2 * moves.position.rules.game_points[2] if rank == "points" else 1
+    gain, cost = (
+        round(float(unit * d), DIGITS) for d in (there[better] - there[best], here[best] - here[better])
     )
+    return Dissent(other, options[better], gain, cost)

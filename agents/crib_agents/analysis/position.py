@@ -11,6 +11,8 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from crib_agents.analysis.notation import Plays, parse_played, parse_score, who_laid
 from crib_env.cards import (
     DECK,
@@ -162,7 +164,7 @@ def read_position(
     cards: CardsLike,
     *,
     dealer: bool | None = None,
-    score: str = "0:0",
+    score: str | tuple[int, int] = "0:0",
     played: str | None = None,
     starter: str | None = None,
     discards: CardsLike | None = None,
@@ -170,6 +172,11 @@ def read_position(
 ) -> Position:
     """Six cards; or, with any of `played`, `starter` and `discards`, the cards still held in the play."""
     rules = get_rules(rules)
+    if not isinstance(dealer, bool | np.bool_ | None):
+        raise CribError(f"dealer must be True or False, not {dealer!r:.40}.")
+    if not isinstance(played, str | None):
+        raise CribError(f'played must be text, such as "4C KD 3C", not {played!r:.60}.')
+    score = ":".join(map(str, score)) if isinstance(score, tuple | list) else str(score)
     mine, theirs, starred = parse_score(score, rules)
     if dealer is None and (dealer := starred) is None:
         raise CribError(
@@ -184,7 +191,7 @@ def read_position(
     if played is None and starter is None and discards is None:
         hand = scan_cards(cards, 6, "the hand before the discard")
         check_pack({"the hand": hand})
-        return Position(hand, dealer, mine, theirs, rules)
+        return Position(hand, bool(dealer), mine, theirs, rules)
 
     hand, entries = scan_cards(cards, None, "the hand"), parse_played(played or "")
     cut = () if starter is None else scan_cards(starter, 1, "the starter")
@@ -194,4 +201,4 @@ def read_position(
     laid = [entry.card for entry in entries]
     check_pack({"the hand": hand, "the play": laid, "the starter": cut, "the discards": thrown})
     plays = who_laid(entries, dealer=dealer, held=hand)
-    return Position(hand, dealer, mine, theirs, rules, plays, cut[0] if cut else None, thrown)
+    return Position(hand, bool(dealer), mine, theirs, rules, plays, cut[0] if cut else None, thrown)

@@ -1,4 +1,7 @@
-"""Chances to win the game, from the look-ahead and the board values."""
+"""Chances to win the game, and to skunk, from the look-ahead and the board values.
+
+`against` is one of `crib_env.model.OPPONENTS`. Every figure supposes that the player goes on well.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -6,33 +9,108 @@ from functools import lru_cache
 import numpy as np
 
 from crib_env.cards import Cards
-from crib_env.model import first_model
-from crib_env.model.board import value_before_deal
+from crib_env.core.jit import Array
+from crib_env.errors import unknown
+from crib_env.model import WIN, Stakes, opponent_model
+from crib_env.model.board import on_board
+from crib_env.model.results import NO_SKUNK, SKUNKS, WINS, close_margin, result_weights
+from crib_env.rules import Rules
 from crib_env.seat import SeatView
 
 DIGITS = 6  # moves that differ by less are equal
+RANKINGS = ("win", "points", "skunk", "skunked")  # what a player may play for; the last is to avoid it
+_RESULT_OF = {"win": WINS, "skunk": SKUNKS, "skunked": NO_SKUNK}
+_NUDGE = 1e-7
 
 
-@lru_cache(maxsize=1024)
-def move_chances(view: SeatView) -> Mapping[int, float]:
+@lru_cache(maxsize=2048)
+def move_worths(view: SeatView, against: str, rank: str) -> Array:
+    """The value on 0..1 of each action to a player who plays for `rank`, or NaN. Do not write to it."""
+    return _search(view, against, _board(against, rank, view.rules))
+
+
+def move_results(view: SeatView, against: str, rank: str) -> Array:
+    """By [result, action]: the chance of each of `results.RESULTS`, for a player who plays for `rank`.
+
+    To search for each result would let the player's later cards serve a different aim in each. So the board
+    is nudged towards the result, too little to change a choice, and the value's slope gives the chance.
+    """
+    board, worths = _board(against, rank, view.rules), move_worths(view, against, rank)
+    slopes = [
+        (_search(view, against, board + _NUDGE * (result - board)) - worths) / _NUDGE
+        for result in opponent_model(against).results
+    ]
+    return (worths + np.array(slopes)).clip(0, 1)
+
+
+def game_points(worth: float, rules: Rules) -> float:
+    """The expected game points, won less lost, that a value for the ranking "points" stands for."""
+    return float(2 * worth - 1) * rules.game_points[2]
+
+
+def move_chances(view: SeatView, against: str = "strong") -> Mapping[int, float]:
     """The chance to win after each legal action, from only what the seat knows."""
-    from crib_agents.search import move_values  # a game without hints need not wait for it to load
+    return _by_action(move_worths(view, against, "win"))
 
-    chances = move_values(view.to_core(), first_model())[0]
-    return {
-        int(action): round(float(chances[action]), DIGITS) for action in np.flatnonzero(~np.isnan(chances))
-    }
+
+def move_game_points(view: SeatView, against: str = "strong") -> Mapping[int, float]:
+    """The expected game points after each legal action, under the view's rules."""
+    return _by_action((2 * move_worths(view, against, "points") - 1) * view.rules.game_points[2])
+
+
+def is_close(best: float, value: float, stakes: Stakes = WIN) -> bool:
+    """Whether a move's value on 0..1 is too close to the best's for the estimates to tell them apart."""
+    return bool(best - value <= close_margin(best, stakes))
+
+
+def crib_means(view: SeatView, against: str = "strong") -> list[float]:
+    """The mean count of the crib after each of the 15 discards."""
+    from crib_agents import search
+
+    return search.crib_means(view.to_core(), opponent_model(against))[0].tolist()
 
 
 def warm_up() -> None:
     """Load the look-ahead, or compile it, so that no move has to wait for that."""
-    move_chances(SeatView.build("AC 2C 3C 4C 5C 6C", dealer=True))
+    move_chances(view := SeatView.build("AC 2C 3C 4C 5C 6C", dealer=True))
+    crib_means(view)
 
 
-def chance_after(view: SeatView, move: Cards) -> float:
-    return move_chances(view)[view.action_for(move)]
+def chance_after(view: SeatView, move: Cards, against: str = "strong") -> float:
+    return move_chances(view, against)[view.action_for(move)]
 
 
-def chance_before_deal(target: int, my_score: int, opp_score: int, dealer: bool) -> float:
+def chance_before_deal(
+    target: int, my_score: int, opp_score: int, dealer: bool, against: str = "strong"
+) -> float:
     """The chance to win from the scores alone; 1 or 0 once the game is over."""
-    return float(value_before_deal(first_model().packed[0], dealer, target - my_score, target - opp_score))
+    wins = opponent_model(against).results[WINS, int(dealer)]
+    return float(wins[on_board(target - my_score, target - opp_score)])
+
+
+def game_points_before_deal(
+    rules: Rules, my_score: int, opp_score: int, dealer: bool, against: str = "strong"
+) -> float:
+    """The expected game points from the scores alone."""
+    board = _board(against, "points", rules)[int(dealer)]
+    return game_points(board[on_board(rules.target - my_score, rules.target - opp_score)], rules)
+
+
+@lru_cache(maxsize=16)
+def _board(against: str, rank: str, rules: Rules) -> Array:
+    if rank not in RANKINGS:
+        raise unknown("ranking", rank, RANKINGS)
+    results = opponent_model(against).results
+    if rank == "points":
+        return np.tensordot(result_weights(rules.game_points), results, 1)
+    return results[_RESULT_OF[rank]]
+
+
+def _search(view: SeatView, against: str, board: Array) -> Array:
+    from crib_agents.search import move_values  # a game without hints need not wait for it to load
+
+    return move_values(view.to_core(), opponent_model(against), board)[0]
+
+
+def _by_action(values: Array) -> dict[int, float]:
+    return {int(action): round(float(values[action]), DIGITS) for action in np.flatnonzero(~np.isnan(values))}

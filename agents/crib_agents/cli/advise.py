@@ -1,17 +1,17 @@
 """`crib advise`"""
 
-from contextlib import closing
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from crib_agents.analysis.advice import Advice, Option, advise
+from crib_agents.analysis.advice import advise
 from crib_agents.analysis.position import read_position
 from crib_agents.cli.contest import TrustOption
 from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
-from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
+from crib_agents.ui.opponents import DEFAULT_AGENT, short_name
 from crib_agents.ui.terminal.advice import print_advice
 from crib_agents.ui.terminal.screen import Screen
+from crib_env.cards import spell
 from crib_env.errors import CribError
 
 
@@ -29,6 +29,17 @@ def command(
     discards: Annotated[
         str | None, typer.Option(metavar="CARDS", help="In the play: the two cards that you threw.")
     ] = None,
+    against: Annotated[
+        str, typer.Option(metavar="strong|ordinary", help="How well the opponent plays.")
+    ] = "strong",
+    rank: Annotated[
+        str | None,
+        typer.Option(
+            metavar="win|points|skunk|skunked",
+            help="What to play for: the win, game points, a skunk, or to escape one. By default the win, or "
+            "game points once no move changes that.",
+        ),
+    ] = None,
     agent: Annotated[
         str, typer.Option("--agent", metavar="AGENT", help="Whose choice to mark.")
     ] = DEFAULT_AGENT,
@@ -41,6 +52,7 @@ def command(
     \b
     crib advise 5H 5C JD QS 2C 9D --dealer --score 98:104
     crib advise 2D 5H 5C --dealer --played "4C KD 3C"
+    crib advise 5 5 7 8 8 2 --score 84-118* --rules tournament --rank points
     """
     if dealer and pone:
         raise CribError("Say whose crib it is: give either --dealer (yours) or --pone (the opponent's).")
@@ -53,42 +65,22 @@ def command(
         discards=discards,
         rules=parse_rules(rules),
     )
-    dealer, mine, theirs = position.dealer, position.my_score, position.opp_score
-    first = position.guesses[0]
-    views = [g.view for g in position.guesses if [c[0] for c in g.hand] == [c[0] for c in first.hand]]
-    views = views[: 1 if position.discarding else None]
-    adviser = Opponent.load(agent, trust_pickle=trust_pickle)
     screen = Screen()
-    with closing(adviser.agent), screen.thinking():
-        advice = advise(views, adviser.agent, suits_ignored=position.suits_missing)
-
+    with screen.thinking():
+        advice = advise(position, agent, against=against, rank=rank, trust_pickle=trust_pickle)
     if as_json:
-        options = [_option_json(advice, option) for option in advice.options]
-        print_json({"agent": agent, "suits_ignored": advice.suits_ignored, "options": options})
+        print_json({"agent": agent, **advice.to_json()})
         return
-    view = advice.view
-    screen.say(
-        f"{advice.spell(view.hand)} as {'dealer' if dealer else 'pone'}, with {mine} against {theirs}."
-    )
-    if view.played:
-        laid = ", ".join(f"{who} {advice.spell((card,))}" for who, card in view.played)
-        screen.say(f"Played: {laid}. The count is {view.count}.")
+    role = "dealer" if position.dealer else "pone"
+    screen.say(f"{spell(position.hand)} as {role}, with {position.my_score} against {position.opp_score}.")
+    if position.played:
+        laid = ", ".join(f"{who} {spell([card])}" for who, card in position.played)
+        screen.say(f"Played: {laid}. The count is {advice.view.count}.")
     screen.say()
-    print_advice(screen, advice, adviser.name)
+    print_advice(screen, advice, short_name(agent))
     if position.cards_missing:
         screen.say(
             "Give both --starter and --discards for closer figures: these average over guesses at them."
         )
-    if advice.suits_ignored:
-        screen.say("Suits were ignored, so the hand figures count no flush and no nobs.")
-
-
-def _option_json(advice: Advice, option: Option) -> dict[str, Any]:
-    names = advice.names(option.cards)
-    return {
-        **({"discard": names} if advice.view.discarding else {"card": names[0]}),
-        **option.figures,
-        "net_mean": option.net_mean,
-        "win_chance": option.win_chance,
-        "agent_choice": option.agent_choice,
-    }
+    if position.suits_missing:
+        screen.say("Suits were ignored where none was given, so those cards count no flush and no nobs.")

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crib_agents.policy.agent import PolicyAgent
+from crib_agents.search.kernels.discarding import DISCARD_WORK, fill_crib_means
 from crib_agents.search.kernels.values import WORK, fill_values
 from crib_env.agent import Agent
-from crib_env.core.actions import masks_of
+from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.core.jit import Array
 from crib_env.core.view import all_sound
 from crib_env.errors import CribError
@@ -42,6 +43,15 @@ def move_values(views: Array, model: Model, board: Array | None = None) -> Array
     return values.clip(0, 1)
 
 
+def crib_means(views: Array, model: Model) -> Array:
+    """The mean count of the crib after each discard: shape (n, 15)."""
+    if not all_sound(views) or not masks_of(views)[:, 0].all():
+        raise CribError("The crib's mean needs the view of a player who has yet to discard.")
+    means = np.zeros((len(views), N_DISCARDS))
+    fill_crib_means(means, np.ascontiguousarray(views), np.empty(1, DISCARD_WORK), model.packed_opponent)
+    return means
+
+
 class SearchAgent(Agent):
     """A policy with look-ahead, under the policy's own model and stakes unless it is given another."""
 
@@ -59,7 +69,7 @@ class SearchAgent(Agent):
     def search(self, views: Array) -> SearchResult:
         values, prior = move_values(views, self.model), self.agent.logits(views)
         prior -= prior.max(axis=1, keepdims=True)
-        margin = close_margin(np.nanmax(values, axis=1, keepdims=True))
+        margin = close_margin(np.nanmax(values, axis=1, keepdims=True), self.model.stakes)
         return SearchResult(
             values, prior, np.nanargmax(values + margin * np.maximum(prior / LOGITS, -1), axis=1)
         )

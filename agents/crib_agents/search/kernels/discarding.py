@@ -65,9 +65,9 @@ def fill_discard_values(out: Array, view: Record, work: Record, board: Array, op
 
 
 @kernel
-def crib_means(views: Array, works: Array, opponents: Array) -> Array:
-    """The mean count of the crib after each discard: shape (n, 15)."""
-    means, work = np.zeros((len(views), N_DISCARDS)), works[0]
+def fill_crib_means(means: Array, views: Array, works: Array, opponents: Array) -> None:
+    """Add the mean count of the crib to `means[view, discard]`."""
+    work = works[0]
     for i in range(len(views)):
         _set_hidden(work, views[i], opponents[0])
         for option in range(N_DISCARDS):
@@ -75,7 +75,6 @@ def crib_means(views: Array, works: Array, opponents: Array) -> Array:
             for starter in range(52):
                 for points in range(SHOWS if work["my_shows"][starter] >= 0 else 0):
                     means[i, option] += points * work["cribs"][starter, points] / STARTERS
-    return means
 
 
 @kernel

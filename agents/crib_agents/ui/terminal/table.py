@@ -123,7 +123,7 @@ class TerminalTable:
 
     def _hint(self, view: SeatView) -> None:
         with self.screen.thinking():
-            advice = advise([view], self.adviser.agent)
+            advice = advise(view, self.adviser.agent)
         print_advice(self.screen, advice, self.adviser.name, most=4)
 
     def _review(self) -> None:

@@ -105,7 +105,7 @@ class WebTable:
         if view is None:
             raise CribError("Hints are for when you have cards to choose from.")
         adviser = self._opponent(DEFAULT_AGENT)
-        advice = advise([view], adviser.agent)
+        advice = advise(view, adviser.agent)
         return {
             "step": self._step,
             "agent": adviser.name,

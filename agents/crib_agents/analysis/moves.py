@@ -1,0 +1,69 @@
+"""The moves of a position whose cards may be known only in part, and their figures over its guesses."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from crib_agents.analysis.figures import Figures, discard_figures, merged, play_figures
+from crib_agents.analysis.position import Position
+from crib_agents.analysis.win_chances import crib_means
+from crib_env.agent import Agent
+from crib_env.cards import Cards
+from crib_env.core.jit import Array
+from crib_env.seat import SeatView
+
+
+class Moves:
+    """All 15 discards, or one card of each rank that may be laid. Moves of the same name share figures."""
+
+    def __init__(self, position: Position) -> None:
+        self.position, hand, first = position, position.hand, position.guesses[0]
+        ranks = [card[0] for card in hand]
+        places: Sequence[tuple[int, ...]] = list(combinations(range(len(hand)), 2))
+        if not position.discarding:
+            places = [(i,) for i in sorted(set(map(ranks.index, ranks))) if first.hand[i] in first.view.legal]
+        self.cards: list[Cards] = [tuple(hand[i] for i in move) for move in places]
+        self.kept: list[Cards] = [tuple(c for i, c in enumerate(hand) if i not in move) for move in places]
+        self.actions = np.array(  # by [guess, move]
+            [
+                [view.action_for([cards[i] for i in move]) for move in places]
+                for view, cards in position.guesses
+            ]
+        )
+        self._alike = [[i for i, other in enumerate(self.cards) if other == move] for move in self.cards]
+
+    def mean(self, by_action: Callable[[SeatView], Array]) -> Array:
+        """The mean over the guesses of an array whose last axis is the action. That axis becomes the move."""
+        views = (guess.view for guess in self.position.guesses)
+        return self._shared(
+            [by_action(view)[..., row] for view, row in zip(views, self.actions, strict=True)]
+        )
+
+    def figures(self, against: str) -> list[Figures]:
+        found = []
+        for (view, cards), row in zip(self.position.guesses, self.actions.tolist(), strict=True):
+            if view.discarding:
+                suited = [card for card, name in zip(cards, self.position.hand, strict=True) if name[1:]]
+                cribs = crib_means(view, against)
+                found.append([discard_figures(view, action, suited, cribs[action]) for action in row])
+            else:
+                found.append([play_figures(view, action) for action in row])
+        return [merged([guess[i] for guess in found for i in alike]) for alike in self._alike]
+
+    def choice_of(self, agent: Agent) -> tuple[Array, int]:
+        """The chance that `agent` makes each move, and its likeliest; of equals, the one that it makes."""
+        views = np.concatenate([guess.view.to_core() for guess in self.position.guesses])
+        twins = (self.actions[:, :, None] == self.actions[:, None]).sum(axis=2)  # an X may match a card named
+        chances = self._shared(np.take_along_axis(agent.move_probabilities(views), self.actions, 1) / twins)
+        by_name = np.array([chances[alike].sum() for alike in self._alike]).round(9)
+        likeliest = np.flatnonzero(by_name == by_name.max())
+        if len({self.cards[i] for i in likeliest}) > 1:
+            view = self.position.guesses[0].view
+            made = likeliest[self.actions[0, likeliest] == view.action_for(view.ask(agent))]
+            likeliest = made if len(made) else likeliest
+        return chances, self._alike[likeliest[0]][0]
+
+    def _shared(self, by_guess: Sequence[Array] | Array) -> Array:
+        means = np.mean(by_guess, axis=0)
+        return np.stack([means[..., alike].mean(axis=-1) for alike in self._alike], axis=-1)
