@@ -28,3 +28,13 @@ def tiny_args(out, *changes):
 def results(folder):
     """Every safetensors file of a run, by name."""
     return {path.name: path.read_bytes() for path in folder.rglob("*.safetensors")}
+
+
+# The same in Python's terms, and shorter still: two updates.
+TINIEST = {
+    "steps": 256,
+    "env": {"games": 32},
+    "network": {"width": 8},
+    "ppo": {"rollout_steps": 4, "batch_size": 64},
+    "evaluation": {"times": 2, "games": 0, "rival_games": 0},
+}

@@ -14,8 +14,21 @@ if TYPE_CHECKING:
     from crib_agents.arena.running import evaluate, tournament
     from crib_agents.players.specs import load
     from crib_agents.players.wrapped import wrap
+    from crib_agents.training.interface import train
+    from crib_agents.training.sweep.running import sweep
 
-__all__ = ["advise", "equilibrium_loss", "evaluate", "exploit", "load", "review", "tournament", "wrap"]
+__all__ = [
+    "advise",
+    "equilibrium_loss",
+    "evaluate",
+    "exploit",
+    "load",
+    "review",
+    "sweep",
+    "tournament",
+    "train",
+    "wrap",
+]
 
 _HOMES = {
     "advise": "analysis.advice",
@@ -24,7 +37,9 @@ _HOMES = {
     "exploit": "arena.exploit",
     "load": "players.specs",
     "review": "analysis.review",
+    "sweep": "training.sweep.running",
     "tournament": "arena.running",
+    "train": "training.interface",
     "wrap": "players.wrapped",
 }
 

@@ -54,7 +54,8 @@ def test_every_bundled_config_trains(name, tmp_path):
     small = ["steps=64", "env.games=4", "ppo.batch_size=64", "evaluation.games=0", "evaluation.rival_games=2"]
     train(read_config(Config, name, small), tmp_path)
     policy = crib_agents.load(tmp_path).policy
-    assert policy.steps == 64 and policy.model.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
+    assert policy.steps - TrainingFolder(tmp_path).read_about()["steps_before"] == 64
+    assert policy.model.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
 
 
 @pytest.mark.parametrize(
@@ -144,7 +145,8 @@ def test_a_run_resumes_from_its_own_config_without_the_policy_it_started_from(cr
     train(config, Path("run"), watch=lambda steps, *_: steps and signal.raise_signal(signal.SIGTERM))
     Path("start.safetensors").unlink()
     assert crib("train", "run/config.yaml", "--resume").status == 0
-    assert crib_agents.load("run").steps == 256 and not Path("runs").exists()
+    before = crib_agents.load(FIXTURES / "policy-format-1.safetensors").steps
+    assert before and crib_agents.load("run").steps == before + 256 and not Path("runs").exists()
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,8 @@ class RunFolder:
         self.checkpoints = path / "checkpoints"
         self.state = self.checkpoints / "resume.safetensors"
         self.state_before = self.checkpoints / "resume.previous"
+        self.timing = path / "timing.json"
+        self.scores = path / "scores.json"  # a sweep's
         self.curves = path / "tensorboard"
         self.lock = path / ".lock"
         self.holder = path / ".holder"  # which process has the lock

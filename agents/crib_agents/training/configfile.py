@@ -22,7 +22,7 @@ M = TypeVar("M", bound=BaseModel)
 KeyPath = tuple[str | int, ...]  # such as ("network", "hidden", 0)
 
 
-def read_config(model: type[M], source: str, overrides: Sequence[str] = ()) -> M:
+def read_config(model: type[M], source: str | None, overrides: Sequence[str] = ()) -> M:
     """The config in the YAML file or bundled config `source`, changed by `key.subkey=value` overrides."""
     reader, settings = _read(model, source, overrides)
     try:

@@ -12,6 +12,8 @@ from crib_agents.training.learner import CURVES, SELECTION, seed_for
 from crib_env.agent import Agent, Baseline
 from crib_env.model.baselines import BASELINES
 
+MEASURES = ("win_rate", "adjusted_win_rate", "skunk_rate", "net_game_points")
+
 
 class Evaluator:
     """Its deals are its own: neither those trained on, nor those of `crib evaluate`."""
@@ -21,20 +23,16 @@ class Evaluator:
         self.best: Policy | None = None
         self._best_match: MatchResult | None = None
 
-    def measure(self, policy: Policy) -> dict[str, float]:
-        """Figures for the curves. `policy` also gets its chance to become `best`."""
-        figures: dict[str, float] = {}
-        if games := self.config.evaluation.games:
-            for name in BASELINES:
-                match = self._play(policy, Baseline(name), games, CURVES)
-                figures |= {f"win_rate/{name}": match.win_rate, f"skunk_rate/{name}": match.skunk_rate}
-        if not self.config.evaluation.rival_games:
-            self.best = policy
-            return figures
-        match = self._play_rival(policy)
-        if not self._surely_worse(match):
+    def measure(self, policy: Policy, *, competes: bool = True) -> dict[str, float]:
+        """Figures for the curves. If it `competes`, `policy` also gets its chance to become `best`."""
+        settings, figures = self.config.evaluation, {}
+        for name in BASELINES if settings.games else ():
+            figures |= _figures(self._play(policy, Baseline(name), settings.games, CURVES), name)
+        drawn = settings.games and type(self.rival) is Baseline
+        match = self._play_rival(policy) if settings.rival_games and (competes or not drawn) else None
+        if competes and (match is None or not self._surely_worse(match)):
             self.best, self._best_match = policy, match
-        return figures | {"win_rate/rival": match.win_rate, "skunk_rate/rival": match.skunk_rate}
+        return figures if match is None or drawn else figures | _figures(match, "rival")
 
     def _surely_worse(self, match: MatchResult) -> bool:
         """Training improves a policy more often than not, so the later one has the benefit of the doubt."""
@@ -54,3 +52,7 @@ class Evaluator:
     def _play(self, policy: Policy, opponent: Agent, games: int, purpose: int) -> MatchResult:
         seed, rules = seed_for(self.config, purpose), self.config.rules
         return play_match(PolicyAgent(policy), opponent, games=games, seed=seed, rules=rules, keep_pairs=True)
+
+
+def _figures(match: MatchResult, opponent: str) -> dict[str, float]:
+    return {f"{measure}/{opponent}": match.estimate(measure).value for measure in MEASURES}

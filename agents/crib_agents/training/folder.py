@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import socket
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from crib_agents.policy.file import Policy
 from crib_agents.policy.run_folder import RunFolder
+from crib_agents.policy.tensorfile import DamagedError
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import MAX_BYTES, dump_config, read_config
 from crib_env.errors import CribError
@@ -32,7 +35,7 @@ class TrainingFolder(RunFolder):
         self._lock = FileLock(self.lock, timeout=0)  # the system frees it however the process ends
 
     def claim(self, config: Config, resume: bool, request: Mapping[str, Any] | None = None) -> Config:
-        """Take the folder for a new run, or with `resume` for the same run as before. Returns its config."""
+        """Take the folder for a new run, or with `resume` for the one that is here. Returns its config."""
         if self.path.is_file():
             raise CribError(f"{self.path} is a file. Name a folder with --out.")
         with self.writing():
@@ -63,10 +66,39 @@ class TrainingFolder(RunFolder):
             return config
         if not self.config.exists():
             raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
-        self.refuse(changes(self.read_config(), config))
+        saved = self.read_config()
+        self.refuse(changes(saved.model_copy(update={"steps": max(saved.steps, config.steps)}), config))
         if _FIRST_ORDER_SAVED in read_text(self.config, MAX_BYTES):
             return config.model_copy(update={"opponents": _FIRST_ORDER})
         return config
+
+    def extend(self, steps: int, done: int) -> None:
+        """Make a run that has `done` some steps an unfinished one of `steps`. Its result is still a stage."""
+        extensions = [*self.read_about().get("extensions", ()), {"at": done, "to": steps}]
+        with self.writing():
+            self.policy.unlink(missing_ok=True)  # first, or a crash could leave it as the longer run's result
+        if self.about.exists():
+            self.write_about(extensions=extensions)
+        text = re.sub(r"(?m)^steps:.*\n?", "", read_text(self.config, MAX_BYTES))  # all else stays as it was
+        self.write(self.config, f"{text.rstrip()}\nsteps: {steps}\n".encode())
+
+    def is_finished(self, say: Callable[[str], None] = lambda _: None) -> bool:
+        """Whether the run's policy is there, and whole."""
+        if not self.policy.exists():
+            return False
+        try:
+            Policy.read(self.policy)
+        except DamagedError as error:
+            say(f"{error.fault} Making it again.")
+            return False
+        return True
+
+    def read_about(self) -> dict[str, Any]:
+        about = _read_json(self.about)
+        return about if isinstance(about, dict) else {}
+
+    def write_about(self, **entries: Any) -> None:
+        self.write(self.about, json.dumps(self.read_about() | entries, indent=2).encode())
 
     def refuse(self, differences: Sequence[str]) -> None:
         """Raise if there are any `differences` from the run that is here."""
@@ -81,9 +113,7 @@ class TrainingFolder(RunFolder):
 
     def read_request(self) -> Any:
         """What the run was started with, or None where that is not known."""
-        with suppress(OSError, ValueError, RecursionError):
-            return json.loads(self.request.read_bytes())
-        return None
+        return _read_json(self.request)
 
     def states(self) -> list[Path]:
         """The checkpoints that are here, the latest first."""
@@ -126,6 +156,12 @@ class TrainingFolder(RunFolder):
         with suppress(OSError, ValueError):
             return f" ({self.holder.read_text():.100})"
         return ""
+
+
+def _read_json(path: Path) -> Any:
+    with suppress(OSError, ValueError, RecursionError):
+        return json.loads(path.read_bytes())
+    return None
 
 
 def flat(settings: Config | Mapping[str, Any]) -> dict[str, Any]:

@@ -1,24 +1,22 @@
 """A training run from start to finish: update, now and then measure and save, and stop when asked."""
 
-import json
 import os
 import platform
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import torch
+from threadpoolctl import threadpool_limits
 
-from crib_agents.players.specs import is_sb3_model, load, path_named
+from crib_agents.players.specs import is_sb3_model, opened, path_named
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy, read_model_file
-from crib_agents.policy.tensorfile import DamagedError
 from crib_agents.training import checkpoint
 from crib_agents.training.actor_critic import DivergedError
 from crib_agents.training.config import Config, NetworkConfig
@@ -26,11 +24,14 @@ from crib_agents.training.curves import Curves
 from crib_agents.training.distributed import join_ranks, pick_device
 from crib_agents.training.evaluator import Evaluator
 from crib_agents.training.folder import TrainingFolder
-from crib_agents.training.launcher import under_torchrun
 from crib_agents.training.league import SELF, SNAPSHOTS
 from crib_agents.training.learner import Learner
+from crib_agents.training.signals import caught_signals
+from crib_agents.training.timing import Stopwatch, Timing
+from crib_env.agent import Agent
 from crib_env.errors import CribError
 from crib_env.model import Model, first_model
+from crib_env.rules import is_whole
 
 LIBRARIES = ("cribbage-rl", "torch", "sb3-contrib", "numba", "numpy")
 _NO_MEMORY = ("DefaultCPUAllocator", "bad_alloc", "out of memory")  # in torch's plain RuntimeErrors
@@ -44,6 +45,8 @@ class Outcome:
     steps: int
     stopped_by: int  # the number of a signal, or 0 if the run finished
     leads: bool  # whether this process is rank 0
+    steps_before: int = 0  # those of the policy that it started from
+    policy: Policy | None = field(default=None, repr=False, compare=False)  # its result, if it finished
 
 
 def train(
@@ -53,41 +56,43 @@ def train(
     watch: Watcher = lambda *_: None,
     trust_pickle: bool = False,
     request: Mapping[str, Any] | None = None,
+    live: Mapping[str, Agent] | None = None,
 ) -> Outcome:
-    """A new run keeps `request`, by which the command that started it is known again."""
-    torch.set_num_threads(config.threads)
-    device, folder = pick_device(config.device), TrainingFolder(out)
-    with _within_memory(config), ExitStack() as stack:
+    """A new run keeps `request`, by which the command that started it is known again.
+
+    A name in `config` that is also in `live` stands for that agent.
+    """
+    device, folder, live = pick_device(config.device), TrainingFolder(out), live or {}
+    with _within_memory(config), _threads(config.threads), ExitStack() as stack:
         ranks = stack.enter_context(join_ranks(device))
-        config, start = ranks.by_leader(lambda: _starting_point(config, folder))
+        config, start = ranks.by_leader(lambda: _starting_point(config, folder, live))
         model = ranks.by_leader(lambda: _starting_model(config, folder, start))
         specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
         agents = {
-            name: stack.enter_context(closing(load(spec, trust_pickle=trust_pickle)))
+            name: stack.enter_context(opened(live.get(spec, spec), trust_pickle=trust_pickle))
             for name, spec in specs.items()
         }
         stack.callback(folder.release)
         config = ranks.by_leader(lambda: folder.claim(config, resume, request))
 
-        finished = ranks.by_leader(lambda: _is_finished(folder))
+        before = ranks.by_leader(lambda: _steps_before(folder, start))
+        longer = ranks.by_leader(lambda: _is_longer(config, folder, before))
+        finished = not longer and ranks.by_leader(lambda: folder.is_finished(say))
         saved = None if finished else ranks.by_leader(lambda: checkpoint.read_latest(folder, say))
         learner = Learner(config, agents, ranks, device, model if saved is None else checkpoint.model(saved))
         if start is not None:
             learner.layers.restore(start.weights)
-        if finished:
-            return Outcome(learner.total_steps, 0, ranks.leads)
-        evaluator = Evaluator(config, agents["rival"])
-        if saved is not None:
-            evaluator.best = checkpoint.restore(learner, saved)
-        run = Run(learner, evaluator, folder, watch)
-        try:
-            stopped_by = run.go()
-        except DivergedError as error:
-            raise CribError(
-                f"{error} The run ended after {learner.steps:,} steps, and its last good checkpoint is in "
-                f"{folder.checkpoints}. Try a lower ppo.learning_rate in a new folder."
-            ) from None
-        return Outcome(learner.steps, stopped_by, ranks.leads)
+        steps, stopped_by = learner.total_steps, 0
+        if not finished:
+            evaluator = Evaluator(config, agents["rival"])
+            if saved is not None:
+                evaluator.best = checkpoint.restore(learner, saved)
+            if longer:
+                ranks.by_leader(lambda: folder.extend(config.steps, learner.steps))
+            stopped_by = Run(learner, evaluator, folder, watch, before).go()
+            steps = learner.steps
+        policy = None if stopped_by else ranks.by_leader(lambda: Policy.read(folder.policy))
+        return Outcome(steps, stopped_by, ranks.leads, before, policy)
 
 
 def say(news: str) -> None:
@@ -95,25 +100,32 @@ def say(news: str) -> None:
 
 
 class Run:
-    """Every rank runs this in step. The clock decides only when to save, never what is learned."""
+    """Every rank runs this in step. The clock decides only when to save, never what is learned.
+
+    Its policies and curves count the steps from those of the policy that it started from, `steps_before`.
+    """
 
     def __init__(
-        self, learner: Learner, evaluator: Evaluator, folder: TrainingFolder, watch: Watcher
+        self,
+        learner: Learner,
+        evaluator: Evaluator,
+        folder: TrainingFolder,
+        watch: Watcher,
+        steps_before: int,
     ) -> None:
         self.learner, self.evaluator, self.folder, self.watch = learner, evaluator, folder, watch
-        self.config, self.ranks = learner.config, learner.ranks
+        self.config, self.ranks, self._before = learner.config, learner.ranks, steps_before
         self.ranks.by_leader(self._begin_files)
 
     def go(self) -> int:
         """Train to the end, or until a signal, whose number is then returned."""
         learner, ranks = self.learner, self.ranks
-        with _caught_signals() as signals:
+        with caught_signals() as signals:
+            if not learner.updates:
+                ranks.by_leader(self._report_start)
             self._save(keep_last=False)  # the last is this one again, or is damaged
             while learner.updates < learner.total_updates:
-                began, steps = time.perf_counter(), learner.steps
-                figures = learner.update()
-                figures["speed/decisions_a_second"] = (learner.steps - steps) / (time.perf_counter() - began)
-                ranks.by_leader(lambda: self._report(figures))  # noqa: B023 (called at once)
+                self._update()
                 due = time.monotonic() - self._saved_at >= self.config.checkpoint_seconds
                 anyone_due, stopped_by = map(max, zip(*ranks.gather((due, max(signals))), strict=True))
                 if anyone_due or stopped_by or learner.updates == learner.total_updates:
@@ -123,27 +135,64 @@ class Run:
             ranks.by_leader(self._finish)
         return 0
 
+    @property
+    def _steps(self) -> int:
+        return self._before + self.learner.steps
+
+    def _update(self) -> None:
+        learner = self.learner
+        began, steps = time.perf_counter(), learner.steps
+        try:
+            with Stopwatch.running() as stopwatch:
+                figures = learner.update()
+        except DivergedError as error:
+            raise CribError(
+                f"{error} The run ended after {learner.steps:,} steps, and its last good checkpoint is in "
+                f"{self.folder.checkpoints}. Try a lower ppo.learning_rate in a new folder."
+            ) from None
+        figures["speed/decisions_a_second"] = (learner.steps - steps) / (time.perf_counter() - began)
+        seconds = float(self.ranks.total([round(stopwatch.seconds * 1e6)])[0]) / 1e6
+        self.ranks.by_leader(lambda: self._report(figures, seconds))
+
     def _begin_files(self) -> None:
-        if not self.folder.about.exists():
+        folder, fresh = self.folder, not self.learner.updates
+        if not folder.about.exists():
             about = {"format": 1, "ranks": self.ranks.size, "python": platform.python_version()}
             about |= {"platform": platform.platform()} | {name: version(name) for name in LIBRARIES}
-            self.folder.write(self.folder.about, json.dumps(about, indent=2).encode())
-        with self.folder.writing():
-            self._curves = Curves(self.folder.curves, self.learner.steps)
+            folder.write_about(**about, steps_before=self._before)
+        elif folder.read_about().get("steps_before", 0) != self._before:
+            folder.write_about(steps_before=self._before)
+        self._timing = Timing(folder, self._steps, fresh=fresh)
+        with folder.writing():
+            self._curves = Curves(folder.curves, self._steps + (not fresh), self.config)
         self.watch(self.learner.steps, self.learner.total_steps, {})
 
-    def _report(self, figures: dict[str, float]) -> None:
+    def _report_start(self) -> None:
+        if figures := self.evaluator.measure(self.learner.policy(), competes=False):
+            self._draw(figures)
+
+    def _report(self, figures: dict[str, float], seconds: float) -> None:
         learner, times = self.learner, self.config.evaluation.times
+        self._timing.add(seconds)
+        if self._timing.total is not None:
+            figures["speed/processor_seconds"] = self._timing.total
         if (
             learner.updates * times // learner.total_updates
             > (learner.updates - 1) * times // learner.total_updates
         ):
-            policy = learner.policy()
+            policy = self._policy()
             figures |= self.evaluator.measure(policy)
             self.folder.write(self.folder.stage(policy.steps), policy.to_bytes())
+            self._timing.note(policy.steps)
+        self._draw(figures)
+
+    def _draw(self, figures: dict[str, float]) -> None:
         with self.folder.writing():
-            self._curves.add(learner.steps, figures)
-        self.watch(learner.steps, learner.total_steps, figures)
+            self._curves.add(self._steps, figures)
+        self.watch(self.learner.steps, self.learner.total_steps, figures)
+
+    def _policy(self) -> Policy:
+        return replace(self.learner.policy(), steps=self._steps)
 
     def _save(self, keep_last: bool = True) -> None:
         self._saved_at = time.monotonic()
@@ -152,31 +201,27 @@ class Run:
         def write() -> None:
             packed = checkpoint.pack(self.learner, positions, self.evaluator.best)
             if keep_last:
+                self._timing.note(self._steps)
+                self._timing.write()
                 folder.keep_state()
             folder.write(folder.state, packed)
 
         self.ranks.by_leader(write)
 
     def _finish(self) -> None:
-        self.folder.write(self.folder.policy, (self.evaluator.best or self.learner.policy()).to_bytes())
+        self.folder.write(self.folder.policy, (self.evaluator.best or self._policy()).to_bytes())
 
 
 @contextmanager
-def _caught_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM, so that the run can stop between updates. A second Ctrl-C stops it at once."""
-    caught = [0]
-
-    def note(number: int, _: object) -> None:
-        if number == signal.SIGINT and number in caught and not under_torchrun():
-            raise KeyboardInterrupt  # under torchrun, one Ctrl-C arrives twice
-        caught.append(int(number))
-
-    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield caught
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+def _threads(n: int) -> Iterator[None]:
+    """NumPy's spare threads would slow training several times as soon as another process wants a core."""
+    before = torch.get_num_threads()
+    with threadpool_limits(1, user_api="blas"):
+        torch.set_num_threads(n)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
 
 @contextmanager
@@ -194,19 +239,28 @@ def _within_memory(config: Config) -> Iterator[None]:
         ) from None
 
 
-def _is_finished(folder: TrainingFolder) -> bool:
-    """Whether the run's policy is there, and whole."""
-    if not folder.policy.exists():
-        return False
-    try:
-        Policy.read(folder.policy)
-    except DamagedError as error:
-        say(f"{error.fault} Making it again.")
-        return False
-    return True
+def _is_longer(config: Config, folder: TrainingFolder, before: int) -> bool:
+    """Whether `config` extends the run that is in `folder`, whose own config.yaml may have been edited."""
+    done = max(folder.stages(), default=None)  # the last update always leaves a stage
+    if done is not None and folder.policy.exists() and folder.states() and done - before < config.steps:
+        return True
+    longer = config.steps > folder.read_config().steps
+    if longer and folder.policy.exists() and not folder.states():
+        raise CribError(
+            f"The run cannot be extended without its {folder.state}. "
+            f"Start a new one from its result, with another --out and --set start_from={folder.path}."
+        )
+    return longer
 
 
-def _starting_point(config: Config, folder: TrainingFolder) -> tuple[Config, Policy | None]:
+def _steps_before(folder: TrainingFolder, start: Policy | None) -> int:
+    steps = folder.read_about().get("steps_before") if start is None else start.steps
+    return steps if steps and is_whole(steps, 0, 2**62) else 0
+
+
+def _starting_point(
+    config: Config, folder: TrainingFolder, live: Mapping[str, Agent]
+) -> tuple[Config, Policy | None]:
     """A run takes the network and observation of its `start_from`, which it needs only until it has saved."""
     if config.start_from is None:
         return config, None
@@ -220,11 +274,12 @@ def _starting_point(config: Config, folder: TrainingFolder) -> tuple[Config, Pol
                 f"start_from must name a trained policy from crib train. {path} is a "
                 "Stable-Baselines3 model, with another network. It can be the rival or an opponent."
             )
-        with closing(load(config.start_from)) as agent:
+        with opened(live.get(config.start_from, config.start_from)) as agent:
             if not isinstance(agent, PolicyAgent):
                 raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
         start, observation = agent.policy, agent.policy.network.encoder.name
-        network = NetworkConfig.model_validate({"kind": start.kind, "width": start.network.width})
+        shape = {"kind": start.kind, "width": start.network.width, "depth": start.network.depth}
+        network = NetworkConfig.model_validate(shape)
     env = config.env.model_copy(update={"observation": observation})
     return config.model_copy(update={"network": network, "env": env}), start
 

@@ -35,7 +35,7 @@ def report_of(contest: Evaluation | Tournament, agents: list[Json], *, complete:
         "seed": plan.seed,
         "games": sum(result.games for result in results.values()),
         "complete": complete,
-        "versions": _versions(),
+        "versions": versions(),
         "results": [
             {"agent": names[i], "opponent": names[j], **_match(result, plan.stopping)}
             for (i, j), result in results.items()
@@ -89,11 +89,11 @@ def _ratings(scores: Array, names: list[str]) -> list[Json]:
     ]
 
 
-def _versions() -> dict[str, str]:
-    versions = {}
+def versions() -> dict[str, str]:
+    found = {}
     for package in ("cribbage-rl", "numpy", "numba", *(["torch", "sb3-contrib"] * ("torch" in sys.modules))):
         try:
-            versions[package] = version(package)
+            found[package] = version(package)
         except PackageNotFoundError:
-            versions[package] = "unknown"
-    return {**versions, "python": platform.python_version()}
+            found[package] = "unknown"
+    return {**found, "python": platform.python_version()}

@@ -3,7 +3,8 @@
 import io
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -86,12 +87,19 @@ def plots_of(report: Json) -> dict[str, Plot]:
     return plots
 
 
-def _plot(title: str, caption: str, draw: Callable[[Figure, Any], None], data: Any) -> Plot:
-    out = io.StringIO()
+@contextmanager
+def styled(more: Any = ()) -> Iterator[None]:
+    """Our own style, whatever the user's is."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(STYLE)
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has fonts that Matplotlib lacks
+        matplotlib.rcParams.update(STYLE | dict(more))
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has fonts that Matplotlib lacks
+        yield
+
+
+def _plot(title: str, caption: str, draw: Callable[[Figure, Any], None], data: Any) -> Plot:
+    out = io.StringIO()
+    with styled():
         figure = Figure((WIDTH, 3.6), layout="constrained")
         draw(figure, data)
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -104,7 +112,7 @@ def _label(name: str) -> str:
     return text if len(text) <= LABEL_CHARS else f"{text[:half]}…{text[1 - half :]}"
 
 
-def _rows(figure: Figure, names: Sequence[str], row_height: float, **options: Any) -> Any:
+def labelled_rows(figure: Figure, names: Sequence[str], row_height: float, **options: Any) -> Any:
     """Axes with a labelled row for each name, the first on top."""
     figure.set_figheight(1.0 + row_height * len(names))
     all_axes = figure.subplots(sharey=True, squeeze=False, **options)[0]
@@ -124,14 +132,14 @@ def _dots(axes: Any, entries: Sequence[Json], key: str, shift: float = 0, **styl
 
 
 def _ratings(figure: Figure, ratings: Sequence[Json]) -> None:
-    (axes,) = _rows(figure, [entry["agent"] for entry in ratings], 0.28)
+    (axes,) = labelled_rows(figure, [entry["agent"] for entry in ratings], 0.28)
     _dots(axes, ratings, "elo")
     axes.grid(axis="y")
     axes.set_xlabel("Elo")
 
 
 def _win_rates(figure: Figure, matches: Sequence[Json]) -> None:
-    (axes,) = _rows(figure, [f"against {match['opponent']}" for match in matches], 0.5)
+    (axes,) = labelled_rows(figure, [f"against {match['opponent']}" for match in matches], 0.5)
     axes.axvline(0.5, color=INK, linewidth=0.8)
     _dots(axes, matches, "win_rate", -0.14, label="games won")
     _dots(axes, matches, "adjusted_win_rate", 0.14, label="without luck")
@@ -188,7 +196,7 @@ def _margins(figure: Figure, sides: Sequence[_Side]) -> None:
 
 
 def _points(figure: Figure, sides: Sequence[_Side]) -> None:
-    dealer, pone = _rows(figure, [side.name for side in sides], 0.32, ncols=2, width_ratios=(8, 5))
+    dealer, pone = labelled_rows(figure, [side.name for side in sides], 0.32, ncols=2, width_ratios=(8, 5))
     reached = {"dealer": np.zeros(len(sides)), "pone": np.zeros(len(sides))}
     colours = {"pegging": "#a9c7e8", "hand": "#a5d6bf", "crib": "#f0d58c"}
     for _, role, source in POINTS[: len(POINTS) // 2]:

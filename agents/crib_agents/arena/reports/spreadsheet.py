@@ -34,6 +34,10 @@ def csv_text(report: Json) -> str:
         )
         for match in report["results"]
     ]
+    return rows_text(rows)
+
+
+def rows_text(rows: list[Json]) -> str:
     out = io.StringIO()
     writer = csv.DictWriter(out, list(rows[0]), quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()

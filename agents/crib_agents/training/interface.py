@@ -1,0 +1,79 @@
+"""`train`, and the steps that it shares with `crib train`."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crib_agents.policy.agent import PolicyAgent
+from crib_agents.policy.run_folder import RunFolder
+from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.progress import Bar
+from crib_agents.training.request import ConfigLike, Request
+from crib_env.errors import flags_as_keywords
+from crib_env.textfile import PathLike
+
+if TYPE_CHECKING:
+    from crib_agents.training.run import Outcome, Watcher
+
+
+@flags_as_keywords()
+def train(
+    config: ConfigLike = "quick",
+    out: PathLike | None = None,
+    *,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    trust_pickle: bool = False,
+    progress: bool | Callable[[int, int, dict[str, float]], None] = True,
+) -> PolicyAgent:
+    """Train as `crib train` does, and return the agent. Its flags are the keywords here.
+
+    `config` is a YAML file, the name of a bundled one, or a dict that says what a file would. `set` changes
+    settings by their whole names, as in {"ppo.entropy": 0.02}. Either may hold agents where a file has names.
+    `progress` goes to standard error, or to a function of the steps so far, the steps in all and the figures.
+
+    Ctrl-C or SIGTERM saves the run, and then goes on to the caller's own handler.
+    """
+    request = Request.of(config, {**(set or {}), **({} if seed is None else {"seed": seed})})
+    folder = folder_for(request, out)
+    outcome = carry_out(request, folder, resume, trust_pickle, progress)
+    pass_on_signal(outcome)
+    assert outcome.policy is not None
+    return PolicyAgent(outcome.policy, str(folder))
+
+
+def pass_on_signal(outcome: "Outcome") -> None:
+    if outcome.stopped_by:
+        signal.raise_signal(outcome.stopped_by)
+        raise KeyboardInterrupt(f"Stopped after {outcome.steps:,} steps, and saved.")
+
+
+def folder_for(request: Request, out: PathLike | None) -> Path:
+    """By default, runs/ and the config's name; but a run's own config.yaml stands for that run."""
+    if out is not None:
+        return Path(out).expanduser()
+    source = Path(request.source or "run").expanduser()
+    home = RunFolder(source.parent)
+    return home.path if source == home.config and home.about.exists() else Path("runs", source.stem)
+
+
+def carry_out(
+    request: Request, folder: Path, resume: bool, trust_pickle: bool, progress: "bool | Watcher" = True
+) -> "Outcome":
+    config = request.config_to_resume(TrainingFolder(folder), _say_once) if resume else request.config()
+
+    from crib_agents.training import run  # torch takes seconds to import, so a bad config fails first
+
+    with ExitStack() as stack:
+        watch = stack.enter_context(Bar()).show if progress is True else progress or (lambda *_: None)
+        return run.train(config, folder, resume, watch, trust_pickle, request.to_json(), request.agents)
+
+
+def _say_once(news: str) -> None:
+    if os.environ.get("RANK", "0") == "0":
+        print(news, file=sys.stderr)

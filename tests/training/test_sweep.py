@@ -1,0 +1,158 @@
+import csv
+import json
+import os
+import shutil
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import scipy.stats
+import yaml
+from runs import TINIEST, results
+
+import crib_agents
+from crib_agents.arena.estimates import Estimate
+from crib_agents.training.sweep import figures, jobs
+from crib_agents.training.sweep.plan import bundled_sweeps, read_plan
+from crib_agents.training.sweep.pool import Pool
+from crib_agents.training.sweep.report import SweepResult
+from crib_env import CribError
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+QUICK = {"opponents": {"weak": "random"}, "games": 20, "curve_games": 4, "workers": 1, "progress": False}
+WIN_RATE = "adjusted_win_rate/weak"
+SHORT = TINIEST | {"rules": {"target": 20}}
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    out = tmp_path_factory.mktemp("sweep")
+    return crib_agents.sweep(SHORT, out, grid={"ppo.learning_rate": [0, 0.02]}, seeds=[4, 5, 6], **QUICK)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder_without_figures(swept, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(SweepResult, "plot", Mock())
+    monkeypatch.setattr(figures, "files_of", lambda _: {})
+
+
+def test_a_run_is_the_one_that_train_makes_and_is_scored_as_evaluate_would(swept):
+    run = swept.settings["ppo.learning_rate=0.02"]["runs"][1]
+    agent = crib_agents.train(SHORT, "alone", seed=5, set={"ppo.learning_rate": 0.02}, progress=False)
+    assert results(Path("alone")) == results(Path(run["folder"]))
+    match = crib_agents.evaluate(agent, "random", games=20, seed=5, rules=SHORT["rules"])
+    assert (
+        run["win_rate/weak"] == match.win_rate and run[WIN_RATE] == match.estimate("adjusted_win_rate").value
+    )
+    assert [point["steps"] for point in run["curve"]] == [128, 256]
+    assert 0 < run["curve"][0]["seconds"] < run["curve"][1]["seconds"] == run["seconds"]
+
+
+def test_intervals_are_students_across_seeds(swept):
+    first, second = swept.settings.values()
+    rates = [np.array([run[WIN_RATE] for run in entry["runs"]]) for entry in (first, second)]
+    assert rates[1].std() > 0 and second[WIN_RATE]["mean"] == pytest.approx(rates[1].mean())
+    assert second[WIN_RATE]["ci"] == pytest.approx(scipy.stats.ttest_1samp(rates[1], 0).confidence_interval())
+    assert second["lead"][WIN_RATE]["ci"] == pytest.approx(
+        scipy.stats.ttest_rel(*rates[::-1]).confidence_interval()
+    )
+
+
+def test_the_files_hold_the_report(swept):
+    folder, entry = swept.folder / "report", swept.settings["ppo.learning_rate=0.02"]
+    rows = {
+        name: list(csv.DictReader((folder / f"{name}.csv").read_text().splitlines()))
+        for name in ("settings", "runs", "curves")
+    }
+    assert [len(found) for found in rows.values()] == [2, 6, 4]
+    assert float(rows["settings"][1][f"{WIN_RATE}_low"]) == entry[WIN_RATE]["ci"][0]
+    assert json.loads((folder / "report.json").read_text()) == swept.to_json()
+    mean, latex = f"{100 * entry[WIN_RATE]['mean']:.1f}", (folder / "table.tex").read_text()
+    assert r"ppo.learning\_rate=0.02 & 3 & 256" in latex and rf"{mean} $\pm$" in latex and latex.isascii()
+    assert f"{mean} ±" in repr(swept) and f"| {mean} ±" in (folder / "table.md").read_text("utf-8")
+    for kind in ("steps", "seconds", "results"):
+        assert (folder / f"{kind}.pdf").read_bytes()[:4] == b"%PDF" and (folder / f"{kind}.png").exists()
+    (axes,) = figures.figure_of(swept.to_json(), "seconds").axes
+    drawn = [[point["seconds"], 100 * point[WIN_RATE]["mean"]] for point in entry["curve"]]
+    assert axes.lines[1].get_xydata().tolist() == drawn and len(axes.collections) == 2
+
+
+def test_a_second_call_does_only_what_is_missing_and_refuses_other_settings(swept, monkeypatch):
+    shutil.copytree(swept.folder, "out")
+    Path("out/runs/ppo.learning_rate=0/seed-5/policy.safetensors").unlink()
+    monkeypatch.setattr(jobs, "carry_out", trained := Mock(wraps=jobs.carry_out))
+    monkeypatch.setattr(jobs, "play_match", Mock(side_effect=AssertionError))
+    again = partial(
+        crib_agents.sweep, SHORT, "out", grid={"ppo.learning_rate": [0]}, seeds=[4, 5, 6], **QUICK
+    )
+    assert again().settings["ppo.learning_rate=0"]["curve"] == swept.settings["ppo.learning_rate=0"]["curve"]
+    assert trained.call_count == 1
+    for options, message in [
+        ({"set": {"ppo.gamma": 0.5}}, "gamma was 1.0"),
+        ({"set": {"steps": 512}}, "another budget"),
+        ({"seconds": 1}, "another budget"),
+    ]:
+        with pytest.raises(CribError, match=message):
+            again(**options)
+
+
+def test_a_file_gives_variants_a_budget_in_seconds_and_the_loss_to_the_equilibrium(crib, monkeypatch):
+    monkeypatch.setattr(jobs, "equilibrium_loss", lambda *_: Estimate(0.25, 0.2, 0.3, 0.02))
+    monkeypatch.setattr("crib_agents.training.run.Stopwatch.running", lambda: closing(Mock(seconds=0.5)))
+    Path("base.yaml").write_text(yaml.dump(SHORT))
+    status, out, _ = crib("sweep", FIXTURES / "sweep-format-1.yaml", "--workers", 1, "--games", 2, "--json")
+    report = json.loads(out)
+    assert status == 0 and report["games"] == 2
+    assert [(s["name"], s["steps"], s["seconds"]) for s in report["settings"]] == [
+        ("As it is, network.width=4", 256, 1.0),
+        ("more games, network.width=4", 512, 1.0),
+    ]
+    assert report["settings"][0]["equilibrium_loss"] == {"mean": 0.25, "ci": None}
+    assert "greedy: 1.0" in Path(report["settings"][1]["runs"][0]["folder"], "config.yaml").read_text()
+
+
+def test_a_run_that_diverges_is_reported_and_the_others_go_on(crib):
+    Path("base.yaml").write_text(yaml.dump(SHORT | {"steps": 2048}))
+    flags = "--seeds 1 --opponent random --games 2 --curve-games 0 --workers 1 --set ppo.weight_decay=1"
+    status, out, err = crib("sweep", "base.yaml", "--grid", "ppo.learning_rate=1e6,1e-3", *flags.split())
+    assert status == 2 and "ppo.learning_rate=1000000, seed 1: " in err and "no longer finite" in err
+    assert [line.split()[1] for line in out.splitlines()[1:3]] == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("smoke --grid ppo.lr=1,2", "Here it is ppo.learning_rate"),
+        ("smoke --grid ppo.batch_size=512,7", "'ppo.batch_size=7': "),
+        ("smoke --grid seed=1,2", "--seeds 1,2,3"),
+        ("smoke --grid steps=1,1", "given twice"),
+        ("smoke --grid steps", "write key=value"),
+        ("smoke --seeds 0", "seeds: "),
+        ("smoke --seeds 1e9", "10,000 runs"),
+        ("smoke --opponent gredy", "Did you mean 'greedy'"),
+        ("smoke --out .", "holds files, and no sweep"),
+        ("typo.yaml", "typo.yaml, line 2: Unknown key 'gird'"),
+        ("nothing", "not a file"),
+    ],
+)
+def test_a_mistake_stops_it_before_any_file_is_made(crib, args, message):
+    Path("typo.yaml").write_text("config: smoke\ngird: {steps: [1]}")
+    status, _, err = crib("sweep", *args.split())
+    assert status == 2 and message in err and os.listdir() == ["typo.yaml"]
+
+
+def test_every_bundled_sweep_is_sound():
+    for name in [*bundled_sweeps(), "smoke"]:
+        assert all(setting.request().config() for setting in read_plan(name, {})[0].settings(name))
+
+
+def test_workers_share_the_jobs_and_one_that_dies_costs_only_its_own():
+    with closing(Pool(2)) as pool:
+        answers = dict(pool.each([os.getpid, partial(os._exit, 3), lambda: print("noise") or 7]))
+    assert answers[0] != os.getpid() and "died with status 3" in str(answers[1]) and answers[2] == 7
+    with pytest.raises(ProcessLookupError):
+        os.kill(answers[0], 0)
