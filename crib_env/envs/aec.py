@@ -117,7 +117,7 @@ class CribbageAECEnv(AECEnv):
         if self.render_mode == "human":
             self.render()
 
-    def render(self) -> str | None:
+    def render(self) -> str | Array | None:
         """The game as the player on turn sees it."""
         return render(self._started_game(), PLAYERS.index(self.agent_selection), self.render_mode)
 

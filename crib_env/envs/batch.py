@@ -1,19 +1,22 @@
 """The driver with an environment's options checked, and observations. Each environment adapts it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, TypedDict
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from crib_env.agent import Agent, Baseline
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, legal_in_game
 from crib_env.core.jit import Array
 from crib_env.encoders import get_encoder
 from crib_env.encoders.feature_layout import LIMIT
 from crib_env.envs import episodes
-from crib_env.envs.driver import Driver
-from crib_env.envs.rewards import LUCK_FREE, REWARDS
+from crib_env.envs.driver import Driver, Player
+from crib_env.envs.opponents import Opponents, mix_of
+from crib_env.envs.rewards import LUCK_FREE, REWARDS, WIN_CHANCE
+from crib_env.envs.scaling import SCALES, RewardScales
 from crib_env.envs.threads import MAX_THREADS
 from crib_env.errors import CribError, IllegalMoveError, unknown
 from crib_env.model import WIN, Model, first_model
@@ -33,6 +36,37 @@ def option(what: str, given: object, valid: Sequence[str]) -> int:
     return valid.index(given)
 
 
+class TrainingOptions(TypedDict, total=False):
+    """What `crib train` asks of its games. Every Gymnasium and Stable-Baselines3 environment takes them."""
+
+    late_starts: float
+    stakes: str
+    point_bonus: float
+    scale_rewards: bool
+    level_rewards: bool
+    model: Model | None
+
+
+def training_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """An environment's last keywords. As for any function, one that is unknown is a TypeError."""
+    for name in given.keys() - TrainingOptions.__annotations__:
+        raise TypeError(
+            f"{unknown('option', name, TrainingOptions.__annotations__)} Or see the docs for more."
+        )
+    return dict(given)
+
+
+def _check_options(shares: Mapping[str, Any], switches: Mapping[str, Any], model: object) -> None:
+    for name, value in shares.items():
+        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+            raise CribError(f"{name} must be a number from 0 to 1, not {value!r:.40}.")
+    for name, value in switches.items():
+        if not isinstance(value, bool | np.bool_):
+            raise CribError(f"{name} must be True or False, not {value!r:.40}.")
+    if not isinstance(model, Model | None):
+        raise CribError(f"model must be a trained agent's .model, not {model!r:.40}.")
+
+
 class Batch(Driver):
     """`n` games, each between a learner in seat 0 and an opponent.
 
@@ -43,7 +77,7 @@ class Batch(Driver):
         self,
         n: int,
         *,
-        opponent: str | Agent = "heuristic",
+        opponent: Opponents = "heuristic",
         rules: RulesLike = "standard",
         reward: str = "win",
         episode: str = "game",
@@ -54,8 +88,13 @@ class Batch(Driver):
         stakes: str = "win",
         point_bonus: float = 0.0,
         late_starts: float = 0.0,
+        scale_rewards: bool = False,
+        level_rewards: bool = False,
         restart_at_once: bool = False,
+        allows_self_play: bool = False,
     ) -> None:
+        switches = {"scale_rewards": scale_rewards, "level_rewards": level_rewards}
+        _check_options({"late_starts": late_starts, "point_bonus": point_bonus}, switches, model)
         if not is_whole(n, 1, MAX_GAMES):
             raise CribError(f"num_envs must be a whole number from 1 to {MAX_GAMES}, not {n!r}.")
         if not is_whole(threads, 1, MAX_THREADS):
@@ -80,21 +119,31 @@ class Batch(Driver):
         for_game_points = option("stakes", stakes, ("win", "game_points"))
         model = (model or first_model()).with_stakes(self.rules.game_points if for_game_points else WIN)
         self.use_model(model, point_bonus)
+        levels = level_rewards and one_deal and reward_kind in (WIN_CHANCE, LUCK_FREE)
+        scale, board = SCALES[reward] if scale_rewards else 1.0, self.reward_model["board"][0]
+        self._scales = RewardScales(scale, board if levels else None) if levels or scale != 1 else None
         self.raises = option("on_illegal", on_illegal, ("forfeit", "raise")) == 1
         self.encoder = get_encoder(observation)
         self.observation_space = spaces.Box(-LIMIT, LIMIT, (self.encoder.size,), np.float32)
-        self.seeded = False
-        self.seat_opponents([opponent], np.zeros(n, np.int64))
+        self.seeded, self._allows_self_play = False, allows_self_play
+        self.set_opponents(opponent)
 
-    def seat_opponents(self, opponents: Sequence[str | Agent], choice: Array) -> None:
-        """From now on, game i is played against `opponents[choice[i]]`."""
-        agents = [Baseline(o) if isinstance(o, str) else o for o in opponents]
-        for agent in agents:
-            if not isinstance(agent, Agent):
-                raise CribError(
-                    f"An opponent must be a baseline's name or a crib_env.Agent, not {agent!r:.80}."
-                )
-        self.seat([None, *agents], np.column_stack([np.zeros_like(choice), choice + 1]))
+    def set_opponents(self, opponents: Opponents) -> None:
+        """They take over at once, in the games under way too. `opponent_of` says who has each game."""
+        players, choice = mix_of(opponents, len(self.slots))
+        if not self._allows_self_play and any(player is None for player in players):
+            raise CribError(
+                "This environment has one seat. For self-play use gymnasium.make_vec, or PettingZoo."
+            )
+        self.seat([None, *players], np.column_stack([np.zeros_like(choice), choice + 1]))
+        self.opponent_of = choice
+
+    def seat(self, players: Sequence[Player], choice: Array) -> None:
+        was_caller = self.slots["players"][:, episodes.OPPONENT] == episodes.CALLER
+        super().seat(players, choice)
+        taken_over = (self.slots["players"][:, episodes.OPPONENT] == episodes.CALLER) & ~was_caller
+        if (taken_over := taken_over & ~self.slots["ended"]).any():
+            self.take_up(taken_over)  # that seat's rewards were not being reckoned
 
     def seat_caller_twice(self) -> None:
         """From now on, `step` takes the moves of both seats: in each game, those of its slot's `seat`."""
@@ -118,7 +167,10 @@ class Batch(Driver):
             raise NotResetError("Call reset() before step().")
         if self.raises and (index := episodes.first_illegal(self.slots, actions.astype(np.int64))) >= 0:
             raise self._illegal(index, int(actions[index]))
+        scales = None if self._scales is None else self._scales.of(self.slots)  # before a new deal begins
         self.advance(actions)
+        if scales is not None:
+            self.slots["rewards"] *= scales[:, None]
 
     def observations(self) -> Array:
         """A new array, with an observation for the seat to act in each game."""

@@ -1,23 +1,19 @@
-"""A game as text, from one seat."""
+"""A game from one seat, as text or as an image."""
 
 import numpy as np
 
 from crib_env.core.engine import DEAL, OVER
-from crib_env.core.jit import Record
+from crib_env.core.jit import Array, Record
 from crib_env.core.view import VIEW, fill_view
-from crib_env.errors import CribError, unknown
+from crib_env.errors import unknown
 from crib_env.seat import SeatView
 
-RENDER_MODES = ["ansi", "human"]
-
-
-class RenderModeError(CribError, TypeError):
-    """Stable-Baselines3 asks for `rgb_array` unbidden, and does without it only after a TypeError."""
+RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
 def checked_render_mode(mode: str | None) -> str | None:
     if mode is not None and mode not in RENDER_MODES:
-        raise RenderModeError(str(unknown("render_mode", mode, RENDER_MODES)))
+        raise unknown("render_mode", mode, RENDER_MODES)
     return mode
 
 
@@ -27,11 +23,24 @@ def seat_view(game: Record, seat: int) -> SeatView:
     return SeatView.from_core(view)
 
 
-def render(game: Record, seat: int, mode: str | None) -> str | None:
-    """What `seat` may know: returned in the mode `ansi`, and printed in the mode `human`."""
+def render(game: Record, seat: int, mode: str | None) -> str | Array | None:
+    """What `seat` may know: as text for `ansi`, printed for `human`, and as an image for `rgb_array`."""
+    if mode == "rgb_array":
+        from crib_env.envs.picture import picture  # its libraries are slow to import
+
+        view = seat_view(game, seat)
+        return picture(view, ": ".join(_news(game, seat, view)))
     if mode == "human":
         print(_as_text(game, seat), end="\n\n")
     return _as_text(game, seat) if mode == "ansi" else None
+
+
+def _news(game: Record, seat: int, view: SeatView) -> tuple[str, str]:
+    if game["phase"] == OVER:
+        return "Result", "won" if game["winner"] == seat else "lost"
+    if game["phase"] == DEAL:
+        return "Result", "the deal is over"
+    return "To move", "discard two cards" if view.discarding else f"play one of {' '.join(view.legal)}"
 
 
 def _as_text(game: Record, seat: int) -> str:
@@ -45,10 +54,5 @@ def _as_text(game: Record, seat: int) -> str:
         "Played": ", ".join(f"{who} {card}" for who, card in view.played),
         "Count": f"{view.count} ({' '.join(view.pile)})" if view.pile else None,
     }
-    if game["phase"] == OVER:
-        rows["Result"] = "won" if game["winner"] == seat else "lost"
-    elif game["phase"] == DEAL:
-        rows["Result"] = "the deal is over"
-    else:
-        rows["To move"] = "discard two cards" if view.discarding else f"play one of {' '.join(view.legal)}"
+    rows.update([_news(game, seat, view)])
     return "\n".join(f"{label:<9}{text}" for label, text in rows.items() if text)

@@ -1,6 +1,6 @@
 """`Cribbage-v0`: one game against an opponent, as a Gymnasium environment."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
-from crib_env.envs.batch import Batch, NotResetError
+from crib_env.envs.batch import Batch, NotResetError, TrainingOptions, training_options
 from crib_env.envs.episodes import LEARNER
 from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import Opening, Resetter, whole_action
@@ -30,6 +30,7 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
         observation: str = "features",
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        **options: Unpack[TrainingOptions],
     ) -> None:
         self.render_mode = checked_render_mode(render_mode)
         self._batch = Batch(
@@ -40,6 +41,7 @@ class CribbageEnv(gymnasium.Env[Array, Any]):
             episode=episode,
             observation=observation,
             on_illegal=on_illegal,
+            **training_options(options),
         )
         self.rules = self._batch.rules
         self.observation_space = self._batch.observation_space

@@ -1,20 +1,20 @@
 """Many games stepped by one compiled call, as a Gymnasium vector environment."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
-from crib_env.envs.batch import Batch, NotResetError, option
+from crib_env.envs.batch import Batch, NotResetError, TrainingOptions, option, training_options
 from crib_env.envs.episodes import LEARNER
 from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import Opening, Resetter
+from crib_env.envs.opponents import SELF, Opponents
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.errors import CribError
 from crib_env.rules import RulesLike, is_whole
@@ -31,7 +31,7 @@ class CribbageVectorEnv(VectorEnv):
     def __init__(
         self,
         num_envs: int = 1,
-        opponent: str | Agent = "heuristic",
+        opponent: Opponents = "heuristic",
         rules: RulesLike = "standard",
         reward: str = "win",
         episode: str = "game",
@@ -41,6 +41,7 @@ class CribbageVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
         max_episode_steps: int | None = None,
+        **options: Unpack[TrainingOptions],
     ) -> None:
         if max_episode_steps not in (None, NO_LIMIT) and not is_whole(max_episode_steps, 1, 10**18):
             raise CribError(
@@ -61,7 +62,10 @@ class CribbageVectorEnv(VectorEnv):
             observation=observation,
             on_illegal=on_illegal,
             threads=threads,
+            allows_self_play=True,
+            **training_options(options),
         )
+        self._mixed = isinstance(opponent, list | tuple | Mapping) or opponent == SELF
         self.num_envs, self.rules = int(num_envs), self._batch.rules
         self._resetter, self._forfeits = Resetter(self._batch), ForfeitWatch()
         self._steps = np.zeros(self.num_envs, np.int64)  # in each episode, counted only if there is a limit
@@ -99,9 +103,11 @@ class CribbageVectorEnv(VectorEnv):
                 "First call reset(options={'reset_mask': terminated | truncated})."
             )
         restarting = None if self._limit is None else slots["ended"].copy()
+        acting = (np.arange(self.num_envs), slots["seat"].copy()) if self._mixed else (slice(None), LEARNER)
         self._batch.step(actions)
         observations = self._batch.observations()
-        rewards, done = slots["rewards"][:, LEARNER].copy(), slots["done"].copy()
+        rewards, done = slots["rewards"][acting].copy(), slots["done"].copy()
+        paid = {"rewards": slots["rewards"].copy()} if self._mixed else {}
         truncated = np.zeros(self.num_envs, np.bool_) if restarting is None else self._truncate(restarting)
         ending: dict[str, Any] = {}
         if done.any():
@@ -111,7 +117,12 @@ class CribbageVectorEnv(VectorEnv):
             )
         if self.autoreset_mode is AutoresetMode.SAME_STEP and (ended := done | truncated).any():
             ending = self._restart(ended, observations, ending)
-        return observations, rewards, done, truncated, self._info() | ending
+        return observations, rewards, done, truncated, self._info(**paid) | ending
+
+    def set_opponents(self, opponent: Opponents) -> None:
+        """Change the `opponent` option between steps. The new ones take over the games under way."""
+        self._batch.set_opponents(opponent)
+        self._mixed = True
 
     def action_masks(self) -> Array:
         """Which actions are legal: bool, shape (num_envs, 28)."""
@@ -120,8 +131,8 @@ class CribbageVectorEnv(VectorEnv):
     def render(self) -> Any:
         if not self._batch.seeded:
             raise NotResetError("Call reset() before render().")
-        frames = tuple(render(game, LEARNER, self.render_mode) for game in self._batch.slots["game"])
-        return frames if self.render_mode == "ansi" else None
+        frames = tuple(render(slot["game"], slot["seat"], self.render_mode) for slot in self._batch.slots)
+        return None if frames[0] is None else frames
 
     def _truncate(self, restarted: Array) -> Array:
         """Count a step, except where it only `restarted` a game, and end each episode at the limit."""
@@ -142,10 +153,15 @@ class CribbageVectorEnv(VectorEnv):
         self._batch.restart_finished(observations)
         return _where(done, final_obs=final_obs, final_info=final_info)
 
-    def _info(self) -> dict[str, Any]:
+    def _info(self, **more: Array) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return _where(np.ones(self.num_envs, np.bool_), action_mask=self._batch.masks.copy())
+        if self._mixed:
+            more |= {
+                "seat": self._batch.slots["seat"].astype(np.int64),
+                "opponent": self._batch.opponent_of.copy(),
+            }
+        return _where(np.ones(self.num_envs, np.bool_), action_mask=self._batch.masks.copy(), **more)
 
     def _one_each(self, what: str, given: Any, kinds: str, described: str) -> Array:
         array = np.asarray(given)

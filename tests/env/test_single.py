@@ -195,7 +195,6 @@ def test_a_step_or_a_picture_before_reset_raises_gymnasiums_own_error():
             call()
 
 
-@pytest.mark.filterwarnings("ignore:.*render_mode")
 def test_stable_baselines3_makes_it_by_its_id():
     from stable_baselines3.common.env_util import make_vec_env
 

@@ -11,7 +11,7 @@ from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.jit import Array
 from crib_env.encoders import ENCODERS, FEATURES, Encoder, get_encoder
 from crib_env.errors import CribError, IllegalMoveError, unknown
-from crib_env.model import Model, first_model
+from crib_env.model import WIN, Model, first_model
 
 PolicyFunction = Callable[[Array, Array], Any]  # of observations and masks
 STAKES = ("win", "game_points")
@@ -62,7 +62,8 @@ def wrap(
             f"Cannot wrap {policy!r:.60}. Give a function of observations and masks, an instance of a torch "
             "module, or a Stable-Baselines3 model. crib_agents.load opens names and files."
         )
-    agent = WrappedAgent(function, encoder or FEATURES, model or first_model(), stakes, sample, vec_normalize)
+    model = (model or first_model()).with_stakes(WIN)
+    agent = WrappedAgent(function, encoder or FEATURES, model, stakes, sample, vec_normalize)
     agent.name = name or getattr(policy, "__name__", type(policy).__name__).replace("<lambda>", "policy")
     return agent
 

@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
-from crib_env.envs.batch import Batch
+from crib_env.envs.batch import Batch, TrainingOptions, training_options
 from crib_env.envs.episodes import LEARNER
 from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import Opening, Resetter
+from crib_env.envs.opponents import Opponents
 from crib_env.errors import CribError
 from crib_env.rules import RulesLike
 
@@ -89,16 +89,19 @@ class CribbageVecEnv(BatchVecEnv):
         self,
         num_envs: int,
         *,
-        opponent: str | Agent = "heuristic",
+        opponent: Opponents = "heuristic",
         rules: RulesLike = "standard",
         reward: str = "win",
         episode: str = "game",
         observation: str = "features",
         on_illegal: str = "forfeit",
         threads: int = 1,
+        **options: Unpack[TrainingOptions],
     ) -> None:
-        options = {"reward": reward, "episode": episode, "observation": observation, "on_illegal": on_illegal}
-        super().__init__(Batch(num_envs, opponent=opponent, rules=rules, threads=threads, **options))  # type: ignore[arg-type]
+        more = training_options(options) | {"reward": reward, "episode": episode, "observation": observation}
+        super().__init__(
+            Batch(num_envs, opponent=opponent, rules=rules, on_illegal=on_illegal, threads=threads, **more)
+        )
         self._forfeits, self._began = ForfeitWatch(), time.monotonic()
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
 
@@ -106,6 +109,10 @@ class CribbageVecEnv(BatchVecEnv):
         observations = super().reset()
         self._returns[:] = self._lengths[:] = 0
         return observations
+
+    def set_opponents(self, opponent: Opponents) -> None:
+        """Change the `opponent` option between steps. The new ones take over the games under way."""
+        self._batch.set_opponents(opponent)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         self._batch.step(self._actions)

@@ -79,7 +79,7 @@ class PeggingBatch:
         dealer = self.deals.views["dealer"].copy()
         return {"action_mask": self.masks(), "dealer": dealer, "forfeited": self.forfeited.copy()}
 
-    def render(self, index: int, mode: str | None) -> str | None:
+    def render(self, index: int, mode: str | None) -> str | Array | None:
         if not self.started:
             raise NotResetError("Call reset() before render().")
         return render(self.deals.games[index], self.deals.turns["seat"][index], mode)

@@ -116,7 +116,7 @@ class PeggingVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         frames = tuple(self._batch.render(index, self.render_mode) for index in range(self.num_envs))
-        return frames if self.render_mode == "ansi" else None
+        return None if frames[0] is None else frames
 
     def _info(self) -> dict[str, Any]:
         if self.render_mode == "human":

@@ -62,6 +62,7 @@ def _curves(axes: Any, settings: list[Json], key: str, scale: float, x: str) -> 
         colour, dashes = COLOURS[i % len(COLOURS)], DASHES[i // len(COLOURS) % len(DASHES)]
         at, means = [point[x] for point in points], [scale * point[key]["mean"] for point in points]
         ends = scale * np.array([point[key]["ci"] or (np.nan, np.nan) for point in points])
+        ends = ends if key == EQUILIBRIUM_LOSS else ends.clip(0, scale)
         (lines[entry["name"]],) = axes.plot(at, means, marker="o", ms=3, color=colour, linestyle=dashes)
         axes.fill_between(at, *ends.T, color=colour, alpha=0.15, linewidth=0)
         places += at

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from crib_agents.arena.match import play_match
@@ -24,7 +25,7 @@ FORMAT = 1  # of the files of scores and budgets
 MEASURES = ("adjusted_win_rate", "win_rate", "net_game_points")
 EQUILIBRIUM_LOSS = "equilibrium_loss"
 DEALS, CURVE_DEALS = 50_000, 10_000  # in each role, for the loss to the equilibrium
-TIMED_SHARE, LEAST_TIMED, MOST_TIMED = 0.1, 3, 30.0  # of the budget; updates; seconds
+TIMED_SHARE, LEAST_TIMED, MOST_TIMED = 0.15, 5, 30.0  # of the budget; updates; seconds
 
 Json = dict[str, Any]
 
@@ -63,7 +64,7 @@ class TimeSetting:
 
         with tempfile.TemporaryDirectory(prefix="crib-timing-") as folder, suppress(_TimedError):
             pass_on_signal(carry_out(self.request, Path(folder), False, self.trust_pickle, watch))
-        an_update = (spent[-1] - spent[0]) / (len(spent) - 1)  # the first warms up
+        an_update = float(np.median(np.diff(spent)))  # it leaves out the first, which warms up
         return max(round(self.seconds / an_update), 1) * self.request.config().rollout
 
 

@@ -1,0 +1,38 @@
+"""Bringing rewards to about one size, so that one learning rate suits them all and every deal teaches."""
+
+import numpy as np
+
+from crib_env.core.jit import Array
+from crib_env.model.board import MAX_NEED, SIZE
+
+# What brings each reward to about 1 a deal, or a game.
+SCALES = {"win": 1.0, "game_points": 1.0, "points": 0.1, "win_chance": 5.0, "luck_free": 15.0}
+USUAL_LEVERAGE, LEAST_LEVERAGE = 0.03, 0.006  # win chance a point
+
+
+def leverage(board: Array) -> Array:
+    """What a point is worth before a deal, by [dealer's need, pone's need]: the slope over ±4 points."""
+    needs = np.arange(SIZE)
+    low, high = np.maximum(needs - 4, 0), np.minimum(needs + 4, MAX_NEED)
+    return (
+        (board[low] - board[high]) / (high - low)[:, None] + (board[:, high] - board[:, low]) / (high - low)
+    ) / 2
+
+
+class RewardScales:
+    """A point is worth ten times more in a close finish than in a rout, and so is its noise.
+
+    Given a `board`, this levels that out. Scaling a whole deal by a number known at its start changes no best
+    move.
+    """
+
+    def __init__(self, scale: float, board: Array | None) -> None:
+        self._by_needs = np.full((SIZE, SIZE), scale, np.float32)
+        if board is not None:
+            self._by_needs *= USUAL_LEVERAGE / (np.abs(leverage(board)) + LEAST_LEVERAGE)
+
+    def of(self, slots: Array) -> Array:
+        """For the deal that is under way in each slot."""
+        first, second = np.minimum(slots["needs"], MAX_NEED).T
+        first_deals = slots["game"]["dealer"] == 0
+        return np.where(first_deals, self._by_needs[first, second], self._by_needs[second, first])
