@@ -7,10 +7,12 @@ What the score adds to that is still learned from the play-out.
 
 import numpy as np
 
+from crib_agents.solver.costs import equilibrium_costs
 from crib_agents.training.config import SignalConfig
 from crib_agents.training.playouts import MoveValues
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.jit import Array
+from crib_env.envs.pegging.game import FULL_GAME
 
 # The teacher ignores the board. It counts in full where both need FAR, and not at all where one needs NEAR.
 NEAR, FAR = 16, 40
@@ -19,11 +21,9 @@ RARE = 0.02  # added to each probability, so that a move which the equilibrium n
 
 def with_teacher(moves: MoveValues, views: Array, config: SignalConfig) -> MoveValues:
     """The moves that an equilibrium mixes are all worth the same. A term of t log p gives them its odds too."""
-    from crib_agents.solver.costs import move_costs
-
     least_need = views["target"] - np.maximum(views["my_score"], views["opp_score"])
     rows = np.flatnonzero((least_need > NEAR) & (views["starter"] >= 0))
-    costs, chances = move_costs(views[rows])
+    costs, chances = equilibrium_costs(FULL_GAME).move_costs(views[rows])
     trust = np.minimum((least_need[rows] - NEAR) / (FAR - NEAR), 1) * chances.any(axis=1)
     change = config.temperature * np.log(chances + RARE)
     change -= config.solver * (costs + moves.pegged[rows, N_DISCARDS:])
