@@ -1,25 +1,33 @@
-# The bundled champion: about an hour on one core. docs/champion.md is its model card.
+# The bundled champion: about an hour on one core, after `crib solve`. docs/champion.md is its model card.
 format: 1
 seed: 1
-steps: 120_000_000
-# Mostly itself and its past, so that it leans on no one opponent's habits.
+steps: 17_000_000
+# Mostly itself. The heuristic ignores the board, which keeps the finish sound against players who do too.
 opponents:
-  self: 0.7
-  snapshots: 0.2
-  heuristic: 0.1
-env:
-  late_starts: 0.4
-network:
-  width: 128
-ppo:
-  batch_size: 4096
-  learning_rate: 1.5e-3
-  weight_decay: 0.05
-  entropy: 0.05
-  final_entropy: 0.01
+  self: 0.85
+  heuristic: 0.15
 league:
-  snapshot_steps: 4_000_000
+  both_seats: true
+env:
+  games: 1024
+  late_starts: 0.85
+network:
+  kind: afterstate
+  width: 128
+  depth: 3
+signal:
+  kind: every_move
+  solver: true
+  drills: 3
+ppo:
+  rollout_steps: 4
+  batch_size: 1024
+  learning_rate: 3e-3
+  weight_decay: 0.05
+  entropy: 0.3
+  final_entropy: 0.15
+  value_weight: 0.2
 evaluation:
-  times: 12
-  games: 1000
-  rival_games: 8000
+  times: 16
+  games: 200
+  rival_games: 0

@@ -47,7 +47,8 @@ class SignalConfig(Section):
     kind: Literal["sampled", "every_move"] = "sampled"
     temperature: float = Field(default=0.02, ge=1e-3, le=100)
     discards: int = Field(default=3, ge=2, le=15)
-    solver: Share = 0.0
+    solver: bool = False
+    drills: int = Field(default=0, ge=0, le=64)
 
 
 class PpoConfig(Section):
@@ -144,8 +145,8 @@ class Config(Section):
                 "With the every_move signal, ppo.entropy and ppo.final_entropy are temperatures in points, and "
                 "must be at least 0.001. Try 0.3."
             )
-        if self.signal.solver and self.signal.kind != "every_move":
-            raise CribError("signal.solver corrects the values of moves. Set signal.kind to every_move.")
+        if (self.signal.solver or self.signal.drills) and self.signal.kind != "every_move":
+            raise CribError("The solver teaches the values of moves. Set signal.kind to every_move.")
         if self.rollout > MAX_ROLLOUT:
             raise CribError(f"env.games times ppo.rollout_steps must be at most {MAX_ROLLOUT:,}.")
         if self.rollout % self.ppo.batch_size:

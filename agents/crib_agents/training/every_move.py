@@ -7,10 +7,10 @@ The network's outputs z are the moves' values in points. MaskablePPO's loss then
 - in the critic's place, the squared error of z, which also teaches moves that the policy has given up.
 
 Games are played at the far lower `signal.temperature`. No move is sampled for the loss, so nothing has to
-correct for that.
+correct for that. Drills (see teacher.py) add to the squared error alone.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +25,25 @@ from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
 
 
+# A drill's move counts DRILL_WEIGHT, and up to CONTESTED times more as it nears the network's best.
+DRILL_WEIGHT, CONTESTED, DRILL_SOFTNESS = 0.4, 20.0, 0.12
+
+
+class Drills(NamedTuple):
+    """Positions with known values. Tensors are (m, 28)."""
+
+    inputs: Any
+    masks: Tensor
+    values: Tensor
+
+
 class Judged(NamedTuple):
     """What stands in for a minibatch's action masks. Tensors are (n, 28)."""
 
     played: Tensor
     weights: Tensor
     softness: float  # T
+    drills: Drills | None
 
 
 def centred(values: Tensor, weights: Tensor) -> Tensor:
@@ -46,21 +59,34 @@ class MoveScorer(ActorCritic):
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """`actions` are the places of the moves that were played out, in the flattened (n, 28) outputs."""
-        played, weights, softness = action_masks
+        played, weights, softness, drills = action_masks
         outputs = self.network.logits(self.layers, obs).float()
         log_probs = masked_log_softmax(outputs / softness, played)
         entropy = -(log_probs.exp() * log_probs).sum(dim=1) * weights.amax(dim=1)
-        return centred(outputs, weights) * N_ACTIONS**0.5, log_probs.flatten()[actions], entropy
+        values = centred(outputs, weights)
+        if drills is not None:
+            values = torch.cat([values, self._errors(drills)])
+        return values * _scale(len(played), drills), log_probs.flatten()[actions], entropy
+
+    def _errors(self, drills: Drills) -> Tensor:
+        outputs = self.network.logits(self.layers, drills.inputs).float()
+        chances = masked_log_softmax(outputs.detach() / DRILL_SOFTNESS, drills.masks).exp()
+        return centred(outputs - drills.values, DRILL_WEIGHT * (1 + CONTESTED * chances) * drills.masks)
+
+
+def _scale(decisions: int, drills: Drills | None) -> float:
+    """SB3 takes the mean of all the squares. This makes that their sum for each decision."""
+    return (N_ACTIONS * (1 + (len(drills.masks) if drills else 0) / decisions)) ** 0.5
 
 
 class JudgedRollout(Minibatches):
     """Arrays are [step, game, action]."""
 
-    softness = 1.0
-
     def __init__(self, steps: int, games: int, *args: Any) -> None:
         super().__init__(steps, games, *args)
         self.values, self.returns, self.weights = np.zeros((3, steps, games, N_ACTIONS), np.float32)
+        self.softness = 1.0
+        self.next_drills: Callable[[], Drills | None] = lambda: None
         self.played = np.zeros((steps, games, N_ACTIONS), np.bool_)
 
     def add(self, step: int, observations: Array, inputs: Any, outputs: Array, moves: MoveValues) -> None:
@@ -77,13 +103,15 @@ class JudgedRollout(Minibatches):
             log_probs = masked_log_softmax(old / roots / self.softness, played)
             chances, values = log_probs.exp() * played, returns / roots
             advantages = chances * weights * (values - (chances * values).sum(dim=1, keepdim=True))
-            places = played.flatten().nonzero()[:, 0]
+            places, drills = played.flatten().nonzero()[:, 0], self.next_drills()
+            if drills is not None:
+                returns = torch.cat([returns, torch.zeros_like(drills.values)])
             yield MaskableRolloutBufferSamples(
                 inputs,
                 places,
                 old.flatten(),
                 log_probs.flatten()[places],
                 advantages.flatten()[places] * (len(places) / len(played)),  # SB3 takes a mean over moves
-                returns.flatten() * N_ACTIONS**0.5,
-                Judged(played, weights, self.softness),  # type: ignore[arg-type]
+                returns.flatten() * _scale(len(played), drills),
+                Judged(played, weights, self.softness, drills),  # type: ignore[arg-type]
             )

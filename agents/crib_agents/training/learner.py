@@ -18,14 +18,15 @@ from crib_agents.policy.sampling import draw
 from crib_agents.training.actor_critic import ActorCritic, DivergedError, TorchBackend, pick_precision
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
-from crib_agents.training.every_move import JudgedRollout, MoveScorer
+from crib_agents.training.every_move import Drills, JudgedRollout, MoveScorer
 from crib_agents.training.games import TrainingGames
 from crib_agents.training.league import League
 from crib_agents.training.muon import Muon
 from crib_agents.training.playouts import judge_moves
 from crib_agents.training.rollouts import Rollout
-from crib_agents.training.teacher import with_teacher
+from crib_agents.training.teacher import corrected, drills
 from crib_env.agent import Agent
+from crib_env.core.actions import masks_of
 from crib_env.encoders import get_encoder
 from crib_env.model import Model
 
@@ -153,15 +154,28 @@ class Learner:
     def _gather_judged(self, rollout: JudgedRollout, agent: Agent) -> None:
         games, signal, rng = self.games, self.config.signal, rollout.rng
         rollout.softness = self.ppo.ent_coef
+        rollout.next_drills = self._drills
         for step in range(self.config.ppo.rollout_steps):
             observations = games.observations()
             inputs = self.actor.prepare(observations)
             outputs = self.actor.logits_of(inputs)
             moves = judge_moves(games.driver, agent, outputs, signal, rng)
             if signal.solver:
-                moves = with_teacher(moves, games.driver.views, signal)
+                moves = corrected(moves, games.driver.views, signal.temperature)
             rollout.add(step, observations, inputs, outputs, moves)
             games.play(draw(outputs / signal.temperature, games.action_masks(), rng.random(len(outputs)))[0])
+
+    def _drills(self) -> Drills | None:
+        signal = self.config.signal
+        if not signal.drills:
+            return None
+        views, values = drills(
+            signal.drills * self.config.ppo.batch_size, signal.temperature, self.rollout.rng
+        )
+        inputs = self.actor.prepare(self.network.encoder.encode(views, self.games.model))
+        return Drills(
+            inputs, *(torch.as_tensor(a, device=self.ppo.device) for a in (masks_of(views), values))
+        )
 
     def _before_step(self, *_: Any) -> None:
         """SB3 would clip each rank's own gradient. It is their average that must be clipped."""

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crib_agents.training.config import SignalConfig
+from crib_agents.training.leaves import crib_chances, pegged_in, value_over_cribs
 from crib_env.agent import Agent
 from crib_env.core.actions import N_DISCARDS, THROWN
 from crib_env.core.deck import NO_CARD
-from crib_env.core.engine import EVENT_POINTS, EVENT_REASON, EVENT_SEAT, GAME, PEG_COUNT, PEG_GO, discard
+from crib_env.core.engine import GAME, discard
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.memory import scratch
 from crib_env.core.view import own_show
@@ -23,12 +24,16 @@ from crib_env.envs.driver import Driver
 from crib_env.envs.rewards import mean_over_cuts, value_at_cut
 from crib_env.model.board import UNKNOWN_SHOW, game_value
 
-HALF_WORTH = (
-    0.01  # a decision weighs a half where a point is worth this: the noise in points grows as it falls
-)
+# A value counts for less where it is noisier: where a point is worth little, and near the finish.
+HALF_WORTH = 0.01  # the worth of a point at which a decision counts a half
+NEAR, FAR = 16, 40  # the leader's need
+NEAR_WEIGHT = 0.3
+
 DISCARD_SPREAD = 1.0  # points: a discard this far behind another is played out e times less often
-PEGGING_DECIDES = 16  # within this of the finish, ordinary pegging says little of a discard
-UNPLAYED_WEIGHT, UNPLAYED_WEIGHT_LATE = 0.1, 0.01
+UNPLAYED_WEIGHT, UNPLAYED_WEIGHT_NEAR = (
+    0.1,
+    0.01,
+)  # near the finish, ordinary pegging says little of a discard
 
 
 class MoveValues(NamedTuple):
@@ -38,6 +43,12 @@ class MoveValues(NamedTuple):
     weights: Array  # how much each value should count; 0 for an illegal move
     played: Array  # which moves were played out
     pegged: Array  # what those pegged in the deal, less the opponent
+
+
+def farness(views: Array) -> Array:
+    """0 near the finish, rising to 1 far from it."""
+    need = views["target"] - np.maximum(views["my_score"], views["opp_score"])
+    return np.clip((need - NEAR) / (FAR - NEAR), 0, 1)
 
 
 def judge_moves(
@@ -51,7 +62,10 @@ def judge_moves(
     ends = games.play_out(places, actions, learner)
     values, weights, pegged = np.zeros((3, *played.shape), np.float32)
     arrays = games.slots, games.views, ends, places, actions
-    _fill(values, weights, pegged, *arrays, games.model.packed, games.reward_model, games.point_bonus)
+    knowledge = games.model.packed, games.reward_model, crib_chances(games.model), games.point_bonus
+    _fill(values, weights, pegged, *arrays, *knowledge)
+    far = farness(games.views)[:, None]
+    weights /= far + (1 - far) / NEAR_WEIGHT
     return MoveValues(values, weights, played, pegged)
 
 
@@ -74,6 +88,7 @@ def _fill(
     actions: Array,
     models: Array,
     rewards: Array,
+    cribs: Array,
     point_bonus: float,
 ) -> None:
     """`ends[k]` is the slot `places[k]` after `actions[k]` and the rest of the deal. `places` rise."""
@@ -86,22 +101,17 @@ def _fill(
         worth = fill_board(scratch(BOARD_SIZE, np.float32), view, models[0], show) + point_bonus
         weight = worth / (worth + HALF_WORTH)
         for k in range(start, stop):
-            values[i, actions[k]] = game_value(ends[k]["game"], rewards[0], seat, False)
-            weights[i, actions[k]], pegged[i, actions[k]] = weight, _net_pegging(ends[k]["game"], seat)
+            end, action = ends[k]["game"], actions[k]
+            weights[i, action], pegged[i, action] = weight, pegged_in(end, seat) - pegged_in(end, 1 - seat)
+            if show == UNKNOWN_SHOW:
+                values[i, action] = game_value(end, rewards[0], seat, False)
+            else:
+                values[i, action] = value_over_cribs(ends[k], seat, rewards[0], cribs)
         if show == UNKNOWN_SHOW:
             _over_all_starters(values[i], weights[i], weight, slots[i], ends[start]["game"], rewards[0])
         first = values[i, actions[start]]
         for action in range(values.shape[1]):
             values[i, action] = (values[i, action] - first) / worth * (weights[i, action] > 0)
-
-
-@kernel
-def _net_pegging(game: Record, seat: int) -> int:
-    net = 0
-    for i in range(game["n_events"]):
-        if PEG_COUNT <= game["events"][i, EVENT_REASON] <= PEG_GO:
-            net += game["events"][i, EVENT_POINTS] * (1 if game["events"][i, EVENT_SEAT] == seat else -1)
-    return net
 
 
 @kernel
@@ -127,7 +137,7 @@ def _over_all_starters(
             values[option] -= value_at_cut(game, end["starter"], seat, mine, theirs, model)
             pegging, played = pegging + values[option], played + 1
         values[option] += mean_over_cuts(game, seat, mine, theirs, model)
-    share = UNPLAYED_WEIGHT if min(mine, theirs) > PEGGING_DECIDES else UNPLAYED_WEIGHT_LATE
+    share = UNPLAYED_WEIGHT if min(mine, theirs) > NEAR else UNPLAYED_WEIGHT_NEAR
     for option in range(N_DISCARDS):
         if not weights[option]:
             values[option], weights[option] = values[option] + pegging / played, weight * share

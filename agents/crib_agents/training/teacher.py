@@ -1,32 +1,59 @@
-"""The solved play as a teacher: it takes the luck of the opponent's cards out of each move's value.
+"""The solved play as a teacher. Its values have no luck in them, but they ignore the board.
 
-Far from the finish, a move's value is mostly the points that it goes on to peg, less the opponent's. The solver
-knows the mean of those over all that the opponent may hold, so its mean replaces what one play-out pegged.
-What the score adds to that is still learned from the play-out.
+Far from the finish, a move's value is mostly the points that it goes on to peg, less the opponent's. The
+solver knows the mean of those over all that the opponent may hold, so its mean replaces what one play-out
+pegged. What the score adds to that is still learned from the play-out.
+
+*Drills* are further positions from the start of a game. The solver judges them alone, which is far cheaper.
 """
 
 import numpy as np
 
 from crib_agents.solver.costs import equilibrium_costs
-from crib_agents.training.config import SignalConfig
-from crib_agents.training.playouts import MoveValues
+from crib_agents.training.playouts import MoveValues, farness
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.jit import Array
+from crib_env.envs.pegging.deals import Deals
 from crib_env.envs.pegging.game import FULL_GAME
+from crib_env.envs.pegging.policy import draw_ranks
 
-# The teacher ignores the board. It counts in full where both need FAR, and not at all where one needs NEAR.
-NEAR, FAR = 16, 40
-RARE = 0.02  # added to each probability, so that a move which the equilibrium never makes has a logarithm
+RARE = 0.02  # added to each probability, so that every legal move has a logarithm and comes up in drills
+OPENING = 24  # a drill's scores are below this
 
 
-def with_teacher(moves: MoveValues, views: Array, config: SignalConfig) -> MoveValues:
-    """The moves that an equilibrium mixes are all worth the same. A term of t log p gives them its odds too."""
-    least_need = views["target"] - np.maximum(views["my_score"], views["opp_score"])
-    rows = np.flatnonzero((least_need > NEAR) & (views["starter"] >= 0))
+def corrected(moves: MoveValues, views: Array, temperature: float) -> MoveValues:
+    rows = np.flatnonzero((farness(views) > 0) & (views["starter"] >= 0))
     costs, chances = equilibrium_costs(FULL_GAME).move_costs(views[rows])
-    trust = np.minimum((least_need[rows] - NEAR) / (FAR - NEAR), 1) * chances.any(axis=1)
-    change = config.temperature * np.log(chances + RARE)
-    change -= config.solver * (costs + moves.pegged[rows, N_DISCARDS:])
+    trust = (farness(views)[rows] * chances.any(axis=1))[:, None]
     values = moves.values.copy()
-    values[rows, N_DISCARDS:] += trust[:, None] * change
+    values[rows, N_DISCARDS:] += trust * (
+        _values(costs, chances, temperature) - moves.pegged[rows, N_DISCARDS:]
+    )
     return moves._replace(values=values)
+
+
+def drills(n: int, temperature: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """`n` positions from deals that the equilibrium plays against itself, and their moves' values."""
+    table, deals = equilibrium_costs(FULL_GAME), Deals(FULL_GAME, n // 4 + 1)
+    found: list[tuple[Array, Array]] = []
+    while sum(len(views) for views, _ in found) < n:
+        where = np.arange(len(deals.games))
+        deals.deal(where, np.zeros_like(where), rng)
+        while len(where := np.flatnonzero(~deals.turns["over"])):
+            views = deals.views[where]
+            costs, chances = table.move_costs(views)
+            known = chances.any(axis=1)
+            found.append((views[known], _values(costs, chances, temperature)[known]))
+            chances = (chances + RARE) * deals.turns["mask"][where]
+            keys = rng.integers(2**32, size=len(where))
+            deals.lay(where, draw_ranks(chances / chances.sum(axis=1, keepdims=True), keys))
+    views, values = (np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(*found, strict=True))
+    chosen = rng.permutation(len(views))[:n]
+    views, values = views[chosen], np.pad(values[chosen], [(0, 0), (N_DISCARDS, 0)])
+    views["my_score"], views["opp_score"] = rng.integers(OPENING, size=(2, n))
+    return views, values
+
+
+def _values(costs: Array, chances: Array, temperature: float) -> Array:
+    """The moves that an equilibrium mixes are all worth the same. Adding t log p gives them its odds too."""
+    return temperature * np.log(chances + RARE) - costs
