@@ -1,7 +1,7 @@
 # The bundled champion: about an hour on one core, after `crib solve`. docs/champion.md is its model card.
 format: 1
 seed: 1
-steps: 17_000_000
+steps: 16_000_000
 # Mostly itself. The heuristic ignores the board, which keeps the finish sound against players who do too.
 opponents:
   self: 0.85
