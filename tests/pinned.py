@@ -70,7 +70,7 @@ def champion_logits():
             seen.append(champion.logits(views))
             return champion.act(views, keys)
 
-    champion, seen = crib_agents.load("champion"), []
+    champion, seen = crib_agents.load("champion-1"), []
     for opening in (None, LATE):
         play({"opponent": Watcher(), "observation": "cards"}, opening, games=8)
     return {"logits": np.concatenate(seen)}
@@ -79,9 +79,9 @@ def champion_logits():
 CASES = {
     **{f"{kind}-{name}": (observed, name, kind) for name in OBSERVED for kind in ("features", "cards")},
     **{
-        f"{reward}-{rival}": (rewarded, reward, rival)
+        f"{reward}-{rival}": (rewarded, reward, spec)
         for reward in REWARDS
-        for rival in ("heuristic", "champion")
+        for rival, spec in (("heuristic", "heuristic"), ("champion", "champion-1"))
     },
     **{f"pettingzoo-{reward}": (both_seats, reward) for reward in REWARDS[:-1]},
     "champion": (champion_logits,),

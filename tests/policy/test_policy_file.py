@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.policy.network import Mlp, Structured
+from crib_agents.policy.network import Afterstate, Mlp, Structured
 from crib_agents.training.actor_critic import TorchBackend
 from crib_env import CribError
 from crib_env.core.actions import masks_of
@@ -47,7 +47,18 @@ def test_a_stored_policy_makes_the_moves_that_it_always_made(version):
     assert agent.policy.to_bytes() == FIXTURE.with_name("policy-format-2.safetensors").read_bytes()
 
 
-@pytest.mark.parametrize("network", [Structured(FEATURES, 16), Mlp(FEATURES, 8), Mlp(CARDS, 8)])
+@pytest.mark.parametrize(
+    "network",
+    [
+        Structured(FEATURES, 16),
+        Structured(FEATURES, 8, 1),
+        Structured(FEATURES, 8, 3),
+        Mlp(FEATURES, 8),
+        Mlp(CARDS, 8, 3),
+        Afterstate(FEATURES, 8, 3),
+        Afterstate(CARDS, 8),
+    ],
+)
 def test_a_saved_policy_plays_in_numpy_as_it_trained_in_torch(network, tmp_path):
     policy, views, layers = (
         random_policy(network),

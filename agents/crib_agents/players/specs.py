@@ -89,6 +89,14 @@ def split_name(spec: str | os.PathLike[str]) -> tuple[str, str]:
     return short[1].strip(), short[2].strip()
 
 
+def with_champion(spec: str, champion: str) -> str:
+    """`spec`, with this lasting name where it names `champion`."""
+    name, text = split_name(spec)
+    if text.lower().removesuffix(SEARCH).strip() != "champion":
+        return spec
+    return f"{name}={champion}{SEARCH if text.lower().endswith(SEARCH) else ''}"
+
+
 def path_named(spec: str) -> Path | None:
     """The file or folder that `spec` loads, if any. A built-in name wins over a file of that name."""
     from crib_agents.policy import BUNDLED

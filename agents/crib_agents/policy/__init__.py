@@ -2,4 +2,7 @@
 
 from pathlib import Path
 
-BUNDLED = {path.stem: path for path in sorted(Path(__file__).with_name("bundled").glob("*.safetensors"))}
+# Each keeps its name for ever. `champion` is another name for the latest.
+CHAMPIONS = ("champion-1",)
+BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.safetensors" for name in CHAMPIONS}
+BUNDLED = {"champion": BUNDLED[CHAMPIONS[-1]], **BUNDLED}

@@ -1,4 +1,4 @@
-"""The hand-made tail of each afterstate row: its part of the `features` observation, and who may count out."""
+"""The hand-made tail of each afterstate row: its part of `features`, and who is likely to count out."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ SURE = bare.DISCARD_SIZE + f.DISCARD_SIZE
 NEARLY_SURE, NEARLY_SURE_WITH_PEGGING = SURE + 1, SURE + 2
 DISCARD_SIZE = SURE + 3
 
-# A card: its block; what they may hold, by distance from its rank; whether it leaves my hand enough to go out.
+# A card: its block; what they may hold, by distance from its rank; whether my hand will then count out.
 NEAR_THEIRS = bare.CARD_SIZE + f.RANK_SIZE
 ENOUGH = NEAR_THEIRS + SPAN
 CARD_SIZE = ENOUGH + 1

@@ -47,5 +47,10 @@ class PolicyAgent(Agent):
     def act(self, views: Array, keys: Array) -> Array:
         return self.sample(views, keys) if self.policy.temperature else self.logits(views).argmax(axis=1)
 
+    def move_probabilities(self, views: Array) -> Array:
+        logits = self.logits(views).astype(np.float64)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
     def sample(self, views: Array, keys: Array) -> Array:
         return draw(self.logits(views), masks_of(views), (np.asarray(keys) + 0.5) / 2**32)[0]

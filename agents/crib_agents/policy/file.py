@@ -27,8 +27,8 @@ MAX_WIDTH, MAX_DEPTH = 4096, 32
 class Policy:
     """All that a policy file holds. The policy plays for its model's stakes.
 
-    With a `temperature`, it mixes its moves by the softmax of the network's outputs over that. Without one, the
-    outputs are logits as they stand, and it makes the likeliest move.
+    With a `temperature`, it mixes its moves by the softmax of the network's outputs over that. Without one,
+    the outputs are logits as they stand, and it makes the likeliest move.
     """
 
     network: Network

@@ -133,8 +133,8 @@ class Mlp(Network):
 class Afterstate(Network):
     """Scores the position that each move leaves, from bare cards and, with `features`, from those too.
 
-    Residual layers give each move a few OUTCOMES, which the position weighs. So "points for me" and "points for
-    them" can be learned once, and traded off by the score.
+    Residual layers give each move a few OUTCOMES, which the position weighs. So "points for me" and
+    "points for them" can be learned once, and traded off by the score.
     """
 
     OUTCOMES = 8

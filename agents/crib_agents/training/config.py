@@ -138,12 +138,8 @@ class Config(Section):
     def _parts_agree(self) -> Self:
         if self.network.kind == "structured" and self.env.observation != "features":
             raise CribError(
-                "The structured network needs the features observation. Set network.kind to afterstate or mlp."
-            )
-        if self.signal.kind == "every_move" and min(self.ppo.entropy, self.ppo.final_entropy) < 1e-3:
-            raise CribError(
-                "With the every_move signal, ppo.entropy and ppo.final_entropy are temperatures in points, and "
-                "must be at least 0.001. Try 0.3."
+                "The structured network needs the features observation. "
+                "Set network.kind to afterstate or mlp."
             )
         if (self.signal.solver or self.signal.drills) and self.signal.kind != "every_move":
             raise CribError("The solver teaches the values of moves. Set signal.kind to every_move.")

@@ -24,6 +24,7 @@ from crib_agents.training.rollouts import Minibatches
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
 
+LEAST_SOFTNESS = 0.01  # T, where the config asks for no entropy bonus
 
 # A drill's move counts DRILL_WEIGHT, and up to CONTESTED times more as it nears the network's best.
 DRILL_WEIGHT, CONTESTED, DRILL_SOFTNESS = 0.4, 20.0, 0.12

@@ -12,6 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from crib_agents.policy import CHAMPIONS
 from crib_agents.policy.file import Policy
 from crib_agents.policy.run_folder import RunFolder
 from crib_agents.policy.tensorfile import DamagedError
@@ -68,7 +69,7 @@ class TrainingFolder(RunFolder):
             raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
         saved = self.read_config()
         self.refuse(changes(saved.model_copy(update={"steps": max(saved.steps, config.steps)}), config))
-        if _FIRST_ORDER_SAVED in read_text(self.config, MAX_BYTES):
+        if _FIRST_ORDER_SAVED in self._config_text():
             return config.model_copy(update={"opponents": _FIRST_ORDER})
         return config
 
@@ -114,6 +115,17 @@ class TrainingFolder(RunFolder):
     def read_request(self) -> Any:
         """What the run was started with, or None where that is not known."""
         return _read_json(self.request)
+
+    def champion(self) -> str:
+        """The lasting name of what `champion` meant when the run here began, or means to a new one."""
+        if self.about.exists():
+            return str(self.read_about().get("champion", CHAMPIONS[0]))
+        return (
+            CHAMPIONS[0] if self.config.exists() and "\nsignal:" not in self._config_text() else CHAMPIONS[-1]
+        )
+
+    def _config_text(self) -> str:
+        return read_text(self.config, MAX_BYTES)
 
     def states(self) -> list[Path]:
         """The checkpoints that are here, the latest first."""

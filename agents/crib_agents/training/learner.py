@@ -18,7 +18,7 @@ from crib_agents.policy.sampling import draw
 from crib_agents.training.actor_critic import ActorCritic, DivergedError, TorchBackend, pick_precision
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
-from crib_agents.training.every_move import Drills, JudgedRollout, MoveScorer
+from crib_agents.training.every_move import LEAST_SOFTNESS, Drills, JudgedRollout, MoveScorer
 from crib_agents.training.games import TrainingGames
 from crib_agents.training.league import League
 from crib_agents.training.muon import Muon
@@ -153,7 +153,7 @@ class Learner:
 
     def _gather_judged(self, rollout: JudgedRollout, agent: Agent) -> None:
         games, signal, rng = self.games, self.config.signal, rollout.rng
-        rollout.softness = self.ppo.ent_coef
+        rollout.softness = self.ppo.ent_coef = max(self.ppo.ent_coef, LEAST_SOFTNESS)
         rollout.next_drills = self._drills
         for step in range(self.config.ppo.rollout_steps):
             observations = games.observations()

@@ -121,7 +121,7 @@ def _over_all_starters(
     """Take the luck of the starter out of the discards that were played out, and estimate the others.
 
     The value at the cut is a control variate: its mean over the starters is added, and its value with the
-    real one taken away. What remains of a play-out is its pegging, and the other discards get the mean of that.
+    real one taken away. What remains of a play-out is its pegging, whose mean the other discards get.
     """
     seat, game = slot["seat"], scratch(1, GAME)[0]
     mine, theirs = slot["needs"][seat], slot["needs"][1 - seat]

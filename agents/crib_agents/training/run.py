@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from threadpoolctl import threadpool_limits
 
-from crib_agents.players.specs import is_sb3_model, opened, path_named
+from crib_agents.players.specs import is_sb3_model, opened, path_named, with_champion
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy, read_model_file
 from crib_agents.training import checkpoint
@@ -65,11 +65,14 @@ def train(
     device, folder, live = pick_device(config.device), TrainingFolder(out), live or {}
     with _within_memory(config), _threads(config.threads), ExitStack() as stack:
         ranks = stack.enter_context(join_ranks(device))
-        config, start = ranks.by_leader(lambda: _starting_point(config, folder, live))
+        champion = ranks.by_leader(folder.champion)
+        config, start = ranks.by_leader(lambda: _starting_point(config, folder, live, champion))
         model = ranks.by_leader(lambda: _starting_model(config, folder, start))
         specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
         agents = {
-            name: stack.enter_context(opened(live.get(spec, spec), trust_pickle=trust_pickle))
+            name: stack.enter_context(
+                opened(live.get(spec, with_champion(spec, champion)), trust_pickle=trust_pickle)
+            )
             for name, spec in specs.items()
         }
         stack.callback(folder.release)
@@ -159,7 +162,7 @@ class Run:
         if not folder.about.exists():
             about = {"format": 1, "ranks": self.ranks.size, "python": platform.python_version()}
             about |= {"platform": platform.platform()} | {name: version(name) for name in LIBRARIES}
-            folder.write_about(**about, steps_before=self._before)
+            folder.write_about(**about, champion=folder.champion(), steps_before=self._before)
         elif folder.read_about().get("steps_before", 0) != self._before:
             folder.write_about(steps_before=self._before)
         self._timing = Timing(folder, self._steps, fresh=fresh)
@@ -259,7 +262,7 @@ def _steps_before(folder: TrainingFolder, start: Policy | None) -> int:
 
 
 def _starting_point(
-    config: Config, folder: TrainingFolder, live: Mapping[str, Agent]
+    config: Config, folder: TrainingFolder, live: Mapping[str, Agent], champion: str
 ) -> tuple[Config, Policy | None]:
     """A run takes the network and observation of its `start_from`, which it needs only until it has saved."""
     if config.start_from is None:
@@ -274,7 +277,7 @@ def _starting_point(
                 f"start_from must name a trained policy from crib train. {path} is a "
                 "Stable-Baselines3 model, with another network. It can be the rival or an opponent."
             )
-        with opened(live.get(config.start_from, config.start_from)) as agent:
+        with opened(live.get(config.start_from, with_champion(config.start_from, champion))) as agent:
             if not isinstance(agent, PolicyAgent):
                 raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
         start, observation = agent.policy, agent.policy.network.encoder.name

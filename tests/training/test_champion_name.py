@@ -1,0 +1,25 @@
+"""`champion` changes with a release, and a run must not."""
+
+import json
+
+import pytest
+from runs import results, tiny
+
+from crib_agents.policy import CHAMPIONS
+from crib_agents.training.run import train
+
+
+@pytest.mark.parametrize("began_with", [None, CHAMPIONS[-1]])
+def test_a_run_resumes_against_the_champion_that_it_began_with(tmp_path, began_with):
+    """The first release named none in run.json."""
+    lasting, changes = began_with or "champion-1", ("steps=256", "evaluation.rival_games=0")
+    train(tiny(*changes, f"opponents={{{lasting}: 1}}"), tmp_path / "named")
+    config, run = tiny(*changes, "opponents={Champion: 1}"), tmp_path / "run"
+    train(config, run)
+    about = json.loads((run / "run.json").read_text())
+    assert about.pop("champion") == CHAMPIONS[-1]
+    (run / "run.json").write_text(json.dumps(about | ({"champion": began_with} if began_with else {})))
+    for path in [*run.rglob("*.safetensors"), *run.rglob("*.previous")]:
+        path.unlink()
+    train(config, run, resume=True)
+    assert results(run) == results(tmp_path / "named")

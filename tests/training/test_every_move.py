@@ -1,0 +1,156 @@
+"""The signal that judges every legal move, and the solver as its teacher."""
+
+import copy
+import signal
+
+import numpy as np
+import pytest
+import torch
+from runs import results, tiny
+
+import crib_agents
+from crib_agents.training import teacher
+from crib_agents.training.config import SignalConfig
+from crib_agents.training.distributed import ProcessGroup
+from crib_agents.training.learner import Learner
+from crib_agents.training.leaves import crib_chances
+from crib_agents.training.playouts import MoveValues, judge_moves
+from crib_agents.training.run import train
+from crib_env import CribError
+from crib_env.agent import Baseline
+from crib_env.core.actions import N_DISCARDS, masks_of
+from crib_env.envs.batch import Batch
+from crib_env.envs.pegging.game import PlayGame
+from crib_env.model import first_model
+
+EVERY_MOVE = (
+    "signal.kind=every_move",
+    "network.kind=afterstate",
+    "league.both_seats=true",
+    "ppo.entropy=0.3",
+)
+HEURISTIC = Baseline("heuristic")
+
+
+def games_after(steps, n=256, **options):
+    batch = Batch(n, opponent="greedy", reward="win_chance", episode="deal", restart_at_once=True, **options)
+    batch.seed(np.random.default_rng(0))
+    for _ in range(steps):
+        batch.step(HEURISTIC.act(batch.views, np.zeros(n)))
+    return batch
+
+
+def judged(batch, discards=3):
+    guesses = 100 * np.eye(28)[HEURISTIC.act(batch.views, np.zeros(len(batch.views)))]
+    return judge_moves(batch, HEURISTIC, guesses, SignalConfig(discards=discards), np.random.default_rng(0))
+
+
+def really_earned(batch, actions):
+    """The win chance that a copy of each game pays from `actions` to the end of its deal."""
+    batch, earned, live = copy.deepcopy(batch), np.zeros(len(actions)), np.ones(len(actions), bool)
+    while live.any():
+        batch.step(actions)
+        earned += live * batch.slots["rewards"][:, 0]
+        live &= ~batch.slots["done"]
+        actions = HEURISTIC.act(batch.views, np.zeros(len(actions)))
+    return earned
+
+
+@pytest.fixture
+def small_pack(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("CRIB_CACHE", str(tmp_path_factory.getbasetemp() / "teacher"))
+    monkeypatch.setattr(teacher, "FULL_GAME", PlayGame("456T", "uniform"))
+
+
+def test_judging_weighs_just_the_legal_moves_and_leaves_the_games_alone():
+    batch = games_after(5)
+    before, moves = batch.slots.tobytes(), judged(batch)
+    discarding = batch.masks[:, 0] == 1
+    assert batch.slots.tobytes() == before and 0 < discarding.sum() < 256
+    assert np.array_equal(moves.weights > 0, batch.masks == 1)
+    assert np.array_equal(moves.played[~discarding], batch.masks[~discarding] == 1)
+    assert (moves.played[discarding].sum(axis=1) == 3).all()
+    assert moves.played[np.arange(256), HEURISTIC.act(batch.views, np.zeros(256))].all()
+
+
+@pytest.mark.parametrize(("steps", "late_starts", "least_fit"), [(0, 0, 0.6), (1, 0, 0.9), (1, 1, 0.7)])
+def test_a_moves_value_is_what_it_earns_with_less_luck(steps, late_starts, least_fit):
+    batch = games_after(steps, 2048, late_starts=late_starts)
+    moves, rows = judged(batch, discards=15), np.arange(2048)
+    first, last = batch.masks.argmax(axis=1), 27 - batch.masks[:, ::-1].argmax(axis=1)
+    earned = really_earned(batch, first) - really_earned(batch, last)
+    weight = moves.weights.max(axis=1) / (0.3 if late_starts else 1)
+    near = (121 - batch.slots["game"]["score"].max(axis=1) <= 16) | (late_starts == 0)
+    said = (moves.values[rows, first] - moves.values[rows, last]) * 0.01 * weight / (1 - weight + ~near)
+    earned, said = earned[near], said[near]
+    assert np.corrcoef(earned, said)[0, 1] > least_fit
+    assert said @ earned / (said @ said) == pytest.approx(1, abs=0.1)
+
+
+def test_the_cribs_chances_give_the_models_means_less_nobs():
+    means = crib_chances(first_model()) @ np.arange(30)
+    assert np.abs(first_model().packed["crib_means"][0] - means - 0.04).max() < 0.05
+
+
+@pytest.mark.parametrize("error", [0.0, 0.1])
+def test_the_loss_is_at_rest_just_where_the_outputs_are_the_values(error):
+    config = tiny(*EVERY_MOVE, "opponents={self: 1}", "ppo.batch_size=32", "ppo.rollout_steps=1")
+    learner = Learner(config, {}, ProcessGroup(), torch.device("cpu"))
+    for _ in range(3):
+        learner.update()
+    observations, legal = learner.games.observations(), learner.games.action_masks()
+    inputs, rng = learner.actor.prepare(observations), np.random.default_rng(0)
+    outputs = learner.actor.logits_of(inputs)
+    values = (outputs + 5 + error * rng.normal(size=outputs.shape)).astype(np.float32)
+    weights = (legal * rng.random((32, 1))).astype(np.float32)
+    learner.rollout.add(0, observations, inputs, outputs, MoveValues(values, weights, legal, values))
+    learner.ppo.train()
+    steepest = max(
+        weight.grad.abs().max() for weight in learner.layers.parameters() if weight.grad is not None
+    )
+    assert steepest > 1e-3 if error else steepest < 1e-5
+
+
+@pytest.mark.parametrize("observation", ["features", "cards"])
+def test_a_few_updates_beat_random_play_and_give_a_policy_that_mixes(tmp_path, observation):
+    changes = ("steps=12288", "env.games=128", "network.width=16", "ppo.learning_rate=0.02")
+    quiet = ("checkpoint_seconds=100", "evaluation={times: 1, games: 0, rival_games: 0}")
+    train(tiny(*EVERY_MOVE, *changes, *quiet, f"env.observation={observation}"), tmp_path)
+    agent = crib_agents.load(tmp_path)
+    assert agent.policy.temperature == 0.02
+    assert crib_agents.evaluate(agent, "random", games=200).win_rate > 0.8
+
+
+def test_a_taught_run_resumes_exactly_on_any_number_of_threads(tmp_path, small_pack):
+    changes = (*EVERY_MOVE, "signal.solver=true", "signal.drills=1", "steps=512")
+    train(tiny(*changes), tmp_path / "whole")
+
+    def stop(steps, _, figures):
+        if steps == 256:
+            signal.raise_signal(signal.SIGTERM)
+
+    assert train(tiny(*changes), tmp_path / "parts", watch=stop).steps == 256
+    train(tiny(*changes, "env.threads=3"), tmp_path / "parts", resume=True)
+    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+
+
+def test_drills_value_most_what_the_equilibrium_lays(small_pack):
+    views, values = teacher.drills(500, 0.02, np.random.default_rng(0))
+    best = np.where(masks_of(views), values, -np.inf).argmax(axis=1) - N_DISCARDS
+    chances = teacher.equilibrium_costs(teacher.FULL_GAME).move_costs(views)[1]
+    assert len(views) == 500 and (masks_of(views).sum(axis=1) > 1).all()
+    assert (chances[np.arange(500), best] > 0).mean() > 0.97
+
+
+def test_the_teacher_replaces_the_points_pegged_but_not_near_the_finish(small_pack):
+    views, taught = teacher.drills(50, 0.02, np.random.default_rng(0))
+    views["opp_score"][25:], legal = 110, masks_of(views)
+    pegged = np.random.default_rng(0).integers(-5, 5, legal.shape).astype(np.float32) * legal
+    values = teacher.corrected(MoveValues(pegged, legal, legal, pegged), views, 0.02).values
+    np.testing.assert_allclose(values[:25], taught[:25], atol=1e-5)
+    assert np.array_equal(values[25:], pegged[25:])
+
+
+def test_the_solver_cannot_teach_a_sampled_signal():
+    with pytest.raises(CribError, match=r"Set signal\.kind to every_move"):
+        tiny("signal.kind=sampled", "signal.drills=2")
