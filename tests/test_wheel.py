@@ -10,10 +10,10 @@ from pathlib import Path
 
 import httpx
 import pytest
-from numba.core.caching import UserProvidedCacheLocator
 
 from crib_agents.training.configfile import bundled_configs
-from crib_env.core.jit import _cache_folder
+from crib_env.core.jit_cache import _folder
+from crib_env.files import PARTIAL
 
 CHECKOUT = Path(__file__).parents[1]
 PACKAGES = {"crib_env": "crib_env", "crib_agents": "agents/crib_agents", "crib_agents/configs": "configs"}
@@ -22,7 +22,7 @@ PACKAGES = {"crib_env": "crib_env", "crib_agents": "agents/crib_agents", "crib_a
 def python(*args, **options):
     done = subprocess.run([sys.executable, *map(str, args)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done
 
 
 def files(folder):
@@ -43,17 +43,10 @@ def site(tmp_path):
         path.chmod(mode)
 
 
-def lend_compiled_code(site, cache):
-    """Save minutes by reusing the kernels that other tests compiled. The arena's are left to be compiled."""
-    place = UserProvidedCacheLocator.get_suitable_cache_subpath  # Numba files kernels by their source's path
-    for installed, source in [
-        (site / "crib_env/core", CHECKOUT / "crib_env/core"),
-        (site / "crib_agents/search/kernels", CHECKOUT / "agents/crib_agents/search/kernels"),
-    ]:
-        folder = Path(_cache_folder(source))
-        if (compiled := folder / place(source / "any.py")).is_dir():
-            lent = cache / "cribbage-rl" / folder.name / place(installed / "any.py")
-            shutil.copytree(compiled, lent, ignore=shutil.ignore_patterns("*.tmp*"))
+def lend_compiled_code(cache):
+    """Save a minute by reusing the kernels that other tests compiled. A small one is left to be compiled."""
+    left_out = shutil.ignore_patterns("count_points.*", f"*{PARTIAL}")
+    shutil.copytree(_folder(), cache / "cribbage-rl" / "kernels", ignore=left_out, copy_function=os.symlink)
 
 
 def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(site):
@@ -73,21 +66,22 @@ def test_an_editable_install_finds_the_configs_in_its_checkout():
 def test_installed_it_trains_evaluates_and_serves_the_table_and_compiles_only_once(site, tmp_path):
     work, cache = tmp_path / "work", tmp_path / "cache"
     work.mkdir()
-    lend_compiled_code(site, cache)
+    lend_compiled_code(cache)
     lent = files(cache)
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     env |= {"PYTHONPATH": str(site), "XDG_CACHE_HOME": str(cache), "XDG_DATA_HOME": str(work)}
     crib, installed, there = site / "bin" / "crib", files(site), {"cwd": work, "env": env}
 
     where = "import crib_agents.training.configfile as c; print(c.bundled_configs()['quick'])"
-    assert Path(python("-c", where, **there).strip()).is_relative_to(site.resolve())
-    python(crib, "train", "smoke", "--set", "steps=4096", **there)
+    assert Path(python("-c", where, **there).stdout.strip()).is_relative_to(site.resolve())
+    said = python(crib, "train", "smoke", "--set", "steps=4096", **there).stderr
+    assert said.count("Compiling") == 1  # though this is no terminal
     assert (work / "runs" / "smoke" / "policy.safetensors").is_file()
 
     evaluate = (crib, "evaluate", "champion", "random", "--games", 20, "--json")
-    assert json.loads(python(*evaluate, **there))["results"][0]["win_rate"] > 0.8
+    assert json.loads(python(*evaluate, **there).stdout)["results"][0]["win_rate"] > 0.8
     compiled = files(cache)
-    python(*evaluate, **there)
+    assert "Compiling" not in python(*evaluate, **there).stderr
     assert compiled.keys() > lent.keys() and files(cache) == compiled
 
     command = [sys.executable, crib, "play", "--web", "--port", "0", "--no-browser"]
