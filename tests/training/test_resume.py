@@ -4,13 +4,11 @@ import errno
 import itertools
 import os
 import signal
-import socket
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
+import ranks
 from runs import results, tiny, tiny_args
 
 from crib_agents.policy.run_folder import RunFolder
@@ -19,7 +17,7 @@ from crib_agents.training.curves import Curves
 from crib_agents.training.run import train
 from crib_env import CribError
 
-LONGER = "steps=16384"  # for runs that must still be going when a signal from outside arrives
+LONGER = 8192  # steps a rank, for runs that must still be going when a signal from outside arrives
 
 
 @pytest.fixture(scope="module")
@@ -100,84 +98,78 @@ def test_a_cut_off_policy_is_made_again(unbroken, tmp_path, capsys):
     assert results(tmp_path) == unbroken and "Making it again" in capsys.readouterr().err
 
 
-def start(folder, ranks):
-    """Start the ranks as torchrun would, on loopback."""
-    port, command = free_port(), [sys.executable, "-m", "crib_agents", *tiny_args(folder, LONGER), "--resume"]
-    shared = (
-        os.environ | {"WORLD_SIZE": str(ranks), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port} | LOOPBACK
-    )
-    return [
-        subprocess.Popen(command, env=shared | {"RANK": str(rank)}, stderr=subprocess.PIPE, text=True)
-        for rank in range(ranks)
-    ]
-
-
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return str(server.getsockname()[1])
-
-
 def updates(folder):
     state = RunFolder(folder).state
     return checkpoint.read(state)[0]["updates"] if state.exists() else 0
 
 
-def stop(folder, ranks, after, number):
+def longer_args(folder, size=2):
+    return [*tiny_args(folder, f"steps={size * LONGER}"), "--resume"]
+
+
+def stop(folder, size, after, number):
     """Send the last rank a signal once `after` updates are saved. Returns each rank's status and errors."""
-    processes = start(folder, ranks)
-    try:
-        while updates(folder) < after and processes[0].poll() is None:
-            time.sleep(0.02)
-        processes[-1].send_signal(number)
-        errors = [process.communicate(timeout=120)[1] for process in processes]
-        return [process.returncode for process in processes], errors
-    finally:
-        for process in processes:
-            process.kill()
-
-
-def torchrun_command(folder):
-    launch = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-    command = [sys.executable, "-m", "torch.distributed.run", *launch, "-m", "crib_agents"]
-    return [*command, *tiny_args(folder, LONGER), "--resume"]
+    with ranks.started(longer_args(folder, size), size) as started:
+        while updates(folder) < after and started[0].is_alive():
+            time.sleep(0.05)
+        os.kill(started[-1].pid, number)
+        return ranks.finish(started)
 
 
 def kill_torchrun(folder, after):
     """Kill the launcher alone. Returns what the ranks printed, once they have all ended."""
-    launcher = subprocess.Popen(
-        torchrun_command(folder), env=os.environ | LOOPBACK, stderr=subprocess.PIPE, text=True
-    )
-    while updates(folder) < after and launcher.poll() is None:
-        time.sleep(0.02)
-    launcher.kill()
-    return launcher.communicate(timeout=120)[1]
+    with ranks.torchrun(longer_args(folder)) as launcher:
+        while updates(folder) < after and launcher.poll() is None:
+            time.sleep(0.05)
+        launcher.kill()
+        return launcher.communicate(timeout=120)[1]
+
+
+def announcements(*launchers):
+    """How many times each says that the run is done, once all have succeeded."""
+    printed = [launcher.communicate(timeout=300) for launcher in launchers]
+    assert not any(launcher.returncode for launcher in launchers), printed
+    return [out.count("Trained for 16,384 steps") for out, _ in printed]
+
+
+@pytest.fixture(scope="module")
+def unbroken_on_two_ranks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two-ranks")
+    with ranks.started(longer_args(folder), 2) as started:
+        statuses, errors = ranks.finish(started)
+    assert statuses == [0, 0], errors
+    return results(folder)
 
 
 def test_kill_9_loses_nothing(tmp_path):
-    train(tiny(LONGER), tmp_path / "unbroken")
+    train(tiny(f"steps={LONGER}"), tmp_path / "unbroken")
     assert stop(tmp_path / "run", 1, 18, signal.SIGKILL)[0] == [-signal.SIGKILL]
     (tmp_path / "run/checkpoints/.resume.safetensors.partial").write_bytes(b"half a file")
-    train(tiny(LONGER), tmp_path / "run", resume=True)
+    train(tiny(f"steps={LONGER}"), tmp_path / "run", resume=True)
     assert results(tmp_path / "run") == results(tmp_path / "unbroken")
 
 
-def test_two_ranks_resume_exactly_after_sigterm_and_kill_9(tmp_path):
-    def torchrun(folder):
-        command = torchrun_command(folder)
-        done = subprocess.run(command, env=os.environ | LOOPBACK, capture_output=True, text=True, timeout=300)
-        assert done.returncode == 0 and done.stdout.count("Trained for 16,384 steps") == 1, done.stderr
-        return results(folder)
-
+def test_two_ranks_resume_exactly_after_sigterm_and_kill_9(unbroken_on_two_ranks, tmp_path):
     folder = tmp_path / "run"
     assert stop(folder, 2, 3, signal.SIGTERM)[0] == [143, 143]
     assert "Stopped after" in kill_torchrun(folder, after=updates(folder) + 1)
     statuses, errors = stop(folder, 2, updates(folder) + 15, signal.SIGKILL)
     assert statuses == [2, -signal.SIGKILL] and "Lost contact with another rank" in errors[0]
     with pytest.raises(CribError, match="started with 2 rank"):
-        train(tiny(LONGER), folder, resume=True)
-    assert torchrun(folder) == torchrun(tmp_path / "unbroken")
+        train(tiny(f"steps={2 * LONGER}"), folder, resume=True)
+    with ranks.torchrun(longer_args(folder)) as launcher:
+        assert announcements(launcher) == [1]
+    assert results(folder) == unbroken_on_two_ranks
     seeds = checkpoint.read(RunFolder(folder).state)[1]["games/stream"]
     assert len(set(seeds.flat)) == 2 * 32  # no rank repeats another's deals
+
+
+def test_two_hosts_with_no_shared_folder_train_as_two_ranks_on_one_do(unbroken_on_two_ranks, tmp_path):
+    with (
+        ranks.two_hosts() as hosts,
+        ranks.torchrun(longer_args(tmp_path / "first"), hosts[0]) as first,
+        ranks.torchrun(longer_args(tmp_path / "second"), hosts[1]) as second,
+    ):
+        assert announcements(first, second) == [1, 0]
+    assert results(tmp_path / "first") == unbroken_on_two_ranks
+    assert not (tmp_path / "second").exists()
