@@ -1,0 +1,53 @@
+"""Imports point one way: down the layers that docs/architecture.md draws."""
+
+import ast
+from importlib.util import find_spec
+from pathlib import Path
+
+# From the top. A package's own name stands for its modules that are in no other layer.
+LAYERS = [
+    ("crib_agents.__main__",),
+    ("crib_agents.cli",),
+    ("crib_agents.ui",),
+    ("crib_agents",),
+    ("crib_agents.analysis",),
+    ("crib_agents.sweeps",),
+    ("crib_agents.training",),
+    ("crib_agents.arena",),
+    ("crib_agents.players",),
+    ("crib_agents.search", "crib_agents.solver"),
+    ("crib_agents.policy",),
+    ("crib_env.__init__",),
+    ("crib_env.envs",),
+    ("crib_env",),
+    ("crib_env.core.feature_layout",),  # a released name for a module that has moved
+    ("crib_env.encoders",),
+    ("crib_env.model",),
+    ("crib_env.core",),
+    ("crib_env.errors", "crib_env.files", "crib_env.textfile"),
+]
+DEPTHS = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+
+
+def layer(module):
+    return max((name for name in DEPTHS if f"{module}.".startswith(f"{name}.")), key=len, default=None)
+
+
+def imports():
+    """Every (importer, imported) in both packages, those inside functions too."""
+    for package in ("crib_env", "crib_agents"):
+        folder = Path(find_spec(package).origin).parent
+        for file in folder.rglob("*.py"):
+            module = ".".join(file.relative_to(folder.parent).with_suffix("").parts)
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                if isinstance(node, ast.ImportFrom):
+                    assert not node.level, f"The compile cache does not follow relative imports: {file}"
+                    yield from ((module, f"{node.module}.{alias.name}") for alias in node.names)
+                elif isinstance(node, ast.Import):
+                    yield from ((module, alias.name) for alias in node.names)
+
+
+def test_no_module_imports_from_a_layer_above_its_own():
+    ours = [(importer, imported) for importer, imported in imports() if layer(imported)]
+    assert ("crib_env.core.engine", "crib_env.core.deck.pips") in ours
+    assert [(a, b) for a, b in ours if DEPTHS[layer(a)] > DEPTHS[layer(b)]] == []

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import torch
+from positions import views_from_play
+from runs import tiny
+
+import crib_agents
+from crib_agents.training.actor_critic import TorchBackend, pick_precision
+from crib_agents.training.run import train
+from crib_env.core.actions import masks_of
+
+
+@pytest.mark.parametrize(("native", "precision"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_auto_is_bfloat16_only_where_the_processor_has_it(monkeypatch, native, precision):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert pick_precision("auto", torch.device("cpu")) == precision
+
+
+def gap(rough, exact):
+    return np.linalg.norm(rough - exact) / np.linalg.norm(exact)
+
+
+def test_logits_and_gradients_in_bfloat16_are_close_to_those_in_float32():
+    policy, views, found = crib_agents.load("champion-1").policy, views_from_play(), []
+    network, observations = policy.network, policy.network.encoder.encode(views, policy.model)
+    for precision in (torch.bfloat16, torch.float32):
+        layers = TorchBackend(network, torch.device("cpu"), precision)
+        layers.restore(policy.weights)
+        x = network.prepare(layers, observations)
+        logits = network.logits(layers, x).float()[torch.as_tensor(masks_of(views))]
+        (logits.square().mean() + network.values(layers, x).float().square().mean()).backward()
+        found.append((logits.detach(), torch.cat([weight.grad.flatten() for weight in layers.parameters()])))
+    for rough, exact in zip(*found, strict=True):
+        assert 0 < gap(rough, exact) < 0.02
+
+
+def test_a_run_in_bfloat16_learns_nearly_the_same_and_saves_float32(tmp_path):
+    views = views_from_play()
+
+    def logits(precision):
+        train(tiny(f"precision={precision}", "steps=128", "evaluation.rival_games=0"), tmp_path / precision)
+        agent = crib_agents.load(tmp_path / precision)
+        assert {weight.dtype.name for weight in agent.policy.weights.values()} == {"float32"}
+        legal = np.ma.masked_invalid(agent.logits(views))
+        return (legal - legal.mean(axis=1, keepdims=True)).compressed()  # only their differences matter
+
+    assert 0 < gap(logits("bfloat16"), logits("float32")) < 0.02
