@@ -24,13 +24,13 @@ LOGITS = 12.0
 class SearchResult(NamedTuple):
     """What a search found for n views."""
 
-    values: Array  # (n, 28): the board value after each move; NaN where it is illegal
+    values: Array  # (n, 28): the board value after each move; NaN where it is illegal or not wanted
     prior: Array  # (n, 28): the policy's logits less the highest; minus infinity where illegal
     actions: Array  # (n,)
 
 
-def move_values(views: Array, model: Model, board: Array | None = None) -> Array:
-    """The value after each legal move, and NaN for the rest: shape (n, 28).
+def move_values(views: Array, model: Model, board: Array | None = None, wanted: Array | bool = True) -> Array:
+    """The value after each legal move that is `wanted`, and NaN for the rest: shape (n, 28).
 
     It is the chance to win, or the expected game points mapped onto 0..1 if those are the model's stakes.
     A `board` takes the place of `model.values`.
@@ -38,7 +38,7 @@ def move_values(views: Array, model: Model, board: Array | None = None) -> Array
     masks = masks_of(views) if all_sound(views) else None
     if masks is None or not masks.any(axis=1).all():
         raise CribError("The search needs the view of a player who has a move to make.")
-    values, board = np.where(masks, 0.0, np.nan), model.values if board is None else board
+    values, board = np.where(masks & wanted, 0.0, np.nan), model.values if board is None else board
     fill_values(values, np.ascontiguousarray(views), np.empty(1, WORK), board, model.packed_opponent)
     return values.clip(0, 1)
 
@@ -66,8 +66,8 @@ class SearchAgent(Agent):
     def act(self, views: Array, keys: Array) -> Array:
         return self.search(views).actions
 
-    def search(self, views: Array) -> SearchResult:
-        values, prior = move_values(views, self.model), self.agent.logits(views)
+    def search(self, views: Array, wanted: Array | bool = True) -> SearchResult:
+        values, prior = move_values(views, self.model, wanted=wanted), self.agent.logits(views)
         prior -= prior.max(axis=1, keepdims=True)
         margin = close_margin(np.nanmax(values, axis=1, keepdims=True), self.model.stakes)
         return SearchResult(
