@@ -23,6 +23,7 @@ SECTIONS = (
     "arena",
     "search",
     "solver",
+    "exploit",
     "calibration",
     "training",
     "startup",

@@ -13,6 +13,11 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def split(n: int, parts: int) -> list[slice]:
     """`range(n)` in at most `parts` runs of nearly one length."""
     parts = min(parts, n)

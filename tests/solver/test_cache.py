@@ -1,6 +1,8 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import Queue
 
 import pytest
 
@@ -62,6 +64,19 @@ def test_the_file_of_another_game_is_not_used(file):
     assert abs(solve(ranks=RANKS, hands="uniform").dealer_net - kept.dealer_net) > 0.05
 
 
+def test_two_at_once_solve_once(file, monkeypatch):
+    def solving(*args):
+        others.append(pool.submit(caching.solution_of, PlayGame(RANKS), progress=lines.put))
+        assert "Waiting" in lines.get(timeout=60)
+        return find_equilibrium(*args)
+
+    others, lines, find_equilibrium = [], Queue(), caching.find_equilibrium
+    monkeypatch.setattr(caching, "find_equilibrium", solving)
+    with ThreadPoolExecutor(1) as pool:
+        first = solve(ranks=RANKS)
+    assert [other.result().figures() for other in others] == [first.figures()]
+
+
 def test_too_little_memory_is_said_before_any_work(crib, file, monkeypatch):
     monkeypatch.setattr(memory, "free_memory", lambda: 1000)
     status, _, err = crib("solve", "--ranks", RANKS)
@@ -73,10 +88,11 @@ def test_memory_that_runs_out_leaves_the_old_solution(crib, file, monkeypatch):
     def refuse(*_):
         raise MemoryError
 
-    shutil.copy(FIXTURE, file)
+    solve(ranks=RANKS)
+    before = file.read_bytes()
     monkeypatch.setattr(caching, "find_equilibrium", refuse)
     status, _, err = crib("solve", "--ranks", RANKS, "--again")
-    assert (status, file.read_bytes()) == (2, FIXTURE.read_bytes())
+    assert (status, file.read_bytes()) == (2, before)
     assert "the system refused it" in err
 
 

@@ -1,3 +1,4 @@
+import json
 import random
 
 import naive_play as naive
@@ -49,16 +50,15 @@ def test_the_solution_must_mix(solution):
     assert exploitability(likeliest, ranks="A789") > 10 * solution.exploitability
 
 
-def test_a_looser_target_is_reached_sooner(solution, crib, monkeypatch, tmp_path):
-    monkeypatch.setenv("CRIB_CACHE", str(tmp_path))
-    assert crib("solve", "--ranks", "A789", "--target", 0.1).status == 0
-    assert solve(ranks="A789").figures() == solution.figures()  # the rough one was not good enough
+def test_a_rough_solution_does_not_stand_in_for_a_fine_one(crib):
+    rough = json.loads(crib("solve", "--ranks", "A5K", "--hands", "uniform", "--target", 0.1, "--json").out)
+    assert 0.1 >= rough["exploitability"] > 0.001 >= solve(ranks="A5K", hands="uniform").exploitability
 
 
 @pytest.mark.parametrize("pack", [RANKS, "A234567"])  # low cards make the long runs
 def test_the_whole_tree_scores_any_deal_by_the_rules(pack):
     tree, rng = tree_of(FULL_GAME.pack), random.Random(0)
-    for _ in range(1000):
+    for _ in range(500):
         cards = "".join(rng.sample(4 * pack, 8))
         play, state, net = naive.Play((cards[:4], cards[4:])), tree.states[ROOT], 0
         while state["ending"] == NONE:

@@ -8,7 +8,7 @@ from pathlib import Path
 from crib_agents.solver.tree import Tree
 from crib_env.errors import CribError
 
-BYTES_A_WEIGHT = 16  # three strategies of floats, and a few of bytes
+BYTES_A_WEIGHT = 20  # three strategies of floats, and a few smaller ones
 _CONTAINER = Path("/sys/fs/cgroup")
 
 

@@ -9,11 +9,12 @@ import sys
 import zlib
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
-from filelock import FileLock
+from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
 from platformdirs import user_cache_path
 
 from crib_agents.solver.cfr import TARGET, Progress, Solution, find_equilibrium
@@ -46,12 +47,12 @@ def solution_of(
     """
     if not TIGHTEST <= target <= 1:
         raise CribError(f"The target must be from {TIGHTEST:.5f} to 1 points a deal, not {target}.")
-    path = cache_file(game)
+    path, say = cache_file(game), progress or partial(print, file=sys.stderr)
     if not again and (solution := _read(path, game, target)):
         return solution
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path.with_suffix(".lock")).acquire()
+        lock = _acquired(FileLock(path.with_suffix(".lock")), say)
     except OSError as error:
         raise CribError(
             f"Cannot keep the solution in {path.parent}: {error.strerror or error}. "
@@ -61,10 +62,17 @@ def solution_of(
         if not again and (solution := _read(path, game, target)):  # another process was solving it
             return solution
         if progress is None:
-            print(f"Solving the play, which can take a few minutes. It is kept in {path}.", file=sys.stderr)
+            say(f"Solving the play, which can take a few minutes. It is kept in {path}.")
         solution = find_equilibrium(game, target, progress or (lambda _: None))
         _write(path, solution)
     return solution
+
+
+def _acquired(lock: BaseFileLock, say: Progress) -> AcquireReturnProxy:
+    with suppress(Timeout):
+        return lock.acquire(blocking=False)
+    say("Waiting for another process, which is solving the play.")
+    return lock.acquire()
 
 
 def _write(path: Path, solution: Solution) -> None:

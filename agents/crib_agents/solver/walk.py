@@ -8,7 +8,6 @@ yet laid, over the factorials of each hand's repeats. The first factor is applie
 the second is part of the first reach.
 """
 
-import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -24,6 +23,7 @@ from crib_env.core.deck import FULL_PACK, copies, highest_bit, one
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.memory import borrowed, scratch
 from crib_env.envs.pegging.game import PONE
+from crib_env.envs.threads import cores
 from crib_env.model.statistics import HAND_COPIES
 
 # What a walk does with the role's choices.
@@ -104,10 +104,6 @@ def walk(tree: Tree, job: Job, keeps: Array) -> float:
     finally:
         pool.shutdown(cancel_futures=True)
     return float(root["value"][0] @ (keeps[job.role] / REPEATS))
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @kernel

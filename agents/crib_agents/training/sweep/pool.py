@@ -23,10 +23,6 @@ Job = Callable[[], Any]
 PATIENCE = 120  # seconds for a worker to finish its update and save
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Pool:
     """Up to `n` processes, each started when there is work for it. With `n` of 1, this process works."""
 

@@ -16,8 +16,9 @@ from crib_agents.training.request import ConfigLike
 from crib_agents.training.sweep import jobs
 from crib_agents.training.sweep.jobs import DoRun, Json, Scoring, TimeSetting, read_json
 from crib_agents.training.sweep.plan import Plan, Setting, read_plan
-from crib_agents.training.sweep.pool import Pool, cores
+from crib_agents.training.sweep.pool import Pool
 from crib_agents.training.sweep.report import SweepResult, report_of
+from crib_env.envs.threads import cores
 from crib_env.errors import CribError, flags_as_keywords, within
 from crib_env.files import write_whole
 from crib_env.rules import is_whole
