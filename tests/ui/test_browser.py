@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from threading import Thread
 
 import pytest
@@ -26,6 +26,11 @@ LAPTOP = {"viewport": {"width": 1366, "height": 720}}
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 CORNER = {"x": 12, "y": 20}  # the part of a card that its neighbour leaves in view
 PATIENCE = 60_000  # milliseconds
+COARSE = 0.25  # device pixels to one of CSS: the same layout, with far less to paint
+
+NO_PAUSES = """localStorage.setItem("crib-options-1", '{"pace": 0}')"""
+# Each reading of this clock is a second later, so the page never waits to see whether a press is a double one.
+QUICK_HANDS = "{ let now = 0; performance.now = () => (now += 1000); }"
 
 # What the page offers once it has stopped moving.
 OFFER = """() => document.querySelector('#felt[aria-busy=false]') && (
@@ -46,38 +51,34 @@ def browser():
             yield browser
 
 
-@pytest.fixture
-def sit(browser):
-    """Start the real program and open its page, set to play without pauses."""
+@contextmanager
+def visit(browser, device, url, scripts):
+    """A page that may raise no error, and ask for nothing but the table."""
     troubles = []
-    with ExitStack() as stack:
-
-        def sit(device, *args):
-            command = [*CRIB, "play", "--web", "--port", "0", *args]
-            server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-            stack.callback(server.terminate)
-            url = next(found[0] for line in server.stdout if (found := re.search(r"http://\S+", line)))
-            assert url.startswith("http://127.0.0.1:")
-            page = stack.enter_context(browser.new_context(reduced_motion="reduce", **device)).new_page()
-            page.set_default_timeout(PATIENCE)
-            page.on("pageerror", lambda error: troubles.append(error))
-            page.on("console", lambda message: troubles.append(message.text))
-            page.on("request", lambda request: request.url.startswith(url) or troubles.append(request.url))
-            page.goto(url)
-            page.click("#open-options")
-            page.select_option("[name=pace]", "0")
-            page.get_by_role("button", name="Done").click()
-            return page
-
-        yield sit
+    with browser.new_context(reduced_motion="reduce", device_scale_factor=COARSE, **device) as context:
+        context.set_default_timeout(PATIENCE)
+        for script in scripts:
+            context.add_init_script(script)
+        page = context.new_page()
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("request", lambda request: request.url.startswith(url) or troubles.append(request.url))
+        yield page
     assert troubles == []
 
 
-class Room:
-    """One page, and a server in this process whose table can be replaced."""
+def console(page):
+    """What the page will log, such as a file that is missing or refused."""
+    messages = []
+    page.on("console", lambda message: messages.append(message.text))
+    return messages
 
-    def __init__(self, page, url):
-        self.page, self.url = page, url
+
+class Room:
+    """A server in this process whose table can be replaced, and one page that plays without pauses."""
+
+    def __init__(self, browser, stack, url):
+        self.url, self.page = url, None
+        self._visit = lambda device, scripts: stack.enter_context(visit(browser, device, url, scripts))
 
     async def __call__(self, scope, receive, send):
         await self.app(scope, receive, send)
@@ -85,8 +86,10 @@ class Room:
     def serve(self, match):
         self.app = make_app(WebTable(match), "127.0.0.1")
 
-    def open(self, match):
+    def open(self, match, device=PHONE, *scripts):
         self.serve(match)
+        self.page = self.page or self._visit(device, [NO_PAUSES, *scripts])
+        self.logged = console(self.page)
         self.page.goto(self.url)
         offer(self.page)
         return self.page
@@ -94,18 +97,41 @@ class Room:
 
 @pytest.fixture
 def room(browser):
-    with listen("127.0.0.1", 0) as listener, browser.new_context(reduced_motion="reduce", **PHONE) as context:
-        context.add_init_script("""localStorage.setItem("crib-options-1", '{"pace": 0}')""")
-        context.set_default_timeout(PATIENCE)
-        room, errors = Room(context.new_page(), f"http://127.0.0.1:{listener.getsockname()[1]}/"), []
-        room.page.on("pageerror", lambda error: errors.append(error))
+    with listen("127.0.0.1", 0) as listener, ExitStack() as stack:
+        room = Room(browser, stack, f"http://127.0.0.1:{listener.getsockname()[1]}/")
         server = uvicorn.Server(uvicorn.Config(room, log_level="warning", lifespan="off"))
         thread = Thread(target=server.run, args=([listener],))
         thread.start()
+        stack.callback(thread.join)
+        stack.callback(setattr, server, "should_exit", True)
         yield room
-        server.should_exit = True
-        thread.join()
-    assert errors == []
+
+
+@pytest.fixture
+def program(browser):
+    """The page of the real program."""
+    command = [
+        *CRIB,
+        "play",
+        "greedy",
+        "--web",
+        "--port",
+        "0",
+        "--seed",
+        "2",
+        "--rules",
+        "target=31",
+        "--count",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, ExitStack() as stack:
+        stack.callback(server.terminate)
+        url = next(found[0] for line in server.stdout if (found := re.search(r"http://\S+", line)))
+        assert url.startswith("http://127.0.0.1:")
+        page = stack.enter_context(visit(browser, LAPTOP, url, [QUICK_HANDS]))
+        logged = console(page)
+        page.goto(url)
+        yield page
+    assert logged == []
 
 
 def offer(page):
@@ -131,8 +157,8 @@ def assert_ends_as_saved(page, games):
     assert page.inner_text("#chance-now") == ("0%" if game.winner else "100%")
 
 
-def test_a_whole_game_by_mouse_with_hints_reloads_and_a_review(sit, games):
-    page, seen, pegs = sit(LAPTOP, "greedy", "--seed", "1", "--rules", "short"), set(), []
+def test_a_whole_game_by_mouse_with_hints_reloads_and_a_review(room, games):
+    page, seen, pegs = room.open(new_match(games / "m.jsonl"), LAPTOP, QUICK_HANDS), set(), []
     assert cards(page, "#pile .card") == ["KH", "5D"]
     assert page.locator("#board .skunk").count() == 1
     while (offered := offer(page)) != "ask-review":
@@ -168,10 +194,11 @@ def test_a_whole_game_by_mouse_with_hints_reloads_and_a_review(sit, games):
     page.get_by_role("button", name="Close").click()
     page.click("#next")
     expect(page.locator("#standing")).to_contain_text("Game points")
+    assert room.logged == []
 
 
-def test_a_whole_game_by_touch_fits_a_phone_against_a_chosen_opponent(sit, games):
-    page = sit(PHONE, "greedy", "--rules", "target=25")
+def test_a_whole_game_by_touch_fits_a_phone_against_a_chosen_opponent(room, games):
+    page = room.open(new_match(games / "m.jsonl", rules={"target": 25}), PHONE, QUICK_HANDS)
     page.tap("#open-new")
     page.select_option("[name=opponent]", "random")
     page.select_option("[name=goal]", "3")
@@ -188,10 +215,14 @@ def test_a_whole_game_by_touch_fits_a_phone_against_a_chosen_opponent(sit, games
         else:
             page.tap(f"#{offered}")
     assert_ends_as_saved(page, games)
+    assert room.logged == []
 
 
-def test_a_whole_game_by_keyboard_counting_your_own_hands(sit, games):
-    page, verdicts = sit(LAPTOP, "greedy", "--seed", "2", "--rules", "target=31", "--count"), []
+def test_a_whole_game_by_keyboard_counting_your_own_hands(program, games):
+    page, verdicts = program, []
+    page.click("#open-options")
+    page.select_option("[name=pace]", "0")
+    page.get_by_role("button", name="Done").click()
     expect(page.locator("#felt")).to_be_focused()
     while (offered := offer(page)) != "ask-review":
         if offered == "throw":
