@@ -72,8 +72,7 @@ def test_advice_that_is_not_the_highest_mean_shows_the_trade(advise, crib):
     options = advise(*position)
     assert options[0]["net_mean"] < max(option["net_mean"] for option in options)
     out = " ".join(crib("advise", *position).out.split())
-    assert "That gives up" in out
-    assert "the highest mean, for +" in out
+    assert "You need 7, and count first." in out
     assert max(map(len, crib("advise", *position).out.splitlines())) <= 80
 
 

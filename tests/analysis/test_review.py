@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 from ui.sitting import as_told, example_game, new_match, play_game
 
-from crib_agents import load
-from crib_agents.analysis.game_review import review_game
+from crib_agents import advise, load
 from crib_agents.analysis.mistakes import name_mistake
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.review import review
@@ -20,6 +19,10 @@ def finished(games):
     match = new_match(games / "m.jsonl", opponent="heuristic")
     play_game(match)
     return match
+
+
+def review_game(record, seat, agent, **options):
+    return review(record, agent, seat=seat, **options).games[0]
 
 
 def one_discard(theirs, starter, thrown):
@@ -49,7 +52,7 @@ def test_the_best_move_costs_nothing():
 def test_every_real_choice_is_listed_the_worst_first(finished):
     choices = review_game(finished.record, 0, load("greedy")).choices
     real = [
-        (cards, game.ask(load("greedy"), 0))
+        (cards, game.view(0).ask(load("greedy")))
         for game, seat, cards in finished.record.decisions()
         if seat == 0 and len({card[0] for card in game.view(0).legal}) > 1
     ]
@@ -67,6 +70,29 @@ def test_one_players_luck_and_mistakes_are_the_others_with_the_sign_turned(finis
     assert mine.whole.luck == pytest.approx(sum(deal.luck for deal in mine.deals))
     assert (mine.whole.luck, mine.whole.opponent) == pytest.approx((-theirs.whole.luck, -theirs.whole.skill))
     assert mine.whole.skill < theirs.whole.skill  # always the lowest cards, against the heuristic
+
+
+def test_by_game_points_a_lost_game_still_has_a_blunder_and_ends_at_what_it_was_worth(finished):
+    game = Game("tournament", first_dealer=1, scores=(75, 112))
+    game.deal(["5H 5C 5D JS 2C 9D", HIDDEN[0]], HIDDEN[1])
+    game.discard(0, "5H 5C")
+    [by_wins], [by_points] = (review_game(game, 0, "greedy", rank=rank).choices for rank in ("win", "points"))
+    assert by_wins.mistake is None and by_points.win_chance < 0.001
+    assert 0.3 < by_points.cost < 1  # a skunk costs one more
+    mine, theirs = (review_game(finished.game, seat, "greedy", rank="points").whole for seat in (0, 1))
+    assert mine.after == -theirs.after == finished.game.game_points * (-1) ** finished.game.winner
+    assert mine.luck == pytest.approx(-theirs.luck, abs=0.01)
+
+
+@pytest.mark.parametrize("against", ["strong", "ordinary"])
+def test_a_move_costs_what_advice_says_and_nothing_if_advice_calls_it_equal(finished, against):
+    choices = review_game(finished.game, 0, "greedy", against=against).choices
+    for choice in choices:
+        advice = advise(choice.position, "greedy", against=against, rank="win")
+        played = min(advice.options, key=lambda option: abs(option.win_chance - choice.win_chance))
+        assert played.win_chance == choice.win_chance
+        assert choice.cost == pytest.approx(0 if played.equal else advice.best.win_chance - played.win_chance)
+    assert {bool(choice.cost) for choice in choices} == {True, False}
 
 
 def test_a_perfect_cut_is_luck_and_not_skill():

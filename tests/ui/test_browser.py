@@ -29,7 +29,7 @@ PATIENCE = 60_000  # milliseconds
 COARSE = 0.25  # device pixels to one of CSS: the same layout, with far less to paint
 
 NO_PAUSES = """localStorage.setItem("crib-options-1", '{"pace": 0}')"""
-# Each reading of this clock is a second later, so the page never waits to see whether a press is a double one.
+# Each reading of this clock is a second later, so the page never waits out a double press.
 QUICK_HANDS = "{ let now = 0; performance.now = () => (now += 1000); }"
 
 # What the page offers once it has stopped moving.
@@ -154,7 +154,7 @@ def assert_ends_as_saved(page, games):
     assert game.winner is not None
     assert tuple(int(page.inner_text(f"#score-{seat}")) for seat in (0, 1)) == game.scores
     assert f"{max(game.scores)} to {min(game.scores)}" in page.inner_text("#call")
-    assert page.inner_text("#chance-now") == ("0%" if game.winner else "100%")
+    assert page.inner_text("#chance-now") == ("0.0%" if game.winner else "100.0%")
 
 
 def test_a_whole_game_by_mouse_with_hints_reloads_and_a_review(room, games):
@@ -278,6 +278,40 @@ def test_small_screens_show_the_hand_the_hint_and_the_scores_without_scrolling(r
         size = "(text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a"
         assert page.eval_on_selector("#board .number", size) >= 10
         assert page.locator("#log").bounding_box()["height"] > 150
+
+
+def test_the_page_shows_one_chance_and_follows_the_opponent_chosen_in_the_options(room, games):
+    page, seen = room.open(match_at(example_game(laid=1), games / "m.jsonl"), LAPTOP), set()
+    page.click("#ask-hint")
+    for against in "strong", "ordinary":
+        expect(page.locator("#hint .meanings")).to_contain_text(against)
+        seen.add(chance := page.inner_text("#chance-now"))
+        assert chance == page.inner_text("#hint tbody tr:first-child td:last-child")
+        if against == "strong":
+            page.click("#open-options")
+            page.select_option("[name=against]", "ordinary")
+    assert len(seen) == 2
+
+
+def test_a_position_is_tapped_in_on_a_phone_and_kept_in_the_address(room, games):
+    page = room.open(new_match(games / "m.jsonl"))
+    page.get_by_role("link", name="Advice").tap()
+    page.fill("[name=cards]", "5H 5C 5D 2 9")
+    for key in "Q", "Take back", "J", "♠":
+        page.locator("#picker button", has_text=key).tap()
+    page.fill("[name=score]", "30-40*")
+    page.get_by_role("button", name="Advise").tap()
+    for reloaded in False, True:
+        expect(page.locator("#advice .lead")).to_be_in_viewport(ratio=1)
+        assert page.inner_text("#advice .lead b").replace("\ufe0e", "") == "Throw 29"
+        assert "2 5♣ 5♦ 5♥ 9 J♠ as pone, with 30 against 40." in page.inner_text("#advice")
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        if not reloaded:
+            page.reload()
+    assert room.logged == []
+    page.fill("[name=played]", "K")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("1 to 4 cards")
 
 
 def test_a_second_press_does_not_land_on_the_button_that_replaces_the_first(room, games):

@@ -61,7 +61,13 @@ def test_a_whole_match_from_a_pipe_with_mistakes_hints_and_reviews(tmp_path, gam
     [saved] = games.glob("*.jsonl")
     assert saved.read_text() == match.file.path.read_text()
     assert out.count("Luck: ") == len(match.games) > 1
-    for text in ("The cut for deal", "Best: throw", "Go.", "Fifteen two, fifteen four", match.standing):
+    for text in (
+        "The cut for deal",
+        "Hand: what the four cards kept",
+        "Go.",
+        "Fifteen two, fifteen four",
+        match.standing,
+    ):
         assert text in out
     *table, command = out.splitlines()
     assert command == f"crib review {saved}"
@@ -153,6 +159,19 @@ def test_a_program_can_be_the_opponent_and_is_named_in_the_command_that_resumes(
     assert "You hold 6♠ 8♥ 10♦" in typing(*args).out
 
 
+def test_hints_and_the_command_that_resumes_follow_the_opponent_and_ranking_chosen(typing):
+    plain, chosen = (
+        " ".join(typing(*SHORT, *options, lines=["hint", "2 3"]).out.split())
+        for options in ([], ["--against", "ordinary", "--rank", "points"])
+    )
+    for words in (
+        "after the move, against an ordinary",
+        "Points: ",
+        "play --against ordinary --rank points --",
+    ):
+        assert (words in plain, words in chosen) == (False, True)
+
+
 def test_the_default_opponent_is_the_champion(typing):
     assert "against Champion" in typing("play").out
 
@@ -162,6 +181,7 @@ def test_the_default_opponent_is_the_champion(typing):
     [
         (["--resume"], "no unfinished game"),
         (["--port", "8000"], "Add --web"),
+        (["greedy", "--against", "weak"], "strong, ordinary"),
         (["gready"], "greedy"),
         (["--rules", "shrot"], "short"),
         (["greedy", "--record", "DEAL"], "exists already"),

@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 import socket
+from itertools import cycle
 from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
 from ui.sitting import dealt_game, example_game, match_at, new_match, play_game
 
+from crib_agents import advise
 from crib_agents.ui.opponents import Opponent
 from crib_agents.ui.resume import find_sitting, resume
 from crib_agents.ui.web.app import STATIC, make_app
@@ -84,6 +86,47 @@ def test_the_hints_and_the_graph_do_not_change_with_the_hidden_cards(games):
     assert poor == rich
     assert poor[:2] == seen("3C 4C 7H 8H JD QS", "JH")[:2]
     assert poor[0] != poor[2]
+
+
+@pytest.mark.parametrize(("against", "rank"), [("strong", "win"), ("ordinary", "points")])
+def test_the_graph_ends_at_the_chance_that_the_hint_gives(games, against, rank):
+    page = Page(new_match(games / "m.jsonl", SEED))
+    state = page.step(page.post("evaluator", against=against, rank=rank).json()).json()
+    for _ in range(3):
+        best = advise(page.table.match.view, "greedy", against=against, rank=rank).best
+        hinted = page.client.get("/api/hint").json()["options"][0]
+        assert state["chances"][-1]["chance"] == hinted["win_chance"] == best.win_chance
+        state = page.step(state).json()
+    assert page.post("evaluator", against="weak", rank=rank).status_code == 400
+
+
+def test_any_position_gets_the_advice_of_the_command_and_leaves_the_game_alone(page):
+    before = page.state
+
+    def ask(**fields):
+        return page.client.get("/api/advice", params=fields).json()
+
+    asked = {"score": "84-118*", "rules": "tournament", "against": "ordinary", "rank": "skunked"}
+    answer = ask(cards="5 5 7 8 8 2", dealer=True, **asked)  # the star settles who deals
+    expected = advise("557882", "greedy", **asked).distinct
+    assert [(tuple(o["cards"]), o["cells"][-1]) for o in answer["options"]] == [
+        (option.cards, f"{option.skunked_chance:.1%}") for option in expected
+    ]
+    assert ask(cards="4 4 4 4")["summary"][0] == "Play 4."  # a lead
+    assert "appears twice" in ask(cards="5H 5H 2 3 4 9")["detail"]
+    assert "Choose from: standard" in ask(cards="557882", rules="shrot")["detail"]
+    assert page.state == before
+
+
+def test_each_decision_of_a_review_leads_to_the_advice_for_it(games):
+    play_game(match := new_match(games / "m.jsonl", rules={"target": 20}))
+    page = Page(match)
+    review = page.client.get("/api/review").json()
+    assert {decision["kind"] for decision in review["decisions"]} == {"discard", "play"}
+    for decision, question in zip(review["decisions"], review["questions"], strict=True):
+        asked = {name: value for name, value in question.items() if value is not None} | {"rank": "win"}
+        options = page.client.get("/api/advice", params=asked).json()["options"]
+        assert decision["win_chance"] in [option["win_chance"] for option in options]
 
 
 def test_the_frames_follow_the_engine(page):
@@ -165,7 +208,7 @@ def test_going_back_to_a_game_never_loads_the_agent_that_it_names(page, games, m
 
 def test_a_new_game_takes_any_opponent_and_rules_of_the_menu(page):
     menu = page.state["menu"]
-    for opponent, rules in zip(menu["opponents"], [*menu["rules"], "standard"], strict=True):
+    for opponent, rules in zip(menu["opponents"], cycle(menu["rules"])):
         state = page.post("new", opponent=opponent, rules=rules, goal=3).json()
         assert state["menu"]["chosen"] == {"opponent": opponent, "rules": rules, "goal": 3}
         assert state["target"] == menu["rules"][rules]["target"]

@@ -116,46 +116,6 @@ class Advice:
             "dissent": dissent,
         }
 
-    def spell(self, cards: Cards) -> str:
-        return spell(cards)
-
-    def summary(self, agent: str) -> list[str]:
-        """The advice in sentences: the best move, the agent's, and what either trades against points."""
-        verb = "throw" if self.view.discarding else "play"
-        best, chosen = self.best, self.chosen
-        lines = [f"Best: {verb} {self.spell(best.cards)}, for a chance to win of {best.win_chance:.1%}."]
-        if self.spell(chosen.cards) == self.spell(best.cards):
-            return [f"{lines[0]} {agent} agrees.", *self._trade(best)]
-        other = f"{agent} would {verb} {self.spell(chosen.cards)} ({chosen.win_chance:.1%})."
-        return [*lines, *self._trade(best), other, *self._trade(chosen)]
-
-    def _trade(self, option: Option) -> list[str]:
-        richest = self.richest
-        given_up = richest.net_mean - option.net_mean
-        if given_up < 0.005:
-            return []
-        before, after = richest.figures, option.figures
-        changes = [
-            f"{label} {after[key]:{form}} instead of {before[key]:{form}}"
-            for key, (label, form) in _TRADED.items()
-            if key in after and f"{after[key]:{form}}" != f"{before[key]:{form}}"
-        ]
-        return [
-            f"That gives up {given_up:.2f} points against {self.spell(richest.cards)}, the highest mean, "
-            f"for {option.win_chance - richest.win_chance:+z.2%} of win chance: {'; '.join(changes)}."
-        ]
-
-
-_TRADED = {
-    "hand_mean": ("a mean hand of", ".2f"),
-    "hand_min": ("a sure", "d"),
-    "hand_max": ("at most", "d"),
-    "crib_mean": ("a mean crib of", ".2f"),
-    "pegging_mean": ("net pegging of", "+z.1f"),
-    "points": ("it pegs", "d"),
-    "reply_mean": ("a mean reply of", ".2f"),
-}
-
 
 def advise(
     position: CardsLike | SeatView | Position,

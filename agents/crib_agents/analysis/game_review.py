@@ -1,26 +1,27 @@
 """A game gone over afterwards: what each decision cost, and how much was luck.
 
-The chance to win moves from where it starts to where the record stops. Each decision takes away what it gave
-up against the best move, from only what the player knew. What their decisions do not explain is luck.
+The chance to win, or the game points to expect, moves from where it starts to where the record stops. Each
+decision takes away what it gave up against the best move, from only what the player knew. What their
+decisions do not explain is luck.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
+from crib_agents.analysis.evaluator import Evaluator, move_key
 from crib_agents.analysis.mistakes import name_mistake
-from crib_agents.analysis.moments import Moment, as_given, moments_of
+from crib_agents.analysis.moments import Moment, moments_of
+from crib_agents.analysis.moves import Moves
 from crib_agents.analysis.position import Position
-from crib_agents.analysis.win_chances import DIGITS, chance_before_deal, move_chances
+from crib_agents.analysis.win_chances import DIGITS
 from crib_env.agent import Agent
 from crib_env.cards import Cards, spell
 from crib_env.entered import EnteredGame
 from crib_env.record import AnyRecord, result_of
 from crib_env.replay import Result
 
-MISTAKE = 0.001  # a smaller cost is within the error of the estimates
+MISTAKE = 0.001  # a smaller cost is not worth a player's thought
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +34,7 @@ class Choice:
     agent: Cards
     best: Cards
     win_chance: float  # after the move played
-    cost: float  # given up against the best move
+    cost: float  # given up against the best move; 0 if it cannot be told from that
     mistake: str | None  # the kind of mistake, if it is one
 
     @property
@@ -72,7 +73,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Swing:
-    """How the chance to win moved over a deal or a game: `before + skill + opponent + luck == after`."""
+    """How the value moved over a deal or a game: `before + skill + opponent + luck == after`."""
 
     before: float
     after: float
@@ -91,6 +92,7 @@ class Swing:
 class GameReview:
     record: AnyRecord
     seat: int
+    evaluator: Evaluator
     choices: tuple[Choice, ...]  # the costliest first, and equal ones in the order played
     deals: tuple[Swing, ...]
     whole: Swing
@@ -112,7 +114,7 @@ class GameReview:
 
     @property
     def means(self) -> dict[str, float]:
-        """Figures that, unlike the sums over a game, stay within the range of a chance."""
+        """Figures that, unlike the sums over a game, stay within the range of a value."""
         return {
             "cost_a_decision": self.cost / max(len(self.choices), 1),
             "their_cost_a_decision": self.whole.opponent / max(self.their_decisions, 1),
@@ -140,55 +142,50 @@ class GameReview:
         }
 
 
-def review_game(record: AnyRecord, seat: int, agent: Agent) -> GameReview:
+def review_game(record: AnyRecord, seat: int, agent: Agent, evaluator: Evaluator) -> GameReview:
     """Go over the game for `seat`, beside what `agent` would have done."""
     choices, their_decisions = [], 0
     lost = [[0.0, 0.0] for _ in record.deals]  # by deal and seat
-    latest: dict[int, float] = {}  # by deal, the chance after its last decision
+    latest: dict[int, float] = {}  # by deal, the value after its last decision
     for moment in moments_of(record):
-        if not moment.has_choice:
+        moves = Moves(moment.position)
+        if len({tuple(card[0] for card in move) for move in moves.cards}) == 1:
             continue
-        chances = _chances(moment.position)
-        chance, best = chances[_key(moment.position, moment.move)], max(chances, key=chances.__getitem__)
-        cost = round(chances[best] - chance, DIGITS)
+        values = evaluator.values(moves)
+        value, best = values[move_key(moment.position, moment.move)], max(values, key=values.__getitem__)
+        if evaluator.is_close(record.rules, values[best], value):
+            best, cost = moment.move, 0.0
+        else:
+            cost = round(values[best] - value, DIGITS)
         lost[moment.deal - 1][moment.seat] += cost
-        latest[moment.deal] = chance if moment.seat == seat else 1 - chance
+        latest[moment.deal] = value if moment.seat == seat else evaluator.for_opponent(value)
         if moment.seat == seat:
-            choices.append(_choice(moment, agent, best if cost else moment.move, chance, cost))
+            choices.append(_choice(moment, moves, agent, evaluator, best, cost))
         else:
             their_decisions += 1
 
-    ends = _ends(record, seat, latest)
+    ends = _ends(record, seat, evaluator, latest)
     deals = [
         Swing(before, after, 0.0 - costs[seat], costs[1 - seat])
         for before, after, costs in zip(ends, ends[1:], lost, strict=False)
     ]
     whole = Swing(ends[0], ends[-1], sum(d.skill for d in deals), sum(d.opponent for d in deals))
     choices.sort(key=lambda choice: -choice.cost)
-    return GameReview(record, seat, tuple(choices), tuple(deals), whole, their_decisions)
+    return GameReview(record, seat, evaluator, tuple(choices), tuple(deals), whole, their_decisions)
 
 
-def _choice(moment: Moment, agent: Agent, best: Cards, chance: float, cost: float) -> Choice:
-    position, played, asked = moment.position, moment.move, moment.ask(agent)
-    theirs = played if _key(position, asked) == _key(position, played) else asked
+def _choice(
+    moment: Moment, moves: Moves, agent: Agent, evaluator: Evaluator, best: Cards, cost: float
+) -> Choice:
+    position, played, asked = moment.position, moment.move, moves.cards[moves.choice_of(agent)[1]]
+    theirs = played if move_key(position, asked) == move_key(position, played) else asked
+    chance = evaluator.chances(moves)[move_key(position, played)]
     mistake = name_mistake(position, played, best) if cost >= MISTAKE else None
     return Choice(moment.deal, position, played, theirs, best, chance, cost, mistake)
 
 
-def _key(position: Position, move: Cards) -> Cards:
-    return move if position.discarding else (next(c for c in position.hand if c[0] == move[0][0]),)
-
-
-def _chances(position: Position) -> dict[Cards, float]:
-    found = defaultdict(list)
-    for guess in position.guesses:
-        for action, chance in move_chances(guess.view).items():
-            found[_key(position, as_given(position, guess, guess.view.cards_for(action)))].append(chance)
-    return {move: fmean(chances) for move, chances in found.items()}
-
-
-def _ends(record: AnyRecord, seat: int, latest: dict[int, float]) -> list[float]:
-    """The chance before the first deal and after each. A deal that stops early ends with what was known."""
+def _ends(record: AnyRecord, seat: int, evaluator: Evaluator, latest: dict[int, float]) -> list[float]:
+    """The value before the first deal and after each. A deal that stops early ends with what was known."""
     game = None if isinstance(record, EnteredGame) else record.replay()
     if isinstance(record, EnteredGame):
         board = record.board
@@ -196,11 +193,11 @@ def _ends(record: AnyRecord, seat: int, latest: dict[int, float]) -> list[float]
         after = {0: record.start_scores or (0, 0)} | {event.deal: event.scores for event in game.events}
         board = [*after.values()][: None if game.phase in ("deal", "over") else -1]
     ends = [
-        chance_before_deal(record.rules.target, at[seat], at[1 - seat], (record.first_dealer + n) % 2 == seat)
+        evaluator.before_deal(record.rules, at[seat], at[1 - seat], (record.first_dealer + n) % 2 == seat)
         for n, at in enumerate(board)
     ]
     if game and game.phase == "play":
         mover = int(game.core["to_play"])
-        chance = max(_chances(Position.of(game.view(mover))).values())
-        return [*ends, chance if mover == seat else 1 - chance]
+        value = max(evaluator.values(Moves(Position.of(game.view(mover)))).values())
+        return [*ends, value if mover == seat else evaluator.for_opponent(value)]
     return ends if len(ends) > len(record.deals) else [*ends, latest.get(len(record.deals), ends[-1])]

@@ -1,15 +1,12 @@
 """The decisions of a record, whole or entered, each as its player saw it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crib_agents.analysis.position import Guess, Position, in_order
-from crib_env.agent import Agent
+from crib_agents.analysis.position import Position, in_order
 from crib_env.cards import Cards
 from crib_env.entered import EnteredGame
 from crib_env.entered_deal import Scores
-from crib_env.game import Game
 from crib_env.record import AnyRecord
 
 
@@ -19,25 +16,6 @@ class Moment:
     seat: int
     position: Position
     move: Cards
-    game: Game | None = None  # just before the move, where every card is known
-
-    @property
-    def has_choice(self) -> bool:
-        """Whether there is more than one rank to choose from."""
-        guess = self.position.guesses[0]
-        return len({card[0] for card in as_given(self.position, guess, guess.view.legal)}) > 1
-
-    def ask(self, agent: Agent) -> Cards:
-        """The move that `agent` would make; where cards are guessed, the one that it makes most often."""
-        if self.game:
-            return self.game.ask(agent, self.seat)
-        moves = (as_given(self.position, guess, guess.view.ask(agent)) for guess in self.position.guesses)
-        return Counter(moves).most_common(1)[0][0]
-
-
-def as_given(position: Position, guess: Guess, cards: Cards) -> Cards:
-    """Cards of the guess's hand, by the names that the position has for them."""
-    return in_order(position.hand[guess.hand.index(card)] for card in cards)
 
 
 def moments_of(record: AnyRecord) -> Iterator[Moment]:
@@ -45,7 +23,7 @@ def moments_of(record: AnyRecord) -> Iterator[Moment]:
     if isinstance(record, EnteredGame):
         return (moment for n in range(len(record.deals)) for moment in _entered(record, n + 1))
     return (
-        Moment(len(game.deals), seat, Position.of(game.view(seat)), in_order(cards), game)
+        Moment(len(game.deals), seat, Position.of(game.view(seat)), in_order(cards))
         for game, seat, cards in record.decisions()
     )
 

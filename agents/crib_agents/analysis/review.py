@@ -3,16 +3,16 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from crib_agents.analysis.evaluator import Evaluator
 from crib_agents.analysis.game_review import GameReview, review_game
 from crib_agents.analysis.totals import Totals
-from crib_agents.players.specs import load
+from crib_agents.players.specs import opened
 from crib_env.agent import Agent
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError
@@ -28,6 +28,7 @@ _Found = tuple[Path | None, int, AnyRecord]  # a game, with its file and its num
 @dataclass(frozen=True, repr=False)
 class Review:
     games: tuple[GameReview, ...]  # the oldest first
+    evaluator: Evaluator
     skipped: tuple[str, ...] = ()  # why, for each file of a folder that could not be read to its end
 
     @cached_property
@@ -43,7 +44,12 @@ class Review:
 
     def to_json(self) -> dict[str, Any]:
         games = [game.to_json() for game in self.games]
-        return {"games": games, "totals": self.totals.to_json(), "skipped": self.skipped}
+        return {
+            **vars(self.evaluator),
+            "games": games,
+            "totals": self.totals.to_json(),
+            "skipped": self.skipped,
+        }
 
 
 def review(
@@ -52,27 +58,27 @@ def review(
     *,
     seat: int = 0,
     game: int | None = None,
+    against: str = "strong",
+    rank: str = "win",
     trust_pickle: bool = False,
     on_game: Callable[[GameReview], object] | None = None,
 ) -> Review:
     """What each decision of `seat` cost, beside the move of `agent`, with totals over the games.
 
     `games` is a file of records, a folder of such files, or games or records themselves. `game` picks one of
-    a file, counting from 1. `on_game` is called with each game's review as soon as it is made.
+    a file, counting from 1. Costs are in chance to win, or with `rank="points"` in game points, `against` a
+    "strong" or an "ordinary" opponent. `on_game` is called with each game's review as soon as it is made.
     """
     check_seat(seat, "The seat")
     if game is not None and not is_whole(game, 1, 10**12):
         raise CribError(f"game must be a whole number from 1 up, not {game!r:.40}.")
-    reviews, skipped = [], list[str]()
-    with ExitStack() as stack:
-        if not isinstance(agent, Agent):
-            agent = load(agent, trust_pickle=trust_pickle)
-            stack.callback(agent.close)
+    evaluator, reviews, skipped = Evaluator(against, rank), [], list[str]()
+    with opened(agent, trust_pickle=trust_pickle) as adviser:
         for file, number, record in _find(games, game, skipped):
-            reviews.append(replace(review_game(record, seat, agent), file=file, number=number))
+            reviews.append(replace(review_game(record, seat, adviser, evaluator), file=file, number=number))
             if on_game:
                 on_game(reviews[-1])
-    return Review(tuple(reviews), tuple(skipped))
+    return Review(tuple(reviews), evaluator, tuple(skipped))
 
 
 def played_at(path: Path) -> datetime:

@@ -7,11 +7,12 @@ import typer
 from crib_agents.analysis.advice import advise
 from crib_agents.analysis.position import read_position
 from crib_agents.cli.contest import TrustOption
+from crib_agents.cli.evaluator import AgainstOption
 from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
+from crib_agents.ui.advice_words import omissions, situation
 from crib_agents.ui.opponents import DEFAULT_AGENT, short_name
 from crib_agents.ui.terminal.advice import print_advice
 from crib_agents.ui.terminal.screen import Screen
-from crib_env.cards import spell
 from crib_env.errors import CribError
 
 
@@ -29,9 +30,7 @@ def command(
     discards: Annotated[
         str | None, typer.Option(metavar="CARDS", help="In the play: the two cards that you threw.")
     ] = None,
-    against: Annotated[
-        str, typer.Option(metavar="strong|ordinary", help="How well the opponent plays.")
-    ] = "strong",
+    against: AgainstOption = "strong",
     rank: Annotated[
         str | None,
         typer.Option(
@@ -71,16 +70,9 @@ def command(
     if as_json:
         print_json({"agent": agent, **advice.to_json()})
         return
-    role = "dealer" if position.dealer else "pone"
-    screen.say(f"{spell(position.hand)} as {role}, with {position.my_score} against {position.opp_score}.")
-    if position.played:
-        laid = ", ".join(f"{who} {spell([card])}" for who, card in position.played)
-        screen.say(f"Played: {laid}. The count is {advice.view.count}.")
+    for line in situation(advice):
+        screen.say(line)
     screen.say()
     print_advice(screen, advice, short_name(agent))
-    if position.cards_missing:
-        screen.say(
-            "Give both --starter and --discards for closer figures: these average over guesses at them."
-        )
-    if position.suits_missing:
-        screen.say("Suits were ignored where none was given, so those cards count no flush and no nobs.")
+    for line in omissions(advice, "--starter and --discards"):
+        screen.say(line)

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from crib_agents.analysis.evaluator import Evaluator
 from crib_agents.cli.contest import TrustOption
+from crib_agents.cli.evaluator import AgainstOption, RankOption
 from crib_agents.cli.options import OptionalSeedOption, RulesOption, parse_rules
 from crib_agents.ui.match import Match
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
@@ -49,15 +51,24 @@ def command(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="With --web: only print the address.")
     ] = False,
+    against: AgainstOption = "strong",
+    rank: RankOption = "win",
     trust_pickle: TrustOption = False,
 ) -> None:
     """Play against an agent. Every game is saved as it goes."""
     if not web and (host is not None or port is not None or no_browser):
         raise CribError("--host, --port and --no-browser are for the web table. Add --web.")
-    chosen_rules, screen = parse_rules(rules), Screen(colour=not no_color)
+    chosen_rules, evaluator, screen = (
+        parse_rules(rules),
+        Evaluator(against, rank),
+        Screen(colour=not no_color),
+    )
     opponent = None if agent is None else Opponent.load(agent, trust_pickle=trust_pickle)
     options = _to_repeat(web=web, host=host, port=port, no_browser=no_browser, count=count_own)
     options += _to_repeat(no_color=no_color, trust_pickle=trust_pickle)
+    options += _to_repeat(
+        against=against != Evaluator.against and against, rank=rank != Evaluator.rank and rank
+    )
     with ExitStack() as stack:
         if opponent:
             stack.callback(opponent.agent.close)
@@ -75,9 +86,9 @@ def command(
             from crib_agents.ui.web.server import serve  # the terminal need not wait for FastAPI
 
             open_browser = screen.interactive and not no_browser
-            serve(match, host, port, options, count_own=count_own, open_browser=open_browser)
+            serve(match, host, port, options, evaluator, count_own=count_own, open_browser=open_browser)
         else:
-            TerminalTable(match, screen, options, count_own=count_own).run()
+            TerminalTable(match, screen, options, evaluator, count_own=count_own).run()
 
 
 def _to_repeat(**given: str | int | None) -> list[str]:

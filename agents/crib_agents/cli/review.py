@@ -1,5 +1,6 @@
 """`crib review`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.review import review
 from crib_agents.cli.contest import TrustOption
+from crib_agents.cli.evaluator import AgainstOption, RankOption
 from crib_agents.cli.options import JsonOption, print_json
 from crib_agents.ui.opponents import DEFAULT_AGENT, short_name
 from crib_agents.ui.review_words import outcome
@@ -32,6 +34,8 @@ def command(
     agent: Annotated[
         str, typer.Option("--agent", metavar="AGENT", help="Whose moves to set beside them.")
     ] = DEFAULT_AGENT,
+    against: AgainstOption = "strong",
+    rank: RankOption = "win",
     trust_pickle: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -47,15 +51,17 @@ def command(
         print_game_line(screen, reviewed)
         told.append(reviewed)
 
+    run = partial(
+        review, path, agent, seat=seat, game=game, against=against, rank=rank, trust_pickle=trust_pickle
+    )
     if as_json:
-        found = review(path, agent, seat=seat, game=game, trust_pickle=trust_pickle)
-        return print_json({"agent": agent, "seat": seat, **found.to_json()})
+        return print_json({"agent": agent, "seat": seat, **run().to_json()})
     with screen.thinking():
-        found = review(path, agent, seat=seat, game=game, trust_pickle=trust_pickle, on_game=tell)
+        found = run(on_game=tell)
     for reason in found.skipped:
         screen.say((f"Left out: {''.join(filter(str.isprintable, reason))}", "yellow"))
     if path.is_dir() or len(found.games) > 1:
-        print_totals(screen, found.totals)
+        print_totals(screen, found.totals, found.evaluator)
 
 
 def _path(file: Path | None, everything: bool) -> Path:

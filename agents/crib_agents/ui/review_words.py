@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
+from crib_agents.analysis.evaluator import Evaluator
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.totals import Totals
+from crib_agents.ui.advice_words import LEVELS
 from crib_agents.ui.opponents import short_name
 from crib_agents.ui.speech import plural
 from crib_env.entered import EnteredGame
 from crib_env.record import AnyRecord
 from crib_env.replay import Result
 
-SUMS = "In each deal, what your play cost, what the opponent's gave you and luck add up to the change."
 TREND = {
     "falling": "The trend: your decisions cost less than they did.",
     "rising": "The trend: your decisions cost more than they did.",
@@ -24,20 +25,37 @@ class Verdict(NamedTuple):
     meaning: str
 
 
+def cost_note(evaluator: Evaluator) -> str:
+    return (
+        f"Cost is the {evaluator.unit} that a move gave up, beside the best move against "
+        f"{LEVELS[evaluator.against]} player."
+    )
+
+
+def sums_note(evaluator: Evaluator) -> str:
+    worth = "your chance to win" if evaluator.rank == "win" else "the game points that you could expect"
+    return (
+        f"Before and After are {worth}, as each deal began and ended. The change is what your play cost, "
+        "what the opponent's gave you, and luck."
+    )
+
+
 def verdicts(review: GameReview) -> list[Verdict]:
     """Skill and luck as means, since a game's sums can pass 100%: a chance given away can be won back."""
     yours, theirs, luck = review.means.values()
     mistakes = f"{plural(len(review.mistakes), 'mistake')} in {plural(len(review.choices), 'decision')}"
     unknown = ", and any play that was not entered" * isinstance(review.record, EnteredGame)
-    their_play = Verdict("Their play", f"{theirs:.1%}", "given up in an average decision.")
+    show, unit = review.evaluator.show, review.evaluator.unit.replace("chance", "of chance")
+    finer = int(review.evaluator.rank == "points")
+    their_play = Verdict("Their play", show(theirs, finer=finer), "given up in an average decision.")
     return [
         Verdict(
-            "Your play", f"{yours:.1%}", f"of chance to win given up in an average decision; {mistakes}."
+            "Your play", show(yours, finer=finer), f"{unit} given up in an average decision; {mistakes}."
         ),
         their_play
         if review.their_decisions
         else Verdict("Their play", "", "none of their decisions is known."),
-        Verdict("Luck", f"{luck:+z.1%}", f"for you in an average deal, from the cards{unknown}."),
+        Verdict("Luck", show(luck, "+"), f"for you in an average deal, from the cards{unknown}."),
     ]
 
 
@@ -54,10 +72,11 @@ def place_of(review: GameReview) -> str:
     return f"{name} game {review.number}".strip()
 
 
-def standing(totals: Totals) -> str:
+def standing(totals: Totals, evaluator: Evaluator) -> str:
     unfinished = totals.games - totals.won - totals.lost
     return (
         f"{plural(totals.games, 'game')}: {totals.won} won, {totals.lost} lost"
-        f"{f', {unfinished} unfinished' * bool(unfinished)}. Cost is the chance to win that a move gave up "
-        "against the best. A game's can pass 100%, since what is given away can be won back and given again."
+        f"{f', {unfinished} unfinished' * bool(unfinished)}. {cost_note(evaluator)}"
+    ) + " A game's can pass 100%: what is given away can be won back and given again." * (
+        evaluator.rank == "win"
     )

@@ -1,31 +1,34 @@
 """Advice as a table of text, within 80 columns."""
 
-from crib_agents.analysis.advice import Advice, Option
-from crib_agents.ui.terminal.screen import Screen
+from crib_agents.analysis.advice import Advice
+from crib_agents.ui.advice_words import Column, columns, sentences
+from crib_agents.ui.terminal.screen import WIDTH, Screen
+from crib_env.cards import spell
 
 
 def print_advice(screen: Screen, advice: Advice, agent: str, most: int | None = None) -> None:
-    """Every option, or the `most` best with the agent's choice and the highest mean."""
-    if advice.view.discarding:
-        crib = "+Crib" if advice.view.dealer else "-Crib"
-        header = f"{'Throw':<9}{'Keep':<16}{'Hand':>6}{'Range':>7}{crib:>7}{'Net':>7}"
-    else:
-        header = f"{'Play':<6}{'Count':>5}{'Pegs':>6}{'Reply':>7}{'Net':>7}"
-    screen.say((f"  {header}{'Win':>8}", "dim"))
-    for place, option in enumerate(advice.distinct):
-        if most is None or place < most or option.agent_choice or option is advice.richest:
-            mark, note = "*" if option.agent_choice else " ", "  highest mean" * (option is advice.richest)
-            row = f"{mark} {_figures(advice, option)}{option.net_mean:>z7.2f}{option.win_chance:>8.1%}"
-            screen.say((row, "bold" if place == 0 else ""), (note, "dim"))
-    screen.say((f"* {agent}'s choice", "dim"))
-    for sentence in advice.summary(agent):
-        screen.say(sentence)
+    """The move and why. Then every option, or the `most` best with the agent's and the highest mean."""
+    move, *rest = sentences(advice, agent)
+    screen.say((move, "bold"), " ", " ".join(rest))
+    always = advice.chosen.cards, advice.richest.cards
+    options = [
+        o for place, o in enumerate(advice.distinct) if most is None or place < most or o.cards in always
+    ]
+    discarding, figures = advice.view.discarding, columns(advice, brief=most is not None)
+    cards = [Column("Throw" if discarding else "Play", "", lambda option: spell(option.cards))]
+    cards += [Column("Keep", "", lambda option: spell(option.kept))] * discarding
 
+    def laid_out(column: Column) -> list[str]:
+        cells = [column.heading, *map(column.cell, options)]
+        return [(cell.ljust if column in cards else cell.rjust)(max(map(len, cells))) for cell in cells]
 
-def _figures(advice: Advice, option: Option) -> str:
-    cards, figures = advice.spell(option.cards), option.figures
-    if not advice.view.discarding:
-        return f"{cards:<6}{figures['count']:>5}{figures['points']:>6}{figures['reply_mean']:>7.2f}"
-    kept = advice.spell(option.kept)
-    spread = f"{figures['hand_min']}-{figures['hand_max']}"
-    return f"{cards:<9}{kept:<16}{figures['hand_mean']:>6.2f}{spread:>7}{figures['crib_mean']:>7.2f}"
+    rows = list(zip(*map(laid_out, cards + figures), strict=True))
+    gap = "  " if 2 + len("  ".join(rows[0])) <= WIDTH else " "
+    screen.say()
+    screen.say((f"  {gap.join(rows[0])}", "dim"))
+    for option, row in zip(options, rows[1:], strict=True):
+        mark = "*" if option.cards == advice.chosen.cards else " "
+        screen.say((f"{mark} {gap.join(row)}", "bold" if option.equal or option is options[0] else ""))
+    screen.say()
+    meanings = (f"{column.heading}: {column.meaning}." for column in figures)
+    screen.say((" ".join([*meanings, f"* is {agent}'s choice."]), "dim"))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from crib_agents.analysis.advice import advise
+from crib_agents.analysis.evaluator import Evaluator
 from crib_agents.analysis.game_review import review_game
 from crib_agents.ui import YOU
 from crib_agents.ui.calls import Call
@@ -29,9 +30,12 @@ _CLAIMS["zero"] = 0
 
 
 class TerminalTable:
-    def __init__(self, match: Match, screen: Screen, options: Sequence[str], *, count_own: bool) -> None:
+    def __init__(
+        self, match: Match, screen: Screen, options: Sequence[str], evaluator: Evaluator, *, count_own: bool
+    ) -> None:
         """`options` are those of the command that a resumed game would need again."""
         self.match, self.screen, self.options, self.count_own = match, screen, options, count_own
+        self.evaluator = evaluator
         self.narration = Narration(screen, match.opponent.name, match.game.rules.target)
         calls = match.calls
         self._told = max((i for i, call in enumerate(calls) if call.kind == "deal"), default=0)
@@ -123,12 +127,14 @@ class TerminalTable:
 
     def _hint(self, view: SeatView) -> None:
         with self.screen.thinking():
-            advice = advise(view, self.adviser.agent)
+            advice = advise(
+                view, self.adviser.agent, against=self.evaluator.against, rank=self.evaluator.hint_rank
+            )
         print_advice(self.screen, advice, self.adviser.name, most=4)
 
     def _review(self) -> None:
         with self.screen.thinking():
-            reviewed = review_game(self.match.record, YOU, self.adviser.agent)
+            reviewed = review_game(self.match.record, YOU, self.adviser.agent, self.evaluator)
         self.screen.heading("Review")
         print_review(self.screen, reviewed, self.adviser.name)
 

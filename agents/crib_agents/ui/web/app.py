@@ -6,12 +6,14 @@ from pathlib import Path
 from threading import Lock
 from typing import Annotated, Any
 
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
+from crib_agents.analysis.evaluator import Evaluator
 from crib_agents.ui.saves import MAX_GOAL
+from crib_agents.ui.web.advice import Question
 from crib_agents.ui.web.guard import Guard
 from crib_agents.ui.web.table import StalePageError, WebTable
 from crib_env.core.scoring import MAX_SHOW
@@ -32,6 +34,11 @@ class Move(Step):
 
 class Saved(BaseModel, extra="forbid"):
     key: str
+
+
+class EvaluatorChoice(BaseModel, extra="forbid"):
+    against: str
+    rank: str
 
 
 class NewMatch(BaseModel, extra="forbid"):
@@ -83,6 +90,17 @@ def make_app(table: WebTable, listening_on: str) -> FastAPI:
         with one_at_a_time:
             return table.hint()
 
+    @app.post("/api/evaluator")
+    def choose_evaluator(body: EvaluatorChoice) -> Any:
+        with one_at_a_time:
+            table.evaluator = Evaluator(body.against, body.rank)
+            return table.state()
+
+    @app.get("/api/advice")
+    def advice(asked: Annotated[Question, Depends()]) -> Any:
+        with one_at_a_time:
+            return table.advice(asked)
+
     @app.get("/api/claim")
     def claim(frame: int, points: Annotated[int, Query(ge=0, le=MAX_SHOW)]) -> Any:
         with one_at_a_time:
@@ -92,7 +110,7 @@ def make_app(table: WebTable, listening_on: str) -> FastAPI:
     def review(key: str | None = None) -> Any:
         with one_at_a_time:
             game = table.game_to_review(key)
-        return table.past.review(game)
+        return table.review(game)
 
     @app.get("/api/games")
     def games() -> Any:
@@ -100,7 +118,7 @@ def make_app(table: WebTable, listening_on: str) -> FastAPI:
 
     @app.get("/api/totals")
     def totals() -> Any:
-        return table.past.totals()
+        return table.past.totals(table.evaluator)
 
     @app.post("/api/resume")
     def go_back(body: Saved) -> Any:

@@ -8,14 +8,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from crib_agents.analysis.evaluator import Evaluator
 from crib_agents.analysis.game_review import MISTAKE, GameReview, review_game
 from crib_agents.analysis.review import played_at
 from crib_agents.analysis.totals import Totals
 from crib_agents.ui import YOU
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
 from crib_agents.ui.resume import Sitting
-from crib_agents.ui.review_words import SUMS, TREND, outcome, standing, verdicts
+from crib_agents.ui.review_words import TREND, cost_note, outcome, standing, sums_note, verdicts
 from crib_agents.ui.saves import newest_first, say_date
+from crib_agents.ui.web.advice import Question
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError
 from crib_env.record import AnyRecord, read_any, result_of
@@ -75,10 +77,11 @@ class PastGames:
             raise CribError("That game is no longer among those saved.")
         return game
 
-    def review(self, game: PastGame) -> dict[str, Any]:
+    def review(self, game: PastGame, evaluator: Evaluator, rules: str | None) -> dict[str, Any]:
+        """With the name of its `rules` in the menu, each decision comes with the question for its advice."""
         if not game.can_review:
             raise CribError("The review comes when the game is over.")
-        reviewed = self._reviewed(game.record)
+        reviewed = self._reviewed(game.record, evaluator)
         return {
             **reviewed.to_json(),
             "game": game.number,
@@ -86,21 +89,29 @@ class PastGames:
             "agent": self._adviser.name,
             "mistake": MISTAKE,
             "verdicts": [verdict._asdict() for verdict in verdicts(reviewed)],
-            "sums": SUMS,
+            "rank": evaluator.rank,
+            "cost_note": cost_note(evaluator),
+            "sums": sums_note(evaluator),
+            "questions": rules and [Question.of(c.position, rules, evaluator) for c in reviewed.choices],
         }
 
-    def totals(self) -> dict[str, Any]:
+    def totals(self, evaluator: Evaluator) -> dict[str, Any]:
         """Over the latest games."""
         latest = list(islice((game for game in self._games() if game.can_review), MOST_TOTALLED))
-        totals = Totals.of([self._reviewed(game.record) for game in reversed(latest)])
-        return {**totals.to_json(), "standing": standing(totals), "trend_words": TREND[totals.direction]}
+        totals = Totals.of([self._reviewed(game.record, evaluator) for game in reversed(latest)])
+        return {
+            **totals.to_json(),
+            "rank": evaluator.rank,
+            "standing": standing(totals, evaluator),
+            "trend_words": TREND[totals.direction],
+        }
 
     @cached_property
     def _adviser(self) -> Opponent:
         return Opponent.load(DEFAULT_AGENT)
 
-    def _review(self, record: AnyRecord) -> GameReview:
-        return review_game(record, YOU, self._adviser.agent)
+    def _review(self, record: AnyRecord, evaluator: Evaluator) -> GameReview:
+        return review_game(record, YOU, self._adviser.agent, evaluator)
 
     def _games(self) -> Iterator[PastGame]:
         files = (path for folder in self._folders for path in newest_first(folder))

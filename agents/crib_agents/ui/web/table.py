@@ -4,25 +4,25 @@ import hashlib
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import groupby
 from typing import Any
 
 from crib_agents.analysis.advice import advise
-from crib_agents.ui.calls import Call, skunk_lines
+from crib_agents.analysis.evaluator import Evaluator
+from crib_agents.ui.calls import skunk_lines
 from crib_agents.ui.match import Match, is_finished
 from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
 from crib_agents.ui.resume import Sitting, command_to_resume, resume
 from crib_agents.ui.saves import SaveFile, games_folder
 from crib_agents.ui.speech import judge_claim
+from crib_agents.ui.web.advice import Question, advice_json
 from crib_agents.ui.web.frames import frames_of, turn_frame
 from crib_agents.ui.web.graph import chance_line
 from crib_agents.ui.web.past import PastGame, PastGames
 from crib_env.errors import CribError, unknown
 from crib_env.game import Game
-from crib_env.rules import PRESETS
+from crib_env.rules import PRESETS, Rules
 
 GIVEN = "given"  # stands in the menus for an agent or rules that only the command line can name
-POINTS_A_DEAL = 6  # on the graph: a discard, four cards and the show
 
 
 class StalePageError(CribError):
@@ -30,9 +30,17 @@ class StalePageError(CribError):
 
 
 class WebTable:
-    def __init__(self, match: Match, options: Sequence[str] = ("--web",), *, count_own: bool = False) -> None:
+    def __init__(
+        self,
+        match: Match,
+        options: Sequence[str] = ("--web",),
+        evaluator: Evaluator | None = None,
+        *,
+        count_own: bool = False,
+    ) -> None:
         """`options` are those of the command that a resumed game would need again."""
         self._options, self._count_own = options, count_own
+        self.evaluator = evaluator or Evaluator()
         self._folder = match.file.path.parent
         self.past = PastGames([self._folder, games_folder()])
         opponent = match.opponent
@@ -64,7 +72,8 @@ class WebTable:
             "under_way": match.file.written and not is_finished(match.games, match.goal),
             "notes": match.notes,
             "to_resume": command_to_resume(match, self._options),
-            "chances": self._graph(calls),
+            "chances": chance_line(match, calls, self.evaluator),
+            "evaluator": vars(self.evaluator),
             "save_problem": match.save_problem,
             "count_own": self._count_own,
             "menu": self._menu(),
@@ -84,10 +93,8 @@ class WebTable:
 
     def new_match(self, opponent: str, rules: str, goal: int | None) -> None:
         """The names are only ever looked up in the menus. The old match stays saved."""
-        if rules not in self._rules:
-            raise unknown("rules", rules, self._rules)
         file = SaveFile.dated(self._folder)
-        match = Match.new(self._opponent(opponent), Game(self._rules[rules]), goal, file)
+        match = Match.new(self._opponent(opponent), Game(self._rules_named(rules)), goal, file)
         match.save_if_possible()
         self._sit_down(match)
 
@@ -105,13 +112,18 @@ class WebTable:
         if view is None:
             raise CribError("Hints are for when you have cards to choose from.")
         adviser = self._opponent(DEFAULT_AGENT)
-        advice = advise(view, adviser.agent)
-        return {
-            "step": self._step,
-            "agent": adviser.name,
-            "summary": advice.summary(adviser.name),
-            "options": [asdict(option) for option in advice.options],
-        }
+        advice = advise(view, adviser.agent, against=self.evaluator.against, rank=self.evaluator.hint_rank)
+        return {"step": self._step, **advice_json(advice, adviser.name, brief=True)}
+
+    def advice(self, asked: Question) -> dict[str, Any]:
+        """For any position, whatever is on the table."""
+        adviser, position = self._opponent(DEFAULT_AGENT), asked.position(self._rules_named(asked.rules))
+        advice = advise(position, adviser.agent, against=asked.against, rank=asked.rank)
+        return advice_json(advice, adviser.name, brief=False)
+
+    def review(self, game: PastGame) -> dict[str, Any]:
+        rules = next((name for name, rules in self._rules.items() if rules == game.record.rules), None)
+        return self.past.review(game, self.evaluator, rules)
 
     def claim(self, frame: int, points: int) -> dict[str, str]:
         """Judge the person's own count of the hand in a frame."""
@@ -155,6 +167,11 @@ class WebTable:
                 "The opponent failed to move. The terminal that runs the table says why."
             ) from None
 
+    def _rules_named(self, name: str) -> Rules:
+        if name not in self._rules:
+            raise unknown("rules", name, self._rules)
+        return self._rules[name]
+
     def _opponent(self, name: str) -> Opponent:
         if name not in self._opponents:
             if name not in BUILT_IN:
@@ -174,15 +191,6 @@ class WebTable:
                 "goal": match.goal,
             },
         }
-
-    def _graph(self, calls: list[Call]) -> list[dict[str, float]]:
-        """The chance to win, with each point's frame, and its place along the deals."""
-        line = chance_line(self.match.record, calls)
-        return [
-            {"frame": index, "x": deal and deal - 1 + min(n / POINTS_A_DEAL, 1), "chance": line[index]}
-            for deal, indices in groupby(line, lambda index: calls[index].deal)
-            for n, index in enumerate(indices, 1)
-        ]
 
 
 def _digest(*parts: object) -> str:

@@ -1,6 +1,6 @@
 // The dialogs for a new game and for options.
 
-import { $, html } from "./dom.js";
+import { $, choicesOf, fillSelect } from "./dom.js";
 import { options, saveOptions } from "./memory.js";
 
 const LEVELS = {
@@ -11,11 +11,6 @@ const LEVELS = {
   "champion+search": "the strongest",
 };
 const GOALS = [3, 5, 7];
-
-function fillSelect(select, entries, chosen) {
-  select.replaceChildren(...entries.map(([value, text]) => html("option", { value }, text)));
-  select.value = chosen ?? "";
-}
 
 function describe({ target, three_for_last, game_points: [win, skunk, double] }) {
   const three = three_for_last ? ", with three for last" : "";
@@ -30,13 +25,12 @@ export function askNewGame({ menu, under_way, standing }, start) {
     key,
     LEVELS[key] ? `${name}: ${LEVELS[key]}` : name,
   ]);
-  const presets = Object.keys(menu.rules).map((key) => [key, key[0].toUpperCase() + key.slice(1)]);
   const goals = [...new Set([...GOALS, menu.chosen.goal ?? GOALS[0]])].map((n) => [
     n,
     `A match to ${n} game points`,
   ]);
   fillSelect(opponent, opponents, menu.chosen.opponent);
-  fillSelect(rules, presets, menu.chosen.rules);
+  fillSelect(rules, choicesOf(menu.rules), menu.chosen.rules);
   fillSelect(goal, [["", "Game by game"], ...goals], menu.chosen.goal);
   rules.onchange = () => ($("rules-note").textContent = describe(menu.rules[rules.value]));
   rules.onchange();
@@ -49,11 +43,14 @@ export function askNewGame({ menu, under_way, standing }, start) {
   $("new-game").showModal();
 }
 
-export function askOptions() {
+/** The server holds what moves are judged by: a change to `evaluator` is handed to `setEvaluator`. */
+export function askOptions(evaluator, setEvaluator) {
   const form = $("options").querySelector("form");
-  const { pace, countOwn } = form.elements;
+  const { pace, countOwn, against, rank } = form.elements;
   [pace.value, countOwn.checked] = [options.pace, options.countOwn];
-  form.onchange = () => {
+  [against.value, rank.value] = [evaluator.against, evaluator.rank];
+  form.onchange = ({ target }) => {
+    if (target.name in evaluator) return setEvaluator({ against: against.value, rank: rank.value });
     Object.assign(options, { pace: Number(pace.value), countOwn: countOwn.checked });
     saveOptions();
   };

@@ -21,6 +21,14 @@ export const svg = (tag, attributes = {}, ...children) =>
 export const overDialogs = (element) =>
   ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).appendChild(element);
 
+export function fillSelect(select, entries, chosen) {
+  select.replaceChildren(...entries.map(([value, text]) => html("option", { value }, text)));
+  select.value = chosen ?? "";
+}
+
+/** An object's keys, each with its name to show. */
+export const choicesOf = (object) => Object.keys(object).map((key) => [key, key[0].toUpperCase() + key.slice(1)]);
+
 export function table(headings, rows) {
   const head = html(
     "thead",
@@ -43,5 +51,12 @@ export const row = (attributes, cells) =>
 
 export const percent = (chance) => `${(100 * chance).toFixed(1)}%`;
 
-export const signed = (change) =>
-  (Math.abs(change) < 0.0005 ? "" : change > 0 ? "+" : "−") + percent(Math.abs(change));
+/** How to write a review's values, which are chances or game points, and the changes in them. */
+export function scale(rank) {
+  const plain = rank === "points" ? (points) => points.toFixed(2) : percent;
+  const signed = (change, plus = "+") => {
+    const size = plain(Math.abs(change));
+    return size === plain(0) ? size : (change > 0 ? plus : "−") + size;
+  };
+  return { value: (value) => signed(value, ""), signed };
+}

@@ -1,6 +1,6 @@
 // The player's chance to win, deal by deal.
 
-import { $, svg } from "./dom.js";
+import { $, percent, svg } from "./dom.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [30, 294, 7, 102];
 
@@ -32,5 +32,5 @@ export function drawGraph(points) {
     svg("polyline", { points: line }),
     svg("circle", { cx: x(last.x), cy: y(last.chance), r: 3.5 }),
   );
-  $("chance-now").textContent = `${Math.round(100 * last.chance)}%`;
+  $("chance-now").textContent = percent(last.chance);
 }

@@ -5,6 +5,7 @@ import { notify, offer, pressed, settled, taken } from "./controls.js";
 import { askNewGame, askOptions } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { drawCall, drawCards, drawScores } from "./felt.js";
+import { drawGraph } from "./graph.js";
 import "./keyboard.js";
 import { bookmark, options, wait } from "./memory.js";
 import { showGames } from "./past.js";
@@ -118,7 +119,16 @@ function offerNext(state, prompt) {
   }
 }
 
+async function setEvaluator(evaluator) {
+  const state = await post("evaluator", evaluator).catch((error) => notify(error.message));
+  if (!state) return;
+  if (state.step !== current.step) return load();
+  Object.assign(current, { evaluator, chances: state.chances });
+  drawGraph(state.chances.filter((point) => point.frame <= (shown?.id ?? Infinity)));
+  if (document.querySelector("#hand .advised")) $("ask-hint").click();
+}
+
 $("open-new").addEventListener("click", newGame);
 $("open-games").addEventListener("click", () => showGames((key) => send("resume", { key })));
-$("open-options").addEventListener("click", askOptions);
+$("open-options").addEventListener("click", () => current && askOptions(current.evaluator, setEvaluator));
 load();

@@ -2,20 +2,20 @@
 
 import { get } from "./api.js";
 import { notify } from "./controls.js";
-import { $, html, percent, row, table } from "./dom.js";
+import { $, html, row, scale, table } from "./dom.js";
 import { decision, showReview } from "./review.js";
 
-const tallies = (list) =>
+const tallies = (list, { value }) =>
   table(
     ["", "Mistakes", "Cost a move", "Cost a game"],
     list.map(({ name, mistakes, decisions, cost_a_decision, cost_a_game }) =>
-      row({}, [name, `${mistakes} of ${decisions}`, percent(cost_a_decision), percent(cost_a_game)]),
+      row({}, [name, `${mistakes} of ${decisions}`, value(cost_a_decision), value(cost_a_game)]),
     ),
   );
 
-const recurring = ({ name, mistakes, cost_a_game, worst }) => [
-  html("p", {}, html("b", {}, name), `: ${mistakes} times, ${percent(cost_a_game)} a game. The worst:`),
-  html("ol", { class: "decisions" }, decision(worst)),
+const recurring = ({ name, mistakes, cost_a_game, worst }, rank) => [
+  html("p", {}, html("b", {}, name), `: ${mistakes} times, ${scale(rank).value(cost_a_game)} a game. The worst:`),
+  html("ol", { class: "decisions" }, decision(worst, rank)),
 ];
 
 async function showTotals() {
@@ -27,12 +27,12 @@ async function showTotals() {
       "div",
       {},
       html("p", { class: "note" }, totals.standing),
-      tallies([...totals.parts, totals.whole]),
+      tallies([...totals.parts, totals.whole], scale(totals.rank)),
       html("h3", {}, "From the oldest to the latest"),
-      tallies(totals.trend),
+      tallies(totals.trend, scale(totals.rank)),
       html("p", { class: "note" }, totals.trend_words),
       totals.recurring.length > 0 && html("h3", {}, "Mistakes that recur"),
-      totals.recurring.map(recurring),
+      totals.recurring.map((kind) => recurring(kind, totals.rank)),
     ),
   );
 }

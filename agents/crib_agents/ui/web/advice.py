@@ -1,0 +1,68 @@
+"""Advice as the pages ask for it and show it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from crib_agents.analysis.advice import Advice
+from crib_agents.analysis.evaluator import Evaluator
+from crib_agents.analysis.position import Position, read_position
+from crib_agents.ui.advice_words import columns, omissions, sentences, situation
+from crib_env.cards import scan_cards, spell
+from crib_env.rules import Rules
+
+
+@dataclass(frozen=True)
+class Question:
+    """The fields of the page on which a position is set up."""
+
+    cards: str
+    dealer: bool = False  # unless the score has a star
+    score: str = "0-0"
+    played: str | None = None
+    starter: str | None = None
+    discards: str | None = None
+    rules: str = "standard"  # a name in the menu
+    against: str = "strong"
+    rank: str | None = None
+
+    @classmethod
+    def of(cls, position: Position, rules: str, evaluator: Evaluator) -> "Question":
+        return cls(
+            spell(position.hand),
+            position.dealer,
+            f"{position.my_score}-{position.opp_score}",
+            ", ".join(f"{who} {spell([card])}" for who, card in position.played) or None,
+            position.starter and spell([position.starter]),
+            spell(position.discards) or None,
+            rules,
+            evaluator.against,
+            evaluator.hint_rank,
+        )
+
+    def position(self, rules: Rules) -> Position:
+        """Four cards or fewer are in the play, even if none has been laid."""
+        leading = self.played is None and len(scan_cards(self.cards, None, "the hand")) <= 4
+        return read_position(
+            self.cards,
+            dealer=None if "*" in self.score else self.dealer,
+            score=self.score,
+            played="" if leading else self.played,
+            starter=self.starter,
+            discards=self.discards,
+            rules=rules,
+        )
+
+
+def advice_json(advice: Advice, agent: str, *, brief: bool) -> dict[str, Any]:
+    shown = columns(advice, brief=brief)
+    return {
+        "agent": agent,
+        "dealer": advice.view.dealer,
+        "discarding": advice.view.discarding,
+        "situation": [*situation(advice), *omissions(advice, "the starter and your discards")],
+        "summary": sentences(advice, agent),
+        "columns": [{"heading": c.heading, "meaning": c.meaning, "extra": c.extra} for c in shown],
+        "options": [
+            {**asdict(option), "cells": [c.cell(option) for c in shown]} for option in advice.distinct
+        ],
+    }

@@ -1,0 +1,69 @@
+// Any position, set up for advice. The address holds it, so that it can be kept or reloaded.
+
+import { adviceParts } from "./advice.js";
+import { get } from "./api.js";
+import { $, choicesOf, fillSelect, html } from "./dom.js";
+
+const RANKS = "A 2 3 4 5 6 7 8 9 10 J Q K X".split(" ");
+const SUITS = { "♣": "black", "♦": "red", "♥": "red", "♠": "black" };
+
+const form = $("position");
+let filling; // the field that tapped cards go to
+let asked = 0;
+
+function fill(field) {
+  filling?.classList.remove("filling");
+  (filling = field).classList.add("filling");
+}
+
+const key = (label, kind, edit) =>
+  html("button", { type: "button", class: kind, click: () => (filling.value = edit(filling.value.trim())) }, label);
+
+function layOutPicker() {
+  $("picker").append(
+    ...RANKS.map((rank) => key(rank, "black", (text) => `${text} ${rank}`.trim())),
+    ...Object.entries(SUITS).map(([suit, colour]) =>
+      key(`${suit}\ufe0e`, colour, (text) => text && text.replace(/[♣♦♥♠CDHS]?$/i, suit)),
+    ),
+    key("Take back", "erase", (text) => text.replace(/\s*\S+$/, "")),
+  );
+  for (const field of form.querySelectorAll("[data-cards]")) field.addEventListener("focus", () => fill(field));
+  fill(form.elements.cards);
+}
+
+async function advise() {
+  const query = [...new FormData(form)].filter(([, value]) => value.trim());
+  history.replaceState(null, "", `?${new URLSearchParams(query)}`);
+  const turn = ++asked;
+  const answer = await get("advice", query).catch((error) => error);
+  if (turn !== asked) return;
+  if (answer instanceof Error) {
+    $("advice").replaceChildren(html("p", { class: "warning", role: "alert" }, answer.message));
+  } else {
+    form.elements.dealer.value = answer.dealer; // a star in the score settles it
+    $("advice").replaceChildren(html("p", { class: "note" }, answer.situation.join(" ")), ...adviceParts(answer));
+  }
+  if ($("advice").offsetTop > form.offsetTop) $("advice").scrollIntoView(); // it lies under the form
+}
+
+async function start() {
+  layOutPicker();
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    advise();
+  });
+  $("clear").addEventListener("click", () => {
+    for (const field of form.querySelectorAll("input")) field.value = "";
+    fill(form.elements.cards);
+  });
+  const { menu, evaluator } = await get("table");
+  fillSelect(form.elements.rules, choicesOf(menu.rules), menu.chosen.rules);
+  const atTheTable = { against: evaluator.against, rank: evaluator.rank.replace("win", "") };
+  const given = location.search ? new URLSearchParams(location.search) : Object.entries(atTheTable);
+  for (const [name, value] of given) {
+    if (form.elements.namedItem(name)) form.elements.namedItem(name).value = value;
+  }
+  if (new URLSearchParams(location.search).has("cards")) advise();
+}
+
+start().catch((error) => $("advice").replaceChildren(error.message));
