@@ -16,6 +16,8 @@ from crib_env.errors import CribError
 from crib_env.files import PARTIAL, WriteError, is_stream
 from crib_env.record import read_game
 
+CHART_TITLE = "cribbage-rl chart"  # in the metadata of each
+_MOST_CHART = 10**7  # bytes
 _PEEK = 4096  # bytes at either end of a file, by which its kind is known
 
 
@@ -38,11 +40,17 @@ def _is_records(path: Path) -> bool:
     return False
 
 
+def _is_chart(path: Path) -> bool:
+    with path.open("rb") as file:
+        return CHART_TITLE.encode() in file.read(_MOST_CHART)
+
+
 # By option: what it writes, and how to tell an earlier file of that kind.
 KINDS: Mapping[str, tuple[str, Callable[[Path], bool]]] = {
     "--html": ("an earlier HTML report", _is_page),
     "--csv": ("an earlier CSV report", _is_spreadsheet),
     "--record": ("a file of game records", _is_records),
+    "--plot": ("an earlier chart", _is_chart),
 }
 
 
