@@ -1,4 +1,4 @@
-"""What a second rank adds to `quick`, beside what a second process adds that shares nothing."""
+"""What a second rank adds to PPO at its default sizes, beside a second process that shares nothing."""
 
 import os
 import sys
@@ -14,8 +14,7 @@ import torch.distributed as dist
 
 from benchmarks.figure import Figure, compared, in_turns
 from crib_agents import load
-from crib_agents.training.config import Config
-from crib_agents.training.configfile import read_config
+from crib_agents.training.config import Config, LeagueConfig
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.learner import Learner
 
@@ -36,7 +35,7 @@ def _rates(rank: int, store: str) -> list[tuple[float, ...]]:
     torch.set_num_threads(1)
     patience = timedelta(minutes=5)  # for the other to compile
     dist.init_process_group("gloo", store=dist.FileStore(store, 2), rank=rank, world_size=2, timeout=patience)
-    config, group = read_config(Config, "quick"), ProcessGroup(rank, 2)
+    config, group = Config(league=LeagueConfig(both_seats=True)), ProcessGroup(rank, 2)
     alone, joined = (
         Learner(config, {"heuristic": load("heuristic")}, ranks, torch.device("cpu"))
         for ranks in (ProcessGroup(), group)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.figure import Figure, compared, in_turns, rate
-from benchmarks.releases import FIRST, both_releases
+from benchmarks.releases import CHECKOUT, FIRST, first_release, running
 from benchmarks.workloads import crib
 from crib_env import Game, GameRecord, write_records
 
@@ -23,8 +23,11 @@ def measure() -> Iterator[Figure]:
         yield compared(f"crib review --game {GAMES}", last, "ms", first, "--game 1", at_most=1.5)
 
         write_records(path, map(_random_game, range(GAMES)))
-        with both_releases("replay", str(path)) as releases:
-            now, before = in_turns(*releases)
+        with (
+            running(first_release(), "replay", str(path)) as old,
+            running(CHECKOUT, "replay", str(path)) as new,
+        ):
+            now, before = in_turns(new, old)
         yield compared("crib replay --json", now, "games/s", before, FIRST, at_least=10)
 
 

@@ -1,4 +1,4 @@
-"""One workload under this checkout and under the first release, each in a process of its own."""
+"""Running a workload under this checkout or under the first release, in a process of its own."""
 
 import os
 import subprocess
@@ -15,19 +15,9 @@ from benchmarks.figure import SkippedError
 FIRST = "998d68f"
 CHECKOUT = Path(__file__).resolve().parents[1]
 
-Measure = Callable[[], float]
 
-
-@contextmanager
-def both_releases(*workload: str) -> Iterator[tuple[Measure, Measure]]:
-    """`workload` is a name in workloads.py, and its arguments. A call runs one round, and gives its rate."""
-    first = _first_release()
-    with _running(CHECKOUT, workload) as now, _running(first, workload) as before:
-        yield now, before
-
-
-def _first_release() -> Path:
-    """It is kept, since that release compiles everything again at each new path."""
+def first_release() -> Path:
+    """Its source, unpacked from the history. It is kept, since it compiles again at each new path."""
     tree = user_cache_path("cribbage-rl") / f"release-{FIRST}"
     if not tree.is_dir():
         tree.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +38,8 @@ def _first_release() -> Path:
 
 
 @contextmanager
-def _running(tree: Path, workload: tuple[str, ...]) -> Iterator[Measure]:
+def running(tree: Path, *workload: str) -> Iterator[Callable[[], float]]:
+    """`workload` is a name in workloads.py, and its arguments. A call runs one round, and gives its rate."""
     command = [sys.executable, "-P", str(Path(__file__).with_name("workloads.py")), *workload]
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tree), str(tree / "agents")])}
     with subprocess.Popen(

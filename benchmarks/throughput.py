@@ -1,16 +1,24 @@
-"""Decisions that `quick` trains on in a processor second, beside the first release."""
+"""Decisions that PPO trains on in a processor second, beside the first release.
+
+Both run that release's `quick`, so that the network and the signal are the same. Today's also learns from
+both seats of self-play, which that release could not.
+"""
 
 from collections.abc import Iterator
 
 import torch
 
 from benchmarks.figure import Figure, compared, in_turns
-from benchmarks.releases import FIRST, both_releases
+from benchmarks.releases import CHECKOUT, FIRST, first_release, running
 from crib_agents.training.actor_critic import pick_precision
 
 
 def measure() -> Iterator[Figure]:
-    with both_releases("train") as releases:
-        now, before = in_turns(*releases, rounds=7)
+    workload = "train", str(first_release() / "configs" / "quick.yaml")
+    with (
+        running(first_release(), *workload) as old,
+        running(CHECKOUT, *workload, "league.both_seats=true") as new,
+    ):
+        now, before = in_turns(new, old, rounds=7)
     precision = str(pick_precision("auto", torch.device("cpu"))).removeprefix("torch.")
-    yield compared(f"training quick, in {precision}", now, "decisions/s", before, FIRST, at_least=2)
+    yield compared(f"PPO in {precision}", now, "decisions/s", before, FIRST, at_least=2)

@@ -46,20 +46,19 @@ def replay(rounds: Rounds, path: str) -> None:
         rounds.finish(len(json.loads(crib("replay", path, "--json"))["games"]))
 
 
-def train(rounds: Rounds) -> None:
-    """The release's own `quick`, with no evaluation."""
+def train(rounds: Rounds, name: str, *changes: str) -> None:
+    """It is stopped long before its one evaluation."""
     from crib_agents.training import run
     from crib_agents.training.config import Config
     from crib_agents.training.configfile import read_config
 
-    config = read_config(Config, "quick", ["evaluation={times: 1}", "checkpoint_seconds=1000"])
-    seen = [0]
+    config = read_config(
+        Config, name, [*changes, "steps=1e9", "evaluation.times=1", "checkpoint_seconds=1000"]
+    )
 
     def watch(steps: int, *_: object) -> None:
-        seen.extend([steps] if steps else [])
-        if len(seen) > UPDATES_A_ROUND:
-            rounds.finish(steps - seen[0])
-            seen[:] = [steps]
+        if steps and steps % (UPDATES_A_ROUND * config.rollout) == 0:
+            rounds.finish(UPDATES_A_ROUND * config.rollout)
 
     with TemporaryDirectory() as out:
         run.train(config, Path(out), watch=watch)

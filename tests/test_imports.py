@@ -11,7 +11,6 @@ LAYERS = [
     ("crib_agents.ui",),
     ("crib_agents",),
     ("crib_agents.analysis",),
-    ("crib_agents.sweeps",),
     ("crib_agents.training",),
     ("crib_agents.arena",),
     ("crib_agents.players",),
