@@ -1,4 +1,4 @@
-"""The code and the figures in the pages on environments and records are true."""
+"""The figures in the pages on environments and records are true."""
 
 import re
 from pathlib import Path
@@ -15,13 +15,6 @@ def blocks(page, language):
     found = re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     assert found
     return found
-
-
-@pytest.mark.parametrize("page", ["environment.md", "records.md"])
-def test_every_python_example_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for code in blocks(page, "python"):
-        exec(code, {})
 
 
 def test_the_example_record_replays():

@@ -50,7 +50,7 @@ def test_probabilities_are_drawn_from_and_the_highest_logit_is_played():
         assert agent.act(views, keys).mean() == share and agent.sample(views, keys).mean() == 0.75
 
 
-@pytest.mark.parametrize("name", ["random", "greedy", "heuristic"])
+@pytest.mark.parametrize("name", ["random", "greedy", "heuristic", "champion-1"])
 def test_an_agents_probabilities_are_how_often_it_samples_each_move(name):
     agent, (observations, masks) = load(name), positions()
     chances = agent.probabilities(observations)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numba
@@ -19,7 +20,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import crib_agents
 from crib_agents import load, wrap
+from crib_agents.training import evaluator
+from crib_agents.training.config import Config
 from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.learner import CURVES, seed_for
+from crib_agents.training.tally import EpisodeTally
 from crib_agents.training.timing import Stopwatch, read_seconds
 from crib_env import CribError
 
@@ -146,3 +151,37 @@ def test_processor_seconds_leave_out_compiling():
         while time.process_time() < compiled + 0.02:
             pass
     assert 0.02 <= stopwatch.seconds < 0.02 + (compiled - began) / 2
+
+
+def test_the_curves_hold_episodes_the_league_and_on_request_the_loss_to_the_equilibrium(monkeypatch):
+    measured = partial(crib_agents.equilibrium_loss, ranks="A5TJ")
+    monkeypatch.setenv("CRIB_CACHE", "cache")
+    monkeypatch.setattr(evaluator, "equilibrium_loss", measured)
+    agent = train("run", {"evaluation.equilibrium_deals": 50, "steps": 512, "evaluation.times": 1})
+    drawn, seed = curves("run"), seed_for(Config(), CURVES)
+    assert list(drawn["equilibrium/loss"]) == [0, 512] and set(drawn["league/size"].values()) == {1}
+    assert drawn["equilibrium/loss"][512] == pytest.approx(measured(agent, 50, seed).value)
+    assert all(1 <= length <= 4 for length in drawn["rollout/ep_len_mean"].values())  # a discard, three cards
+    assert drawn["rollout/ep_len_mean"].keys() == drawn["rollout/ep_rew_mean"].keys() >= {256, 512}
+
+
+def test_a_tally_spans_updates_and_leaves_out_episodes_that_it_joined_late():
+    tally = EpisodeTally(2)
+    tally.skip_running()
+    for rewards, ended in [([9, 9], [True, False]), ([1, 9], [False, True])]:
+        tally.add(np.array(rewards), np.ones(2, bool), np.array(ended))
+        assert tally.take() == {}
+    tally.add(np.array([2, 5]), np.array([True, False]), np.ones(2, bool))
+    assert tally.take() == {"rollout/ep_rew_mean": 4, "rollout/ep_len_mean": 1}
+
+
+def test_a_run_of_both_seats_resumes_exactly():
+    both = {
+        "league.both_seats": True,
+        "opponents": {"self": 1},
+        "env.reward": "luck_free",
+        "signal.kind": "sampled",
+    }
+    with pytest.raises(KeyboardInterrupt):
+        train("run", both, progress=lambda steps, *_: steps and signal.raise_signal(signal.SIGINT))
+    assert train("run", both, resume=True).policy.to_bytes() == train("whole", both).policy.to_bytes()

@@ -8,8 +8,9 @@ import numpy as np
 from crib_agents.arena.kernels import games as kernels
 from crib_agents.arena.kernels import luck
 from crib_agents.arena.usual import UsualDeals, usual_sample
-from crib_agents.players.failure import MoveError, describe
+from crib_agents.players.failure import MoveError
 from crib_agents.players.protocol import requests_for
+from crib_agents.policy.failure import describe
 from crib_env.agent import Agent, checked_actions
 from crib_env.core.engine import OVER
 from crib_env.core.jit import Array

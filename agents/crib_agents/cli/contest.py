@@ -18,7 +18,11 @@ PrecisionOption = Annotated[
 HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a web page with plots.")]
 CsvOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a spreadsheet, one row a match.")]
 TrustOption = Annotated[
-    bool, typer.Option("--trust-pickle", help="Open sb3-contrib .zip files, which can run any code.")
+    bool,
+    typer.Option(
+        "--trust-pickle",
+        help="Open files that can run any code: an sb3-contrib .zip, or a policy that names a class.",
+    ),
 ]
 TimeoutOption = Annotated[
     float,

@@ -15,9 +15,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
-from crib_agents.players.failure import MoveError, describe
+from crib_agents.players.failure import MoveError
+from crib_agents.policy.failure import describe
 from crib_env.agent import Agent
 from crib_env.cards import CardsLike
 from crib_env.core.jit import Array
@@ -25,26 +27,32 @@ from crib_env.errors import CribError, IllegalMoveError, unknown
 from crib_env.seat import CardAgent, SeatView
 
 
+def import_attribute(spec: str) -> Any:
+    """What `module:attribute` or `file.py:attribute` names."""
+    source, _, attribute = spec.rpartition(":")
+    try:
+        with redirect_stdout(sys.stderr):
+            module = _import(source)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
+            raise CribError(f"There is no module {source} in this folder or on Python's path.") from None
+        raise CribError(f"Cannot import {source}. {describe(error)}") from error
+    try:
+        return attrgetter(attribute)(module)
+    except AttributeError:
+        names = [name for name in vars(module) if not name.startswith("_")]
+        raise unknown(f"attribute of {source}", attribute, names) from None
+
+
 def import_agent(spec: str, timeout: float) -> Agent:
     """The attribute may be an agent, or a class or function that makes one from no arguments."""
-    source, _, attribute = spec.rpartition(":")
-    with redirect_stdout(sys.stderr):
+    found = import_attribute(spec)
+    if isinstance(found, type) or (callable(found) and not _is_player(found)):
         try:
-            module = _import(source)
-        except (Exception, SystemExit) as error:
-            if isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
-                raise CribError(f"There is no module {source} in this folder or on Python's path.") from None
-            raise CribError(f"Cannot import {source}. {describe(error)}") from error
-        try:
-            found = attrgetter(attribute)(module)
-        except AttributeError:
-            names = [name for name in vars(module) if not name.startswith("_")]
-            raise unknown(f"attribute of {source}", attribute, names) from None
-        if isinstance(found, type) or (callable(found) and not _is_player(found)):
-            try:
+            with redirect_stdout(sys.stderr):
                 found = found()
-            except (Exception, SystemExit) as error:
-                raise CribError(f"Cannot make an agent by calling {spec}(). {describe(error)}") from error
+        except (Exception, SystemExit) as error:
+            raise CribError(f"Cannot make an agent by calling {spec}(). {describe(error)}") from error
     if not _is_player(found):
         raise CribError(
             f"{spec} gives {found!r:.60}, which is not an agent. "
@@ -68,6 +76,7 @@ def _import(source: str) -> ModuleType:
     module = module_from_spec(ModuleSpec(name, loader := SourceFileLoader(name, str(path)), origin=str(path)))
     module.__file__ = str(path)
     sys.modules[name] = module
+    cloudpickle.register_pickle_by_value(module)  # no other process could import it by that name
     loader.exec_module(module)
     return module
 

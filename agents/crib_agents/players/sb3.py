@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from crib_agents.players.torch_module import playing
 from crib_agents.players.wrapped import WrappedAgent, encoder_of_size
+from crib_agents.policy.torch_module import playing
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.jit import Array
 from crib_env.encoders import Encoder

@@ -29,13 +29,22 @@ _IMPORTED = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
 _SHORT_NAME = re.compile(r"([^=:/\\]+)=(.+)", re.DOTALL)
 
 
-def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: float = TIMEOUT) -> "Agent":
+def load(
+    spec: str | os.PathLike[str],
+    *,
+    trust_pickle: bool = False,
+    timeout: float = TIMEOUT,
+    network: type | None = None,
+) -> "Agent":
     """The agent that `spec` names, or a CribError. Call its `close` when you are done with it.
 
     `spec` is a baseline, a bundled agent, a policy file, a run folder, `module:attribute` or `cmd:COMMAND`,
     and `+search` after a trained agent adds look-ahead. An sb3-contrib `.zip` can run code as it is opened,
     so it needs `trust_pickle`. A program or a Python object may take `timeout` seconds over a move.
     `NAME=` before any of these gives the agent that name.
+
+    A policy with a user's own network needs its class: give it as `network`, or allow with `trust_pickle`
+    that the class named in the file is imported.
     """
     from crib_env.errors import CribError
 
@@ -45,15 +54,15 @@ def load(spec: str | os.PathLike[str], *, trust_pickle: bool = False, timeout: f
         raise CribError(f"The timeout must be above 0 and at most a million seconds, not {timeout}.")
     name, text = split_name(spec)
     if isinstance(spec, os.PathLike):
-        agent = _from_path(Path(_as_saved(os.fspath(spec))), trust_pickle)
+        agent = _from_path(Path(_as_saved(os.fspath(spec))), trust_pickle, network)
     elif text.startswith(PROGRAM):
         from crib_agents.players.program import ProgramAgent
 
         agent = ProgramAgent(text.removeprefix(PROGRAM), timeout)
     elif text.lower().endswith(SEARCH):
-        agent = _with_search(load(text[: -len(SEARCH)], trust_pickle=trust_pickle))
+        agent = _with_search(load(text[: -len(SEARCH)], trust_pickle=trust_pickle, network=network))
     else:
-        agent = _from_text(text, trust_pickle, timeout)
+        agent = _from_text(text, trust_pickle, timeout, network)
     agent.name = name
     return agent
 
@@ -128,7 +137,7 @@ def _as_saved(path: str) -> str:
     return f"{path}.zip" if not os.path.exists(path) and os.path.isfile(f"{path}.zip") else path
 
 
-def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
+def _from_text(text: str, trust_pickle: bool, timeout: float, network: type | None) -> "Agent":
     from crib_agents.policy import BUNDLED
     from crib_env.agent import Baseline
     from crib_env.errors import CribError, unknown
@@ -141,7 +150,7 @@ def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
 
         return EquilibriumAgent()
     if path := path_named(text):
-        return _from_path(path, trust_pickle)
+        return _from_path(path, trust_pickle, network)
     if _IMPORTED.fullmatch(text):
         from crib_agents.players.imported import import_agent
 
@@ -154,7 +163,7 @@ def _from_text(text: str, trust_pickle: bool, timeout: float) -> "Agent":
     )
 
 
-def _from_path(path: Path, trust_pickle: bool) -> "Agent":
+def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> "Agent":
     from crib_env.errors import CribError
 
     if not os.path.exists(path):
@@ -178,9 +187,9 @@ def _from_path(path: Path, trust_pickle: bool) -> "Agent":
         from crib_agents.players.sb3 import ZipAgent
 
         return ZipAgent(path)
-    from crib_agents.policy.agent import PolicyAgent
+    from crib_agents.players.networks import load_policy
 
-    return PolicyAgent.load(path)
+    return load_policy(path, trust_pickle, network)
 
 
 def _with_search(agent: "Agent") -> "Agent":

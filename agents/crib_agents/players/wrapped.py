@@ -52,7 +52,7 @@ def wrap(
         function, encoder = Sb3Function(policy.policy), encoder_of(policy, "This model", encoder)
         vec_normalize = vec_normalize or policy.get_vec_normalize_env()
     elif _is_a(policy, "torch.nn", "Module"):
-        from crib_agents.players.torch_module import ModuleFunction, input_size
+        from crib_agents.policy.torch_module import ModuleFunction, input_size
 
         function, encoder = ModuleFunction(policy), encoder or encoder_of_size(input_size(policy))
     elif callable(policy) and not isinstance(policy, type):

@@ -1,11 +1,12 @@
 """A trained policy as a player."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from crib_agents.policy.file import Policy
-from crib_agents.policy.network import NumpyBackend
+from crib_agents.policy.network import Backend
 from crib_agents.policy.sampling import draw
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS, masks_of
@@ -35,9 +36,13 @@ class PolicyAgent(Agent):
     def model(self) -> Model:
         return self.policy.model
 
+    @cached_property
+    def backend(self) -> Backend:
+        return self.policy.network.backend(self.policy.weights)
+
     def logits(self, views: Array) -> Array:
         """Shape (n, 28), with minus infinity for illegal actions."""
-        network, backend = self.policy.network, NumpyBackend(self.policy.weights)
+        network, backend = self.policy.network, self.backend
         logits = np.empty((len(views), N_ACTIONS), np.float32)
         for at in range(0, len(views), CHUNK):
             observations = network.encoder.encode(views[at : at + CHUNK], self.model)

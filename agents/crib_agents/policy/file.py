@@ -1,6 +1,8 @@
 """The policy file: a network's weights, the encoder that it reads, and its model."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import numpy as np
 from crib_agents.policy import tensorfile
 from crib_agents.policy.network import NETWORKS, Network
 from crib_agents.policy.tensorfile import named, under
+from crib_agents.policy.user_network import UserNetwork
 from crib_env.core.jit import Array
 from crib_env.encoders import ENCODERS, FEATURES, Encoder
 from crib_env.errors import CribError
@@ -19,6 +22,7 @@ from crib_env.textfile import PathLike
 
 FORMAT = 2
 MODEL_FORMAT = 1
+MODULE = "module"  # the kind of a user's own network
 MAX_BYTES = 1 << 30
 MAX_WIDTH, MAX_DEPTH = 4096, 32
 
@@ -39,19 +43,20 @@ class Policy:
 
     @property
     def kind(self) -> str:
-        return type(self.network).__name__.lower()
+        return MODULE if isinstance(self.network, UserNetwork) else type(self.network).__name__.lower()
 
     def to_bytes(self) -> bytes:
         header = {
             "network": self.kind,
-            "width": self.network.width,
-            "depth": self.network.depth,
+            **shape_of(self.network),
             "temperature": self.temperature,
             "observation": self.network.encoder.name,
             "features": self.network.encoder.version,
             "stakes": self.model.stakes,
             "steps": self.steps,
         }
+        if "args" in header:  # as text, since reading a header evens out the spelling of keys and numbers
+            header["args"] = json.dumps(header["args"], sort_keys=True)
         tensors = named("weights", self.weights) | model_tensors(self.model)
         return tensorfile.pack("policy", FORMAT, header, tensors)
 
@@ -68,11 +73,23 @@ class Policy:
             tensors |= named("statistics", under("survey", tensors))
         try:
             network, weights = _network(header), under("weights", tensors)
-            _check_tensors(weights, network.weight_shapes())
+            if isinstance(network, UserNetwork):  # only its class knows the shapes
+                _check_tensors(
+                    weights, *({n: getattr(w, a) for n, w in weights.items()} for a in ("shape", "dtype"))
+                )
+            else:
+                _check_tensors(weights, network.weight_shapes())
             model = read_model(tensors).with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
         except CribError as error:
             raise CribError(f"{path} is damaged: {error}") from None
         return cls(network, weights, model, header["steps"], header.get("temperature"))
+
+
+def shape_of(network: Network) -> dict[str, Any]:
+    """What sets it apart from others of its kind, under the keys of a header and of a config."""
+    if isinstance(network, UserNetwork):
+        return {"module": network.module, "args": dict(network.args)}
+    return {"width": network.width, "depth": network.depth}
 
 
 def model_file(model: Model) -> bytes:
@@ -106,11 +123,14 @@ def read_model(tensors: Mapping[str, Array]) -> Model:
 
 def _network(header: Mapping[str, Any]) -> Network:
     encoder, depth, temperature = _encoder(header), header.get("depth", 2), header.get("temperature")
+    of_user, args = header.get("network") == MODULE, _from_json(header.get("args"))
     sound = {
         "features": is_whole(header.get("features"), 1, 10**9),
-        "network": header.get("network") in list(NETWORKS),
+        "network": header.get("network") in [*NETWORKS, MODULE],
         "observation": encoder is FEATURES or (encoder is not None and header.get("network") != "structured"),
-        "width": is_whole(header.get("width"), 4, MAX_WIDTH),
+        "width": of_user or is_whole(header.get("width"), 4, MAX_WIDTH),
+        "module": not of_user or isinstance(header.get("module"), str),
+        "args": not of_user or isinstance(args, dict),
         "depth": is_whole(depth, 1, MAX_DEPTH),
         "temperature": temperature is None or (isinstance(temperature, float) and 1e-6 <= temperature <= 1e6),
         "steps": is_whole(header.get("steps"), 0, 2**63),
@@ -119,7 +139,15 @@ def _network(header: Mapping[str, Any]) -> Network:
         if not is_sound:
             raise CribError(f"its header gives {key} as {header.get(key)!r:.40}.")
     assert encoder is not None
+    if of_user:
+        return UserNetwork(encoder, module=header["module"], args=args)
     return NETWORKS[header["network"]](encoder, header["width"], depth)
+
+
+def _from_json(text: Any) -> Any:
+    with suppress(TypeError, ValueError, RecursionError):
+        return json.loads(text)
+    return None
 
 
 def _encoder(header: Mapping[str, Any]) -> Encoder | None:

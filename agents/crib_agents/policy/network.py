@@ -54,6 +54,13 @@ class Network(ABC):
     def values(self, b: Backend, x: Any) -> Any:
         """Shape (n,)."""
 
+    def outputs(self, b: Backend, x: Any) -> tuple[Any, Any]:
+        return self.logits(b, x), self.values(b, x)
+
+    def backend(self, weights: Mapping[str, Array]) -> Backend:
+        """To play with."""
+        return NumpyBackend(weights)
+
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
         layers = self.layers().items()
         return {f"{name}.weight": shape for name, shape in layers} | {

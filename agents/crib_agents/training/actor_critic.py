@@ -80,7 +80,7 @@ def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
 class ActorCritic(MaskableActorCriticPolicy):
     """What MaskablePPO needs to learn. It takes observations already prepared. To play, use `PolicyAgent`."""
 
-    def __init__(self, *args: Any, network: Network, layers: TorchBackend, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, network: Network, layers: Any, **kwargs: Any) -> None:
         self.network, self._unregistered = network, (layers,)  # a module can hold none before it is set up
         super().__init__(*args, **kwargs)
 
@@ -121,4 +121,4 @@ class ActorCritic(MaskableActorCriticPolicy):
         return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
 
     def _outputs(self, x: Any) -> tuple[Tensor, Tensor]:
-        return self.network.logits(self.layers, x), self.network.values(self.layers, x)
+        return self.network.outputs(self.layers, x)

@@ -92,7 +92,9 @@ def restore(learner: Learner, saved: Saved) -> Policy | None:
         learner.updates, learner.league.playing = header["updates"], header["playing"]
         learner.layers.restore(under("weights", tensors))
         for name, tensor in _optimizer_state(learner):
-            tensor.copy_(torch.tensor(tensors[f"optimizer/{name}"]))
+            tensor.copy_(
+                torch.tensor(tensors[f"optimizer/{name}"]).view_as(tensor)
+            )  # a scalar is stored as (1,)
         learner.games.restore({name: t[learner.ranks.rank] for name, t in under("games", tensors).items()})
         learner.league.snapshots = [
             Snapshot(policy(f"snapshot{i}", steps), float(played), float(won))

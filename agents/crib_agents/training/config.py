@@ -41,6 +41,14 @@ class NetworkConfig(Section):
     kind: Literal["structured", "mlp", "afterstate"] = "structured"
     width: int = Field(default=128, ge=4, le=MAX_WIDTH)
     depth: int = Field(default=2, ge=1, le=MAX_DEPTH)
+    module: str | None = None  # a user's own class, in place of the three above
+    args: dict[str, object] = {}
+
+    @model_validator(mode="after")
+    def _args_are_a_modules(self) -> Self:
+        if self.args and self.module is None:
+            raise CribError("network.args are for a class of your own. Name it as network.module.")
+        return self
 
 
 class SignalConfig(Section):
@@ -79,6 +87,7 @@ class EvaluationConfig(Section):
     times: int = Field(default=10, ge=1, le=100_000)
     games: int = Field(default=1000, ge=0, le=10**7, multiple_of=2)
     rival_games: int = Field(default=2000, ge=0, le=10**7, multiple_of=2)
+    equilibrium_deals: int = Field(default=0, ge=0, le=10**6)
 
 
 class Config(Section):
@@ -136,7 +145,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if self.network.kind == "structured" and self.env.observation != "features":
+        if (self.network.module or self.network.kind) == "structured" and self.env.observation != "features":
             raise CribError(
                 "The structured network needs the features observation. "
                 "Set network.kind to afterstate or mlp."

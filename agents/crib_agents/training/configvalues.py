@@ -44,6 +44,8 @@ def is_null(text: str) -> bool:
 def read_value(text: str, quoted: bool, kinds: Iterable[Any]) -> Any:
     """`text` as the first of `kinds` that fits. Where no kind is a plain type, its spelling decides."""
     kinds = list(kinds)
+    if kinds == [object]:  # for code that we do not know, to which 1.0, 1 and "1" may all differ
+        kinds = [str] if quoted else [float, str] if "." in text else kinds
     choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
     if not choices and not any(kind in _WANTED for kind in kinds):
         kinds = [NoneType, *_WANTED]

@@ -4,6 +4,7 @@ import numpy as np
 
 from crib_agents.arena.estimates import ratio_estimate, ratio_sums
 from crib_agents.arena.match import play_match
+from crib_agents.arena.pegging_loss import equilibrium_loss
 from crib_agents.arena.result import MatchResult
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
@@ -25,9 +26,12 @@ class Evaluator:
 
     def measure(self, policy: Policy, *, competes: bool = True) -> dict[str, float]:
         """Figures for the curves. If it `competes`, `policy` also gets its chance to become `best`."""
-        settings, figures = self.config.evaluation, {}
+        settings, figures = self.config.evaluation, dict[str, float]()
         for name in BASELINES if settings.games else ():
             figures |= _figures(self._play(policy, Baseline(name), settings.games, CURVES), name)
+        if deals := settings.equilibrium_deals:
+            loss = equilibrium_loss(PolicyAgent(policy), deals, seed_for(self.config, CURVES))
+            figures["equilibrium/loss"] = loss.value
         drawn = settings.games and type(self.rival) is Baseline
         match = self._play_rival(policy) if settings.rival_games and (competes or not drawn) else None
         if competes and (match is None or not self._surely_worse(match)):

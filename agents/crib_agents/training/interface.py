@@ -34,7 +34,7 @@ def train(
     """Train as `crib train` does, and return the agent. Its flags are the keywords here.
 
     `config` is a YAML file, the name of a bundled one, or a dict that says what a file would. `set` changes
-    settings by their whole names, as in {"ppo.entropy": 0.02}. Either may hold agents where a file has names.
+    settings by their whole names, as in {"ppo.entropy": 0.02}. Either may hold agents and classes themselves.
     `progress` goes to standard error, or to a function of the steps so far, the steps in all and the figures.
 
     Ctrl-C or SIGTERM saves the run, and then goes on to the caller's own handler.
@@ -71,7 +71,7 @@ def carry_out(
 
     with ExitStack() as stack:
         watch = stack.enter_context(Bar()).show if progress is True else progress or (lambda *_: None)
-        return run.train(config, folder, resume, watch, trust_pickle, request.to_json(), request.agents)
+        return run.train(config, folder, resume, watch, trust_pickle, request.to_json(), request.live)
 
 
 def _say_once(news: str) -> None:

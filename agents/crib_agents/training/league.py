@@ -10,8 +10,9 @@ from crib_agents.policy.file import Policy
 from crib_agents.training.config import LeagueConfig
 from crib_env.agent import Agent
 from crib_env.core.jit import Array
+from crib_env.envs.opponents import SELF, share_out
 
-SELF, SNAPSHOTS = "self", "snapshots"
+SNAPSHOTS = "snapshots"
 TURN = 16  # updates for which one snapshot is played: long enough for several whole games in each slot
 MEMORY = 0.5  # how much of a snapshot's record is kept when its next turn begins
 PRIOR_GAMES = 200  # a record starts as this many games, half of them won
@@ -38,8 +39,7 @@ class League:
     ) -> None:
         self.config, self._fixed = config, fixed
         self.names = [name for name, share in shares.items() if share > 0]
-        edges = np.cumsum([shares[name] for name in self.names])
-        self.choice = np.searchsorted(edges / edges[-1], (np.arange(slots) + 0.5) / slots)
+        self.choice = share_out([shares[name] for name in self.names], slots)
         self.snapshots: list[Snapshot] = []
         self.playing = 0  # whose turn it is, among the snapshots
 
@@ -69,6 +69,17 @@ class League:
         if self.snapshots:
             self.snapshots[self.playing].played += played
             self.snapshots[self.playing].won += won
+
+    def figures(self) -> dict[str, float]:
+        """For the curves."""
+        if not self.snapshots:
+            return {}
+        return {
+            "league/size": len(self.snapshots),
+            "league/opponent_steps": self.snapshots[self.playing].policy.steps,
+            "league/win_rate": self.snapshots[self.playing].win_rate,
+            "league/lowest_win_rate": min(snapshot.win_rate for snapshot in self.snapshots),
+        }
 
     def _begin_turn(self, policy: Policy, rng: np.random.Generator) -> None:
         if not self.snapshots or policy.steps - self.snapshots[-1].policy.steps >= self.config.snapshot_steps:

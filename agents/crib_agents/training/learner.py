@@ -3,7 +3,9 @@
 Each update seeds every generator from the run's seed and its own number, so a checkpoint need hold none.
 """
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any, cast
 
 import numpy as np
@@ -13,8 +15,10 @@ from stable_baselines3.common.logger import Logger
 
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.policy.network import NETWORKS
+from crib_agents.policy.network import NETWORKS, Network
 from crib_agents.policy.sampling import draw
+from crib_agents.policy.user_backend import UserBackend
+from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.actor_critic import ActorCritic, DivergedError, TorchBackend, pick_precision
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
@@ -28,14 +32,48 @@ from crib_agents.training.teacher import corrected, drills
 from crib_env.agent import Agent
 from crib_env.core.actions import masks_of
 from crib_env.encoders import get_encoder
+from crib_env.errors import CribError
 from crib_env.model import Model
 
 # What the run's seed is used for.
 WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
+_GENERATOR = threading.RLock()
 
 
 def seed_for(config: Config, *purpose: int) -> int:
     return int(np.random.SeedSequence(config.seed, spawn_key=purpose).generate_state(1)[0])
+
+
+def network_of(config: Config, factory: type | None) -> Network:
+    shape, encoder = config.network, get_encoder(config.env.observation)
+    if shape.module is None:
+        return NETWORKS[shape.kind](encoder, shape.width, shape.depth)
+    return UserNetwork(encoder, module=shape.module, args=shape.args, factory=factory)
+
+
+def layers_of(network: Network, config: Config, device: torch.device) -> TorchBackend | UserBackend:
+    """The weights that the run begins with."""
+    with _seeded(seed_for(config, WEIGHTS), device):
+        if not isinstance(network, UserNetwork):
+            return TorchBackend(network, device, pick_precision(config.precision, device))
+        layers = network.build(device, config.precision == "bfloat16")
+    if config.signal.kind == "sampled" and not layers.has_values:
+        raise CribError(
+            f"The network {network.module} gives no values for PPO's critic. Return (logits, values) from "
+            "its forward, or set signal.kind to every_move."
+        )
+    return layers
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """torch has one generator for the whole process, so this borrows it, one thread at a time."""
+    gpus = [device] if device.type == "cuda" else []
+    with _GENERATOR, torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+        yield
 
 
 class _NoBuffer:
@@ -55,22 +93,20 @@ class Learner:
         ranks: ProcessGroup,
         device: torch.device,
         model: Model | None = None,
+        factory: type | None = None,
     ) -> None:
+        """`factory` is the class that the config names as `network.module`, if any."""
         self.config, self.ranks = config, ranks
         self.updates = 0
         self.total_updates = -(-config.steps // (config.rollout * ranks.size))
         self.total_steps = self.total_updates * config.rollout * ranks.size
         self.games = TrainingGames(config, model)
         self.league = League(config.opponents, fixed, config.league, config.env.games)
-        self.network = NETWORKS[config.network.kind](
-            get_encoder(config.env.observation), config.network.width, config.network.depth
-        )
+        self.network = network_of(config, factory)
 
         ppo, every_move = config.ppo, config.signal.kind == "every_move"
         self.temperature = config.signal.temperature if every_move else None
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed_for(config, WEIGHTS))
-            self.layers = TorchBackend(self.network, device, pick_precision(config.precision, device))
+        self.layers = layers_of(self.network, config, device)
         self.ppo = MaskablePPO(
             MoveScorer if every_move else ActorCritic,
             self.games,
@@ -113,8 +149,14 @@ class Learner:
 
     def update(self) -> dict[str, float]:
         """Gather one rollout and learn from it. Returns figures for the curves."""
+        seed = seed_for(self.config, UPDATES, self.updates, self.ranks.rank)
+        with _seeded(seed, self.layers.device) if isinstance(self.layers, UserBackend) else nullcontext():
+            figures = self._update(seed)  # a user's module may draw on torch's generator, as dropout does
+        return figures | self.games.episodes.take() | self.league.figures()
+
+    def _update(self, seed: int) -> dict[str, float]:
         config, ppo, settings = self.config, self.ppo, self.config.ppo
-        self.rollout.rng = np.random.default_rng(seed_for(config, UPDATES, self.updates, self.ranks.rank))
+        self.rollout.rng = np.random.default_rng(seed)
         done = self.updates / self.total_updates
         ppo.ent_coef = settings.entropy + done * (settings.final_entropy - settings.entropy)
         ppo.lr_schedule = lambda _: (

@@ -14,6 +14,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from crib_agents.arena.roster import unused_name
+from crib_agents.policy.agent import PolicyAgent
+from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.config import Config
 from crib_agents.training.configfile import bundled_configs, find_config, read_config, read_settings
 from crib_agents.training.configvalues import canonical
@@ -33,21 +35,19 @@ _FROM_THE_START = ("network.", "env.observation")  # start_from decides these
 class Request:
     source: str | None  # a file, the name of a bundled config, or None for the defaults
     overrides: Sequence[str] = ()
-    agents: Mapping[str, Agent] = field(
-        default_factory=dict
-    )  # the caller's own, by their names in the config
+    live: Mapping[str, Any] = field(default_factory=dict)  # the caller's agents and classes, by their names
 
     @classmethod
     def of(cls, config: ConfigLike, *changes: Mapping[str, Any]) -> "Request":
         """From Python's values."""
         source = os.fspath(config) if isinstance(config, str | os.PathLike) else None
-        agents: dict[str, Agent] = {}
+        live: dict[str, Any] = {}
         overrides = [
-            f"{key}={json.dumps(_as_data(value, agents), ensure_ascii=False)}"
+            f"{key}={json.dumps(_as_data(value, live), ensure_ascii=False)}"
             for settings in ((config, *changes) if source is None else changes)
             for key, value in _by_whole_name(settings)
         ]
-        return cls(source, overrides, agents)
+        return cls(source, overrides, live)
 
     def config(self) -> Config:
         """The settings of a new run."""
@@ -110,17 +110,22 @@ def _by_whole_name(settings: Any) -> Iterator[tuple[str, Any]]:
             yield str(key), value
 
 
-def _as_data(value: Any, agents: dict[str, Agent]) -> Any:
-    """`value` as a config file would hold it. An agent becomes its name, and is put in `agents`."""
+def _as_data(value: Any, live: dict[str, Any]) -> Any:
+    """`value` as a config file would hold it. An agent or a class becomes its name, and is put in `live`."""
+    if isinstance(value, PolicyAgent) and isinstance(network := value.policy.network, UserNetwork):
+        live.setdefault(network.module, network.factory)  # for a run that starts from it
     if isinstance(value, Agent):
-        taken = [name for name, agent in agents.items() if agent is not value]
+        taken = [name for name, other in live.items() if other is not value]
         name = unused_name(value.name, [*taken, SELF, SNAPSHOTS, "rival"])
-        agents[name] = value
+        live[name] = value
+        return name
+    if isinstance(value, type):
+        live[name := f"{value.__module__}:{value.__qualname__}"] = value
         return name
     if isinstance(value, Mapping):
-        return {str(_as_data(key, agents)): _as_data(item, agents) for key, item in value.items()}
+        return {str(_as_data(key, live)): _as_data(item, live) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_data(item, agents) for item in value]
+        return [_as_data(item, live) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Rules):
@@ -129,4 +134,7 @@ def _as_data(value: Any, agents: dict[str, Agent]) -> Any:
         return value.item()
     if isinstance(value, str | int | float | None):
         return value
-    raise CribError(f"A config cannot hold {value!r:.60}. crib_agents.wrap makes an agent of a policy.")
+    raise CribError(
+        f"A config cannot hold {value!r:.60}. Give a network as its class, with network.args; "
+        "crib_agents.wrap makes an opponent of a policy."
+    )

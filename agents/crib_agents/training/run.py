@@ -1,6 +1,5 @@
 """A training run from start to finish: update, now and then measure and save, and stop when asked."""
 
-import os
 import platform
 import sys
 import time
@@ -14,24 +13,21 @@ from typing import Any
 import torch
 from threadpoolctl import threadpool_limits
 
-from crib_agents.players.specs import is_sb3_model, opened, path_named, with_champion
-from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.file import Policy, read_model_file
+from crib_agents.players.specs import opened, with_champion
+from crib_agents.policy.file import Policy
 from crib_agents.training import checkpoint
 from crib_agents.training.actor_critic import DivergedError
-from crib_agents.training.config import Config, NetworkConfig
+from crib_agents.training.config import Config
 from crib_agents.training.curves import Curves
 from crib_agents.training.distributed import join_ranks, pick_device
 from crib_agents.training.evaluator import Evaluator
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.league import SELF, SNAPSHOTS
-from crib_agents.training.learner import Learner
+from crib_agents.training.learner import Learner, layers_of, network_of
 from crib_agents.training.signals import caught_signals
+from crib_agents.training.start import factory_of, starting_model, starting_point, steps_before
 from crib_agents.training.timing import Stopwatch, Timing
-from crib_env.agent import Agent
 from crib_env.errors import CribError
-from crib_env.model import Model, first_model
-from crib_env.rules import is_whole
 
 LIBRARIES = ("cribbage-rl", "torch", "sb3-contrib", "numba", "numpy")
 _NO_MEMORY = ("DefaultCPUAllocator", "bad_alloc", "out of memory")  # in torch's plain RuntimeErrors
@@ -56,18 +52,20 @@ def train(
     watch: Watcher = lambda *_: None,
     trust_pickle: bool = False,
     request: Mapping[str, Any] | None = None,
-    live: Mapping[str, Agent] | None = None,
+    live: Mapping[str, Any] | None = None,
 ) -> Outcome:
     """A new run keeps `request`, by which the command that started it is known again.
 
-    A name in `config` that is also in `live` stands for that agent.
+    A name in `config` that is also in `live` stands for that agent or class.
     """
     device, folder, live = pick_device(config.device), TrainingFolder(out), live or {}
     with _within_memory(config), _threads(config.threads), ExitStack() as stack:
         ranks = stack.enter_context(join_ranks(device))
         champion = ranks.by_leader(folder.champion)
-        config, start = ranks.by_leader(lambda: _starting_point(config, folder, live, champion))
-        model = ranks.by_leader(lambda: _starting_model(config, folder, start))
+        config, start = ranks.by_leader(lambda: starting_point(config, folder, live, champion, trust_pickle))
+        if factory := factory_of(config, live):
+            layers_of(network_of(config, factory), config, device)  # so that a faulty one leaves no files
+        model = ranks.by_leader(lambda: starting_model(config, folder, start))
         specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
         agents = {
             name: stack.enter_context(
@@ -78,11 +76,12 @@ def train(
         stack.callback(folder.release)
         config = ranks.by_leader(lambda: folder.claim(config, resume, request))
 
-        before = ranks.by_leader(lambda: _steps_before(folder, start))
+        before = ranks.by_leader(lambda: steps_before(folder, start))
         longer = ranks.by_leader(lambda: _is_longer(config, folder, before))
         finished = not longer and ranks.by_leader(lambda: folder.is_finished(say))
         saved = None if finished else ranks.by_leader(lambda: checkpoint.read_latest(folder, say))
-        learner = Learner(config, agents, ranks, device, model if saved is None else checkpoint.model(saved))
+        model = model if saved is None else checkpoint.model(saved)
+        learner = Learner(config, agents, ranks, device, model, factory)
         if start is not None:
             learner.layers.restore(start.weights)
         steps, stopped_by = learner.total_steps, 0
@@ -94,7 +93,11 @@ def train(
                 ranks.by_leader(lambda: folder.extend(config.steps, learner.steps))
             stopped_by = Run(learner, evaluator, folder, watch, before).go()
             steps = learner.steps
-        policy = None if stopped_by else ranks.by_leader(lambda: Policy.read(folder.policy))
+        policy = (
+            None
+            if stopped_by
+            else replace(ranks.by_leader(lambda: Policy.read(folder.policy)), network=learner.network)
+        )
         return Outcome(steps, stopped_by, ranks.leads, before, policy)
 
 
@@ -105,7 +108,7 @@ def say(news: str) -> None:
 class Run:
     """Every rank runs this in step. The clock decides only when to save, never what is learned.
 
-    Its policies and curves count the steps from those of the policy that it started from, `steps_before`.
+    Its policies and curves count the steps from those of the policy that it started from, `before`.
     """
 
     def __init__(
@@ -114,10 +117,10 @@ class Run:
         evaluator: Evaluator,
         folder: TrainingFolder,
         watch: Watcher,
-        steps_before: int,
+        before: int,
     ) -> None:
         self.learner, self.evaluator, self.folder, self.watch = learner, evaluator, folder, watch
-        self.config, self.ranks, self._before = learner.config, learner.ranks, steps_before
+        self.config, self.ranks, self._before = learner.config, learner.ranks, before
         self.ranks.by_leader(self._begin_files)
 
     def go(self) -> int:
@@ -254,41 +257,3 @@ def _is_longer(config: Config, folder: TrainingFolder, before: int) -> bool:
             f"Start a new one from its result, with another --out and --set start_from={folder.path}."
         )
     return longer
-
-
-def _steps_before(folder: TrainingFolder, start: Policy | None) -> int:
-    steps = folder.read_about().get("steps_before") if start is None else start.steps
-    return steps if steps and is_whole(steps, 0, 2**62) else 0
-
-
-def _starting_point(
-    config: Config, folder: TrainingFolder, live: Mapping[str, Agent], champion: str
-) -> tuple[Config, Policy | None]:
-    """A run takes the network and observation of its `start_from`, which it needs only until it has saved."""
-    if config.start_from is None:
-        return config, None
-    observation: str
-    if folder.states() and folder.config.exists():
-        saved = folder.read_config()
-        start, network, observation = None, saved.network, saved.env.observation
-    else:
-        if (path := path_named(config.start_from)) and is_sb3_model(path):
-            raise CribError(
-                f"start_from must name a trained policy from crib train. {path} is a "
-                "Stable-Baselines3 model, with another network. It can be the rival or an opponent."
-            )
-        with opened(live.get(config.start_from, with_champion(config.start_from, champion))) as agent:
-            if not isinstance(agent, PolicyAgent):
-                raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
-        start, observation = agent.policy, agent.policy.network.encoder.name
-        shape = {"kind": start.kind, "width": start.network.width, "depth": start.network.depth}
-        network = NetworkConfig.model_validate(shape)
-    env = config.env.model_copy(update={"observation": observation})
-    return config.model_copy(update={"network": network, "env": env}), start
-
-
-def _starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Model:
-    """Once a run has saved, its checkpoint carries the model, and no other file is needed."""
-    if config.model is not None and not folder.states():
-        return read_model_file(os.path.expanduser(config.model))
-    return first_model() if start is None else start.model

@@ -98,7 +98,8 @@ class CribbageVecEnv(BatchVecEnv):
         threads: int = 1,
         **options: Unpack[TrainingOptions],
     ) -> None:
-        more = training_options(options) | {"reward": reward, "episode": episode, "observation": observation}
+        more = training_options(options)
+        more.update(reward=reward, episode=episode, observation=observation)
         super().__init__(
             Batch(num_envs, opponent=opponent, rules=rules, on_illegal=on_illegal, threads=threads, **more)
         )

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,11 @@ from threadpoolctl import threadpool_limits
 from crib_agents.arena.match import play_match
 from crib_agents.arena.pegging_loss import equilibrium_loss
 from crib_agents.arena.roster import Entrant, Roster, digest
-from crib_agents.policy.agent import PolicyAgent
+from crib_agents.players.specs import load
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.interface import carry_out, pass_on_signal
 from crib_agents.training.request import Request
+from crib_agents.training.start import factory_of
 from crib_agents.training.timing import read_seconds
 from crib_env.agent import Agent
 
@@ -89,12 +91,13 @@ class DoRun:
         folder, scoring = TrainingFolder(self.path), self.scoring
         if not folder.is_finished():
             pass_on_signal(carry_out(self.request, self.path, True, self.trust_pickle, False))
+        factory = factory_of(folder.read_config(), self.request.live)
         stages, seconds = folder.stages(), read_seconds(folder)
         with (
             closing(Roster(scoring.opponents, trust_pickle=self.trust_pickle)) as roster,
             threadpool_limits(1),
         ):
-            scorer = _Scorer(folder, roster, scoring.equilibrium, PolicyAgent.load)
+            scorer = _Scorer(folder, roster, scoring.equilibrium, partial(load, network=factory))
             result = scorer.scores(folder.policy, scoring.games, DEALS)
             curve = [
                 {"steps": steps, "seconds": seconds.get(steps)}
@@ -117,7 +120,7 @@ class _Scorer:
 
     def scores(self, file: Path, games: int, deals: int) -> Json:
         """Each measure against each opponent is under MEASURE/OPPONENT."""
-        scores, policy = {}, digest(file)[:16]
+        scores, policy = Json(), digest(file)[:16]
         for i, opponent in enumerate(self._roster.entrants):
             # Only a file or a built-in name is sure to be the same opponent next time.
             lasting = opponent.spec is not None and (opponent.file is not None or opponent.spec.isalpha())

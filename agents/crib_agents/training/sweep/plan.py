@@ -112,7 +112,7 @@ def read_plan(source: ConfigLike, given: Mapping[str, Any]) -> tuple[Plan, str]:
     """The plan and its name. `source` is a sweep file, or else a config. What is `given` takes precedence."""
     file = None if isinstance(source, Mapping) else _find(os.fspath(source))
     stored = None if file is None else _read_file(file)
-    keys = {"config": source} if stored is None else stored
+    keys: dict[str, Any] = {"config": source} if stored is None else stored
     for key, value in given.items():
         if value is not None:
             merges = key == "set" and isinstance(keys.get(key), dict) and isinstance(value, Mapping)
@@ -133,7 +133,7 @@ def plain(node: Node) -> Any:
     if isinstance(node, Items):
         return [plain(item) for item in node.items]
     if not isinstance(node, Pairs):
-        return node.text if node.quoted else read_value(node.text, False, [Any])
+        return read_value(node.text, node.quoted, [object])
     found = {}
     for key, value in node.pairs:
         if key.text in found:

@@ -51,7 +51,7 @@ def sweep(
     `config` is what `train` takes, or a sweep file, whose keys the keywords replace. Called again with the
     same `out`, it does only what is missing. A run that fails is warned of, and listed in `failures`.
     """
-    given = {"grid": grid, "variants": variants, "set": set, "seeds": seeds, "seconds": seconds}
+    given: Json = {"grid": grid, "variants": variants, "set": set, "seeds": seeds, "seconds": seconds}
     given |= {"opponents": opponents, "games": games, "curve_games": curve_games, "equilibrium": equilibrium}
     result = Sweep(config, given, out, workers, trust_pickle, say if progress else lambda _: None).run()
     for failure in result.failures:

@@ -82,7 +82,7 @@ def files_of(report: Json) -> dict[str, str]:
 
 
 def _row(report: Json, entry: Json, point: Json) -> Json:
-    row = {"setting": as_text(entry["name"])}
+    row: Json = {"setting": as_text(entry["name"])}
     row |= {key: point[key] for key in ("seed", "seeds", "steps", "seconds") if key in point}
     for key in report["measures"]:
         if isinstance(point[key], dict):

@@ -15,7 +15,7 @@ class ModuleFunction:
     """It gets the masks too if `forward` has a second parameter that needs a value or names them."""
 
     def __init__(self, module: nn.Module) -> None:
-        self._module, self._takes_masks = module, _takes_masks(module)
+        self._module, self._takes_masks = module, takes_masks(module)
 
     def __call__(self, observations: Array, masks: Array) -> Any:
         like = next((p for p in self._module.parameters() if p.is_floating_point()), torch.empty(0))
@@ -51,7 +51,7 @@ def input_size(module: nn.Module) -> int | None:
     )
 
 
-def _takes_masks(module: nn.Module) -> bool:
+def takes_masks(module: nn.Module) -> bool:
     try:
         second = list(inspect.signature(module.forward).parameters.values())[1]
     except (IndexError, ValueError):  # TorchScript has no signature

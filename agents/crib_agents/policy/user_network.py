@@ -1,0 +1,74 @@
+"""A user's own torch module as a `Network`. A policy file names its class, which only a caller supplies."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from crib_agents.policy.failure import describe
+from crib_agents.policy.network import Network
+from crib_env.core.jit import Array
+from crib_env.errors import CribError
+
+if TYPE_CHECKING:
+    from crib_agents.policy.user_backend import UserBackend
+
+
+@dataclass(frozen=True)
+class UserNetwork(Network):
+    """Its backend is the whole module. Until it has a `factory`, it can be stored but not run."""
+
+    width: int = 0
+    depth: int = 0
+    module: str = ""  # as in nets.py:Small
+    args: Mapping[str, Any] = field(default_factory=dict)
+    factory: type | None = None
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        return {}
+
+    def prepare(self, b: Any, observations: Array) -> Any:
+        return b.inputs(observations)
+
+    def outputs(self, b: Any, x: Any) -> tuple[Any, Any]:
+        return b(x)
+
+    def logits(self, b: Any, x: Any) -> Any:
+        return b(x)[0]
+
+    def values(self, b: Any, x: Any) -> Any:
+        return b(x)[1]
+
+    def backend(self, weights: Mapping[str, Array]) -> Any:
+        import torch
+
+        with torch.random.fork_rng(devices=[]):  # its first weights are drawn, only to be replaced
+            backend = self.build()
+        backend.restore(weights)
+        return backend.eval().requires_grad_(False)
+
+    def build(self, *args: Any) -> "UserBackend":
+        """With new weights, from torch's generator. `args` are a device and a precision."""
+        from crib_agents.policy.user_backend import UserBackend
+
+        if self.factory is None:
+            raise CribError(f"This policy needs the class {self.module}. Open it with crib_agents.load.")
+        first = next(iter(inspect.signature(self.factory).parameters.values()), None)
+        by_place = first is not None and first.kind in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD)
+        sized = (
+            first is not None and by_place and first.default is first.empty and first.name not in self.args
+        )
+        with self.blamed(f"could not be made from the arguments {dict(self.args)!r:.200}"):
+            module = self.factory(*[self.encoder.size] * sized, **self.args)
+        return UserBackend(self, module, *args)
+
+    @contextmanager
+    def blamed(self, failure: str) -> Iterator[None]:
+        """An exception from the user's code is their mistake, and not a traceback of ours."""
+        try:
+            yield
+        except (CribError, MemoryError):
+            raise
+        except Exception as error:
+            raise CribError(f"The network {self.module:.200} {failure}. {describe(error)}") from error

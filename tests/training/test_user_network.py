@@ -1,0 +1,134 @@
+import json
+import pickle
+import shutil
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import nets
+import numpy as np
+import pytest
+import torch
+from playing import make_vec
+from runs import TINIEST, results, tiny, tiny_args
+
+import crib_agents
+from crib_agents import load, wrap
+from crib_agents.arena.roster import for_a_worker
+from crib_agents.policy.file import Policy
+from crib_agents.training import run
+from crib_agents.training.sweep.report import SweepResult
+from crib_env import CribError
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MINE = ["network.module=mine.py:Awkward", "network.args={Hidden: 6, gain: 2.0}", "steps=512"]
+
+
+@pytest.fixture(autouse=True)
+def beside_the_users_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    shutil.copy(nets.__file__, "mine.py")
+
+
+def train(out, **changes):
+    return crib_agents.train(TINIEST, out, set=changes, progress=False)
+
+
+def observations():
+    return make_vec(16).reset(seed=0)[0]
+
+
+def test_it_gets_the_league_exact_resuming_reports_and_search(crib):
+    state = torch.get_rng_state()
+    assert crib(*tiny_args("whole", *MINE)).status == 0
+    run.train(tiny(*MINE), Path("run"), watch=lambda steps, *_: steps and signal.raise_signal(signal.SIGTERM))
+    assert torch.equal(state, torch.get_rng_state())
+    torch.rand(1)
+    assert crib("train", "run/config.yaml", "--resume").status == 0
+    assert results(Path("run")) == results(Path("whole"))
+    first, last = (
+        Policy.read(path).weights for path in (min(Path("run").glob("*/step-*")), "run/policy.safetensors")
+    )
+    assert first["body.0.weight"].shape == (6, 521) and (first["gain"] != last["gain"]).all()
+
+    flags = ("--games", 2, "--rules", "target=20", "--json", "--trust-pickle")
+    report = json.loads(crib("tournament", "run", "run+search", "--checkpoints", 1, *flags).out)
+    assert {agent["name"] for agent in report["agents"]} >= {"run", "run+search"} and report["complete"]
+
+
+def test_the_agent_plays_as_the_module_does_in_any_process():
+    agent = train("run", network={"module": nets.Awkward})
+    module = nets.Awkward(521)
+    module.load_state_dict({name: torch.tensor(array) for name, array in agent.policy.weights.items()})
+    wanted, from_file = wrap(module).probabilities(observations()), load("run", trust_pickle=True)
+    for player in (agent, load("run", network=nets.Awkward), pickle.loads(for_a_worker(from_file))):
+        assert np.allclose(player.probabilities(observations()), wanted, atol=1e-6)
+
+
+def test_a_file_runs_no_code_unless_it_is_trusted_and_then_only_a_torch_module(crib):
+    Path("trap.py").write_text("open('imported', 'w').close()\ndef Net(**_): open('called', 'w').close()")
+    policy = Policy.read(FIXTURES / "policy-format-2-module.safetensors")
+    Path("p.safetensors").write_bytes(
+        replace(policy, network=replace(policy.network, module="trap.py:Net")).to_bytes()
+    )
+    for args in (["evaluate", "p.safetensors"], tiny_args("run", "start_from=p.safetensors")):
+        status, _, err = crib(*args)
+        assert status == 2 and "trap.py:Net" in err and "--trust-pickle" in err
+    assert load("p.safetensors", network=nets.NoCritic).steps and not Path("imported").exists()
+    status, _, err = crib("evaluate", "p.safetensors", "--trust-pickle")
+    assert (
+        status == 2 and "torch.nn.Module" in err and Path("imported").exists() and not Path("called").exists()
+    )
+    with pytest.raises(CribError, match="does not fit the stored weights"):
+        load("p.safetensors", network=nets.Awkward)
+
+
+def test_a_class_that_cannot_be_imported_can_be_swept_and_started_from(monkeypatch):
+    class Local(nets.Awkward):
+        pass
+
+    monkeypatch.setattr(SweepResult, "write", lambda _: None)
+    options = {
+        "seeds": 1,
+        "opponents": "random",
+        "games": 2,
+        "curve_games": 0,
+        "workers": 1,
+        "progress": False,
+    }
+    ((name, setting),) = crib_agents.sweep(
+        TINIEST, grid={"network.module": [Local]}, **options
+    ).settings.items()
+    folder = setting["runs"][0]["folder"]
+    assert name == "network.module=Local"
+    assert train("a", start_from=load(folder, network=Local)).steps == 512
+    assert train("b", start_from=folder, network={"module": Local}).steps == 512
+
+
+@pytest.mark.parametrize("module", [nets.NoCritic, nets.Awkward])
+def test_it_learns_from_every_move_with_or_without_a_critic(module):
+    options = {"signal": {"kind": "every_move"}, "network": {"module": module}, "precision": "bfloat16"}
+    train("run", **options)
+    first, last = (Policy.read(path).weights for path in sorted(Path("run").glob("*/step-*")))
+    assert any((first[name] != last[name]).any() for name in first if name.endswith("weight"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ("network.module=mine.py:Awkard", "Did you mean 'Awkward'"),
+        ("network.module=mine", "file.py:Class"),
+        ("network.module=mine.py:torch", "subclass of torch.nn.Module"),
+        ("network.module=mine.py:Awkward network.args.width=3", "unexpected keyword argument 'width'"),
+        ("network.module=mine.py:NoCritic network.args.outputs=5", "returned [(3, 5)]"),
+        ("network.module=mine.py:NoCritic network.args.size=5", "failed. RuntimeError"),
+        ("network.module=mine.py:NoCritic", "gives no values"),
+        ("network.module=torch.nn:Identity", "returned [(3, 521)]"),
+        ("network.args.width=3", "network.module"),
+    ],
+)
+def test_a_bad_network_is_named_before_any_file_is_made(crib, changes, message):
+    status, _, err = crib(*tiny_args("run", *changes.split()))
+    assert status == 2 and message in err and not Path("run").exists()
