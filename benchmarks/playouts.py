@@ -1,7 +1,8 @@
 """Random positions, and what comes of each move in them when real agents play on.
 
 Nothing here reads a model. Hidden cards are dealt at random, and a deal is kept only if the opponent, given
-those cards, makes the very moves that were seen.
+those cards, makes the very moves that were seen. Only ranks are compared: the engine lays the lowest suit of
+a rank, which would else give away that a player holds no lower one.
 """
 
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from crib_env.core import engine
 from crib_env.core.actions import N_DISCARDS, THROWN
 from crib_env.core.jit import Array, kernel
 from crib_env.core.scoring import show_points
-from crib_env.core.view import VIEW
 from crib_env.envs.driver import Driver
 from crib_env.rules import Rules, blank_games
 
@@ -60,9 +60,9 @@ def worlds(decision: Decision, opponent: Agent, n: int, rng: np.random.Generator
         alike = np.ones(BATCH, bool)
         for action in decision.actions:
             driver.advance(np.full(BATCH, action), alike)
-            shown = driver.views["plays"]
-            alike &= ~driver.slots["done"] & ((shown < 0) | (shown == view["plays"])).all(axis=1)
-        for name in VIEW.names or ():
+            shown = driver.views["plays"] >> 2
+            alike &= ~driver.slots["done"] & ((shown < 0) | (shown == view["plays"] >> 2)).all(axis=1)
+        for name in ("n_played", "mine", "count", "my_score", "opp_score"):
             alike &= (driver.views[name] == view[name]).reshape(BATCH, -1).all(axis=1)
         found.append(driver.copy_games()[alike])
         if sum(map(len, found)) >= n:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 from crib_agents.analysis.figures import Figures, net_mean
 from crib_agents.analysis.moves import Moves
 from crib_agents.analysis.position import Position, read_position
-from crib_agents.analysis.win_chances import DIGITS, game_points, move_results, move_worths
+from crib_agents.analysis.win_chances import DIGITS, RANKINGS, game_points, move_results, move_worths
 from crib_agents.players.specs import opened
 from crib_env.agent import Agent
 from crib_env.cards import Cards, CardsLike, spell
 from crib_env.core.jit import Array
-from crib_env.errors import CribError
+from crib_env.errors import CribError, unknown
 from crib_env.model import OPPONENTS, WIN
 from crib_env.model.results import NO_SKUNK, SKUNKS, WINS, close_margin, result_weights
 from crib_env.rules import RulesLike
@@ -137,9 +137,12 @@ def advise(
     them. `against` is "strong" or "ordinary". `rank` is "win", "points", "skunk" or "skunked"; by default it
     is "win", or "points" where no move changes the chance to win.
     """
+    for what, given, valid in (("opponent", against, OPPONENTS), ("ranking", rank or "win", RANKINGS)):
+        if given not in valid:
+            raise unknown(what, given, valid)
     setting = dict(dealer=dealer, score=score, played=played, starter=starter, discards=discards, rules=rules)
     moves = Moves(_as_position(position, {key: value for key, value in setting.items() if value is not None}))
-    ranking = _ranking(moves, against) if rank is None else rank
+    ranking = rank or _ranking(moves, against)
     worths = _worths(moves, against, ranking)
     with opened(agent, trust_pickle=trust_pickle) as adviser:
         options = _options(moves, against, ranking, worths, adviser)

@@ -3,14 +3,11 @@
 `against` is one of `crib_env.model.OPPONENTS`. Every figure supposes that the player goes on well.
 """
 
-from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
 
-from crib_env.cards import Cards
 from crib_env.core.jit import Array
-from crib_env.errors import unknown
 from crib_env.model import WIN, Stakes, opponent_model
 from crib_env.model.board import on_board
 from crib_env.model.results import NO_SKUNK, SKUNKS, WINS, close_margin, result_weights
@@ -26,7 +23,7 @@ _NUDGE = 1e-7
 @lru_cache(maxsize=2048)
 def move_worths(view: SeatView, against: str, rank: str) -> Array:
     """The value on 0..1 of each action to a player who plays for `rank`, or NaN. Do not write to it."""
-    return _search(view, against, _board(against, rank, view.rules))
+    return _search(view, against, rank, _board(against, rank, view.rules))
 
 
 def move_results(view: SeatView, against: str, rank: str) -> Array:
@@ -37,7 +34,7 @@ def move_results(view: SeatView, against: str, rank: str) -> Array:
     """
     board, worths = _board(against, rank, view.rules), move_worths(view, against, rank)
     slopes = [
-        (_search(view, against, board + _NUDGE * (result - board)) - worths) / _NUDGE
+        (_search(view, against, rank, board + _NUDGE * (result - board)) - worths) / _NUDGE
         for result in opponent_model(against).results
     ]
     return (worths + np.array(slopes)).clip(0, 1)
@@ -46,16 +43,6 @@ def move_results(view: SeatView, against: str, rank: str) -> Array:
 def game_points(worth: float, rules: Rules) -> float:
     """The expected game points, won less lost, that a value for the ranking "points" stands for."""
     return float(2 * worth - 1) * rules.game_points[2]
-
-
-def move_chances(view: SeatView, against: str = "strong") -> Mapping[int, float]:
-    """The chance to win after each legal action, from only what the seat knows."""
-    return _by_action(move_worths(view, against, "win"))
-
-
-def move_game_points(view: SeatView, against: str = "strong") -> Mapping[int, float]:
-    """The expected game points after each legal action, under the view's rules."""
-    return _by_action((2 * move_worths(view, against, "points") - 1) * view.rules.game_points[2])
 
 
 def is_close(best: float, value: float, stakes: Stakes = WIN) -> bool:
@@ -72,12 +59,8 @@ def crib_means(view: SeatView, against: str = "strong") -> list[float]:
 
 def warm_up() -> None:
     """Load the look-ahead, or compile it, so that no move has to wait for that."""
-    move_chances(view := SeatView.build("AC 2C 3C 4C 5C 6C", dealer=True))
+    move_worths(view := SeatView.build("AC 2C 3C 4C 5C 6C", dealer=True), "strong", "win")
     crib_means(view)
-
-
-def chance_after(view: SeatView, move: Cards, against: str = "strong") -> float:
-    return move_chances(view, against)[view.action_for(move)]
 
 
 def chance_before_deal(
@@ -98,19 +81,15 @@ def game_points_before_deal(
 
 @lru_cache(maxsize=16)
 def _board(against: str, rank: str, rules: Rules) -> Array:
-    if rank not in RANKINGS:
-        raise unknown("ranking", rank, RANKINGS)
     results = opponent_model(against).results
     if rank == "points":
         return np.tensordot(result_weights(rules.game_points), results, 1)
     return results[_RESULT_OF[rank]]
 
 
-def _search(view: SeatView, against: str, board: Array) -> Array:
+def _search(view: SeatView, against: str, rank: str, board: Array) -> Array:
+    """The strong player lays my later cards. It plays only to win, so any other aim takes the best ones."""
     from crib_agents.search import move_values  # a game without hints need not wait for it to load
 
-    return move_values(view.to_core(), opponent_model(against), board)[0]
-
-
-def _by_action(values: Array) -> dict[int, float]:
-    return {int(action): round(float(values[action]), DIGITS) for action in np.flatnonzero(~np.isnan(values))}
+    player = opponent_model("strong") if rank == "win" else None
+    return move_values(view.to_core(), opponent_model(against), board, player)[0]

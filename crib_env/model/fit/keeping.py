@@ -16,6 +16,7 @@ STEPS, RATE = 250, 0.08
 # and to the difference between the tastes of neighbouring scores.
 FIRST_TRAIT, TRAIT, TASTE, NEIGHBOURS = 0.3, 4.0, 2.0, 20.0
 PRIOR_THROWS = 200  # `spared` starts as this many throws of each pair
+NEAR_FINISH = 20  # and leaves out deals from here on, where hands are kept otherwise and cribs matter less
 
 _PAIR_INDEX = np.zeros((13, 13), np.int64)
 _PAIR_INDEX[tuple(PAIRS.T)] = np.arange(len(PAIRS))
@@ -30,7 +31,8 @@ def fit_keeping(seen: Sequence[Seen], start: Mapping[str, Array]) -> dict[str, A
         pairs = _PAIR_INDEX[tuple(each.deals["discards"][:, each.seat].T >> 2)]
         for sets in (rows, len(HANDS) + pairs):
             np.add.at(counts, (roles, *levels, sets), 1)
-        np.add.at(kept, (roles[:, None], pairs[:, None], HANDS[rows]), 1)
+        far = each.needs.min(axis=1) > NEAR_FINISH
+        np.add.at(kept, (roles[far, None], pairs[far, None], HANDS[rows[far]]), 1)
 
     throws = kept.sum(axis=-1, keepdims=True) / 4
     left = 4 - (PAIRS[:, :, None] == np.arange(13)).sum(axis=1)

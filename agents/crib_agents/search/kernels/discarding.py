@@ -22,7 +22,7 @@ from crib_env.model.pegged import OUT, OUTLOOK, TOTALS, fill_pegged
 
 SECOND_SHOWS = 64  # room for the dealer's hand and crib
 ENDS = (SHOWS + OUT, SECOND_SHOWS + OUT + HEELS_POINTS)  # room for the pone's points, and the dealer's
-NEGLIGIBLE = 2e-7  # a pone's hand and a pegging that are less likely together are left out
+NEGLIGIBLE = 1e-6  # a pone's hand and a pegging that are less likely together are left out
 
 DISCARD_WORK = np.dtype(
     [

@@ -2,7 +2,8 @@
 
 A node holds every hand that the opponent may have there, with its chance. Their move splits the hands by the
 card laid. Mine is one choice for all the hands, since I cannot tell them apart: solving each as if it lay
-open would overrate risky cards. A node's value is summed over its hands, not averaged.
+open would overrate risky cards. It is either the best card, or the one that a model of the player would lay.
+A node's value is summed over its hands, not averaged.
 """
 
 from typing import Any
@@ -29,19 +30,21 @@ from crib_env.model.laying import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
 
 MOST_DEPTH = 26  # eight cards, and two goes for each count
 MOST_GAINED = 48  # by one player in one play
-RARE = 0.04  # a card that a hand lays less often than this is not followed
-NEGLIGIBLE = 3e-5  # nor is any but its likeliest card, where the line's whole chance is below this
+MY_RARE, RARE = 0.15, 0.04  # a card that I, or they, lay less often than this is not followed
+NEGLIGIBLE = 1e-4  # nor is any but its likeliest card, where the line's whole chance is below this
 
 LEVELS = 10
 PLAY_WORK = np.dtype(
     [
         ("nodes", NODE, (MOST_DEPTH,)),
+        ("follows", np.bool_),  # whether my later cards follow the player's model, or are the best
         ("turn", TURN),
         ("terms", np.int64, (MOST_TERMS,)),
         ("chances", np.float64, (4,)),
+        ("my_chances", np.float64, (MOST_DEPTH, 4)),
         ("needs", np.int64, (2,)),  # by player, at the root
         ("dealer", np.int64),  # which player deals
-        ("kept", np.int64),  # the tally of my four
+        ("row", np.int64),  # of HANDS: my four
         ("my_show", np.int64),
         ("liking", np.float64, (len(WAYS),)),
         ("throws", np.float64, (len(PAIRS),)),
@@ -61,14 +64,16 @@ PLAY_WORK = np.dtype(
 
 
 @kernel
-def fill_play_values(out: Array, view: Record, work: Record, board: Array, opponent: Record) -> None:
+def fill_play_values(
+    out: Array, view: Record, work: Record, board: Array, opponent: Record, player: Record
+) -> None:
     """Replace each entry of `out` that is not NaN with the value of laying that rank."""
     _set_root(work, view, opponent)
     for rank in range(13):
         if not np.isnan(out[N_DISCARDS + rank]):
             lay(work["nodes"][1], work["nodes"][0], rank)
             depth: Any = np.int64(1)  # a literal would compile the recursion a second time
-            out[N_DISCARDS + rank] = _value(work, depth, board, opponent)
+            out[N_DISCARDS + rank] = _value(work, depth, board, opponent, player)
 
 
 @kernel
@@ -79,7 +84,7 @@ def _set_root(work: Record, view: Record, opponent: Record) -> None:
     root["stuck"] = root["level"] = root["branch"] = root["gained"][ME] = root["gained"][THEM] = 0
     work["needs"][ME] = view["target"] - view["my_score"]
     work["needs"][THEM] = view["target"] - view["opp_score"]
-    work["kept"] = root["held"] + tally_of(view["plays"]) - root["laid"]
+    work["row"] = _row_of(root["held"] + tally_of(view["plays"]) - root["laid"])
     work["dealer"] = ME if view["dealer"] else THEM
     work["my_show"], work["flush"] = own_show(view), flush_chance(view)
     work["known"][:] = 0
@@ -88,7 +93,7 @@ def _set_root(work: Record, view: Record, opponent: Record) -> None:
     starter, role, (shown, for_a_jack) = view["starter"], 1 - int(view["dealer"]), nobs_chances(view)
     fill_throws(work["throws"], work["liking"], role, unseen_tally(view), root["laid"], opponent)
     fill_crib(work["cribs"], view["discards"][0], view["discards"][1], starter, work["throws"], for_a_jack)
-    work["turn"]["role"], work["turn"]["starter"], work["sizes"][0, 0] = role, rank_of(starter), 0
+    work["turn"]["starter"], work["sizes"][0, 0] = rank_of(starter), 0
     for row in range(len(HANDS)):
         if work["belief"][row] > 0:
             _add(work, 0, 0, row, work["belief"][row])
@@ -97,7 +102,15 @@ def _set_root(work: Record, view: Record, opponent: Record) -> None:
 
 
 @kernel
-def _value(work: Record, depth: int, board: Array, opponent: Record) -> float:
+def _row_of(tally: int) -> int:
+    row = 0
+    while HAND_TALLIES[row] != tally:
+        row += 1
+    return row
+
+
+@kernel
+def _value(work: Record, depth: int, board: Array, opponent: Record, player: Record) -> float:
     node, child = work["nodes"][depth], work["nodes"][depth + 1]
     skip_goes(node)
     total, level, branch = 0.0, node["level"], node["branch"]
@@ -107,13 +120,23 @@ def _value(work: Record, depth: int, board: Array, opponent: Record) -> float:
             total += work["weights"][level, branch, i] * _leaf(work, node, row, board)
         return total
 
+    if node["turn"] == ME and work["follows"] and node["n_laid"] < 4:
+        _set_turn(work, node)
+        chances = work["my_chances"][depth]
+        fill_chances(chances, work["terms"], work["turn"], work["row"], player)
+        _drop_rare(chances, MY_RARE)
+        for place in range(4):
+            if chances[place] > 0:
+                lay(child, node, HANDS[work["row"], place])
+                total += chances[place] * _value(work, depth + 1, board, opponent, player)
+        return total
     if node["turn"] == ME:
         best, legal = 0.0, node["held"] & FITTING[node["count"]]
         while legal:
             rank = highest_rank(legal)
             legal -= copies(legal, rank) * one(rank)
             lay(child, node, rank)
-            best = max(best, _value(work, depth + 1, board, opponent))
+            best = max(best, _value(work, depth + 1, board, opponent, player))
         return best
     if node["n_laid"] == 3 and (node["held"] == 0 or node["held"] == one(highest_rank(node["held"]))):
         return _last_cards(work, node, child, board)
@@ -123,7 +146,7 @@ def _value(work: Record, depth: int, board: Array, opponent: Record) -> float:
         if work["sizes"][level + 1, move]:
             lay(child, node, move)
             child["level"], child["branch"] = level + 1, move
-            total += _value(work, depth + 1, board, opponent)
+            total += _value(work, depth + 1, board, opponent, player)
     return total
 
 
@@ -151,17 +174,36 @@ def _is_over(work: Record, node: Record) -> bool:
 
 
 @kernel
+def _set_turn(work: Record, node: Record) -> None:
+    """What the player on turn sees."""
+    turn, who = work["turn"], node["turn"]
+    laid = HAND_TALLIES[work["row"]] - node["held"], node["laid"]
+    turn["pile"], turn["count"], turn["role"] = node["pile"], node["count"], work["dealer"] == who
+    turn["laid"], turn["other_laid"], turn["n_laid"] = (
+        laid[who],
+        laid[1 - who],
+        laid[who] % 15,
+    )  # its digits' sum
+    turn["need"] = work["needs"][who] - node["gained"][who]
+    turn["other_need"] = work["needs"][1 - who] - node["gained"][1 - who]
+
+
+@kernel
+def _drop_rare(chances: Array, rare: float) -> None:
+    """Share out the chances below `rare` among the rest. The likeliest always stays."""
+    least, kept = min(rare, max(chances[0], chances[1], chances[2], chances[3])), 0.0
+    for place in range(4):
+        chances[place] *= chances[place] >= least
+        kept += chances[place]
+    for place in range(4):
+        chances[place] /= kept
+
+
+@kernel
 def _split_hands(work: Record, node: Record, opponent: Record) -> None:
     """List the node's hands one level down, by the card that each lays."""
     turn, chances, level = work["turn"], work["chances"], node["level"]
-    turn["pile"], turn["count"] = node["pile"], node["count"]
-    turn["laid"], turn["n_laid"], turn["other_laid"] = (
-        node["laid"],
-        node["n_laid"],
-        work["kept"] - node["held"],
-    )
-    turn["need"] = work["needs"][THEM] - node["gained"][THEM]
-    turn["other_need"] = work["needs"][ME] - node["gained"][ME]
+    _set_turn(work, node)
     for branch in range(GO + 1):
         work["sizes"][level + 1, branch] = 0
     for i in range(work["sizes"][level, node["branch"]]):
@@ -169,13 +211,10 @@ def _split_hands(work: Record, node: Record, opponent: Record) -> None:
         if not fill_chances(chances, work["terms"], turn, row, opponent):
             _add(work, level + 1, GO, row, weight)
             continue
-        least = min(max(RARE, NEGLIGIBLE / weight), max(chances[0], chances[1], chances[2], chances[3]))
-        kept = 0.0
+        _drop_rare(chances, max(RARE, NEGLIGIBLE / weight))
         for place in range(4):
-            kept += chances[place] * (chances[place] >= least)
-        for place in range(4):
-            if chances[place] >= least:
-                _add(work, level + 1, HANDS[row, place], row, weight * chances[place] / kept)
+            if chances[place] > 0:
+                _add(work, level + 1, HANDS[row, place], row, weight * chances[place])
 
 
 @kernel

@@ -11,9 +11,11 @@ WORK = np.dtype([("discard", DISCARD_WORK), ("play", PLAY_WORK)], align=True)
 
 
 @kernel
-def fill_values(out: Array, views: Array, works: Array, board: Array, opponents: Array) -> None:
+def fill_values(
+    out: Array, views: Array, works: Array, board: Array, opponents: Array, players: Array
+) -> None:
     for i in range(len(views)):
         if is_discarding(views[i]):
             fill_discard_values(out[i], views[i], works[0]["discard"], board, opponents[0])
         else:
-            fill_play_values(out[i], views[i], works[0]["play"], board, opponents[0])
+            fill_play_values(out[i], views[i], works[0]["play"], board, opponents[0], players[0])
