@@ -1,0 +1,28 @@
+"""Files as this release wrote them. The fixtures never change."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+import crib_agents
+from crib_agents.policy.file import read_model_file
+from crib_agents.training.config import Config
+from crib_agents.training.configfile import read_config
+from crib_agents.training.run import train
+from crib_env.model import first_model
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def test_a_run_with_a_checkpoint_of_format_2_resumes(tmp_path):
+    folder, seen = Path(shutil.copytree(FIXTURES / "run-format-2", tmp_path / "run")), []
+    config = read_config(Config, str(folder / "config.yaml"))
+    train(config, folder, True, lambda steps, *_: seen.append(steps))
+    assert seen == [384, 512, 640] and crib_agents.load(folder).steps > 0
+
+
+def test_a_model_file_of_format_1_opens_with_its_statistics_and_its_own_opponent():
+    model, first = read_model_file(FIXTURES / "model-format-1.safetensors"), first_model()
+    assert all(np.array_equal(model.statistics[name], array) for name, array in first.statistics.items())
+    assert 0 < np.abs(model.values - first.values).mean() < 0.1
