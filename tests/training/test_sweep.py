@@ -115,6 +115,20 @@ def test_a_file_gives_variants_a_budget_in_seconds_and_the_loss_to_the_equilibri
     assert "greedy: 1.0" in Path(report["settings"][1]["runs"][0]["folder"], "config.yaml").read_text()
 
 
+def test_the_stored_budgets_scores_and_report_of_format_1_are_read(swept):
+    stored, run = FIXTURES / "sweep-folder-format-1", Path("out/runs/run/seed-1")
+    crib_agents.train(SHORT, run, seed=1, set={"steps": 128}, progress=False)
+    shutil.copy(FIXTURES / "policy-format-1.safetensors", run / "policy.safetensors")
+    shutil.copy(stored / "scores.json", run)
+    shutil.copy(stored / "sweep.json", "out")
+    entry = crib_agents.sweep(SHORT, "out", seeds=1, seconds=2, **QUICK).settings["run"]
+    assert (entry["steps"], entry[WIN_RATE]["mean"]) == (128, 0.125)
+
+    report, today = json.loads((stored / "report.json").read_text()), swept.to_json()
+    assert "69.4 ± 23.8" in repr(SweepResult(report, stored)) and today.keys() >= report.keys()
+    assert {key.replace("weak", "greedy") for key in today["settings"][0]} >= report["settings"][0].keys()
+
+
 def test_a_run_that_diverges_is_reported_and_the_others_go_on(crib):
     Path("base.yaml").write_text(yaml.dump(SHORT | {"steps": 2048}))
     flags = "--seeds 1 --opponent random --games 2 --curve-games 0 --workers 1 --set ppo.weight_decay=1"

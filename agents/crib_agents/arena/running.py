@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, overload
+from typing import Self, TypedDict, Unpack, overload
 
 from threadpoolctl import threadpool_limits
 
@@ -150,45 +150,31 @@ def _refuse_twins(entrants: Sequence[Entrant]) -> None:
             raise CribError(f"{name} is entered {times} times. Name each agent once.")
 
 
+class _Options(TypedDict, total=False):
+    games: int | None
+    seed: int
+    rules: RulesLike
+    precision: float | None
+    sprt: bool
+    margin: float | None
+    keep_pairs: bool
+    workers: int
+    html: PathLike | None
+    csv: PathLike | None
+    record: PathLike | None
+    trust_pickle: bool
+    timeout: float
+
+
 @overload
-def evaluate(
-    agent: AgentLike,
-    opponent: AgentLike = ...,
-    *,
-    games: int | None = ...,
-    seed: int = ...,
-    rules: RulesLike = ...,
-    precision: float | None = ...,
-    sprt: bool = ...,
-    margin: float | None = ...,
-    keep_pairs: bool = ...,
-    workers: int = ...,
-    html: PathLike | None = ...,
-    csv: PathLike | None = ...,
-    record: PathLike | None = ...,
-    trust_pickle: bool = ...,
-    timeout: float = ...,
-) -> MatchResult: ...
+def evaluate(agent: AgentLike, opponent: AgentLike = ..., **options: Unpack[_Options]) -> MatchResult: ...
 
 
 @overload
 def evaluate(
     agent: AgentLike,
     opponent: list[AgentLike] | tuple[AgentLike, ...] | Mapping[str, AgentLike],
-    *,
-    games: int | None = ...,
-    seed: int = ...,
-    rules: RulesLike = ...,
-    precision: float | None = ...,
-    sprt: bool = ...,
-    margin: float | None = ...,
-    keep_pairs: bool = ...,
-    workers: int = ...,
-    html: PathLike | None = ...,
-    csv: PathLike | None = ...,
-    record: PathLike | None = ...,
-    trust_pickle: bool = ...,
-    timeout: float = ...,
+    **options: Unpack[_Options],
 ) -> dict[str, MatchResult]: ...
 
 

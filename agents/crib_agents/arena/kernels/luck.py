@@ -2,7 +2,7 @@
 
 The luck of the deal: the heuristic plays the same cards for both seats, and the position that it reaches is
 compared with those that it reaches from a sample of other deals. The real deal and the sample's are drawn
-alike, and apart from the score, so the difference has mean zero however poor a judge the table is. It is
+alike, and apart from the score, so the difference has mean zero however poor the board values are. It is
 taken twice: with the heuristic's own pegging, and with typical pegging for agents that peg unlike it.
 
 The luck of the cut: what the real discards gain over the heuristic's with the real starter, less the mean of
