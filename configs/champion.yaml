@@ -24,6 +24,7 @@ ppo:
   batch_size: 1024
   learning_rate: 3e-3
   weight_decay: 0.05
+  averaging: 0.3
   entropy: 0.3
   final_entropy: 0.15
   value_weight: 0.2

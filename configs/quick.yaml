@@ -19,6 +19,7 @@ signal:
 ppo:
   batch_size: 512
   learning_rate: 8e-3
+  averaging: 0.3
   entropy: 0.3
   final_entropy: 0.3
   value_weight: 0.25

@@ -11,6 +11,7 @@ import torch
 from crib_agents.policy import tensorfile
 from crib_agents.policy.file import Policy, model_tensors, read_model
 from crib_agents.policy.tensorfile import DamagedError, named, under
+from crib_agents.training.averaging import Average
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.league import Snapshot
 from crib_agents.training.learner import Learner
@@ -30,12 +31,13 @@ def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Poli
         "updates": learner.updates,
         "ranks": learner.ranks.size,
         "best": None if best is None else best.steps,
+        "averaged": learner.average.count,
         "playing": league.playing,
         "snapshots": [[s.policy.steps, s.played, s.won] for s in league.snapshots],
     }
     tensors = named("weights", learner.layers.export()) | named("best", best.weights if best else {})
     tensors |= named("optimizer", {name: t.cpu().numpy() for name, t in _optimizer_state(learner)})
-    tensors |= model_tensors(learner.games.model)
+    tensors |= named("average", learner.average.weights) | model_tensors(learner.games.model)
     for name in positions_by_rank[0]:
         tensors[f"games/{name}"] = np.stack([positions[name] for positions in positions_by_rank])
     for i, snapshot in enumerate(league.snapshots):
@@ -91,6 +93,7 @@ def restore(learner: Learner, saved: Saved) -> Policy | None:
     try:
         learner.updates, learner.league.playing = header["updates"], header["playing"]
         learner.layers.restore(under("weights", tensors))
+        learner.average = Average(under("average", tensors), int(header.get("averaged", 0)))
         for name, tensor in _optimizer_state(learner):
             tensor.copy_(
                 torch.tensor(tensors[f"optimizer/{name}"]).view_as(tensor)

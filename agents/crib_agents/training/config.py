@@ -69,6 +69,7 @@ class PpoConfig(Section):
     entropy: Size = 0.05
     final_entropy: Size = 0.01
     weight_decay: Share = 0.0
+    averaging: Share = 0.0
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
     clip_range: float = Field(default=0.2, gt=0, le=10)

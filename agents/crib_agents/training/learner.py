@@ -6,6 +6,7 @@ Each update seeds every generator from the run's seed and its own number, so a c
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -20,6 +21,7 @@ from crib_agents.policy.sampling import draw
 from crib_agents.policy.user_backend import UserBackend
 from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.actor_critic import ActorCritic, DivergedError, TorchBackend, pick_precision
+from crib_agents.training.averaging import Average
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.every_move import LEAST_SOFTNESS, Drills, JudgedRollout, MoveScorer
@@ -97,7 +99,7 @@ class Learner:
     ) -> None:
         """`factory` is the class that the config names as `network.module`, if any."""
         self.config, self.ranks = config, ranks
-        self.updates = 0
+        self.updates, self.average = 0, Average()
         self.total_updates = -(-config.steps // (config.rollout * ranks.size))
         self.total_steps = self.total_updates * config.rollout * ranks.size
         self.games = TrainingGames(config, model)
@@ -147,6 +149,10 @@ class Learner:
         """A copy of the weights as they are now."""
         return Policy(self.network, self.layers.export(), self.games.model, self.steps, self.temperature)
 
+    def result(self) -> Policy:
+        """The policy to judge and keep: with averaged weights, once the averaging has begun."""
+        return replace(self.policy(), weights=self.average.weights) if self.average.count else self.policy()
+
     def update(self) -> dict[str, float]:
         """Gather one rollout and learn from it. Returns figures for the curves."""
         seed = seed_for(self.config, UPDATES, self.updates, self.ranks.rank)
@@ -178,6 +184,10 @@ class Learner:
         results = self.league.snapshot_results(self.games.played, self.games.won)
         self.league.record(*self.ranks.total(results).tolist())
         self.updates += 1
+        if self.updates > self.total_updates * (1 - settings.averaging):
+            self.average.add(self.layers.export())
+        else:
+            self.average = Average()  # a run that was extended begins it again
         figures = {name: float(value) for name, value in ppo.logger.name_to_value.items()}
         del figures["train/n_updates"]  # SB3's own count starts again with each resume
         return figures | {"train/entropy": -figures["train/entropy_loss"]}

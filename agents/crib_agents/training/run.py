@@ -198,7 +198,7 @@ class Run:
         self.watch(self.learner.steps, self.learner.total_steps, figures)
 
     def _policy(self) -> Policy:
-        return replace(self.learner.policy(), steps=self._steps)
+        return replace(self.learner.result(), steps=self._steps)
 
     def _save(self, keep_last: bool = True) -> None:
         self._saved_at = time.monotonic()
