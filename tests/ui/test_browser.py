@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import cache
 from threading import Thread
 
 import pytest
@@ -22,15 +23,20 @@ OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 ]
-LAPTOP = {"viewport": {"width": 1366, "height": 720}}
-PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
+DEVICES = {
+    "laptop": {"viewport": {"width": 1366, "height": 720}},
+    "phone": {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True},
+}
 CORNER = {"x": 12, "y": 20}  # the part of a card that its neighbour leaves in view
 PATIENCE = 60_000  # milliseconds
 COARSE = 0.25  # device pixels to one of CSS: the same layout, with far less to paint
 
-NO_PAUSES = """localStorage.setItem("crib-options-1", '{"pace": 0}')"""
-# Each reading of this clock is a second later, so the page never waits out a double press.
-QUICK_HANDS = "{ let now = 0; performance.now = () => (now += 1000); }"
+# Named in the address: "instant" is that pace, and with "quick" the page never waits out a double press.
+SHORTCUTS = """{
+    if (location.search.includes("instant")) localStorage.setItem("crib-options-1", '{"pace": 0}');
+    let now = 0;
+    if (location.search.includes("quick")) performance.now = () => (now += 1000);
+}"""
 
 # What the page offers once it has stopped moving.
 OFFER = """() => document.querySelector('#felt[aria-busy=false]') && (
@@ -51,34 +57,52 @@ def browser():
             yield browser
 
 
-@contextmanager
-def visit(browser, device, url, scripts):
-    """A page that may raise no error, and ask for nothing but the table."""
-    troubles = []
-    with browser.new_context(reduced_motion="reduce", device_scale_factor=COARSE, **device) as context:
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One page for each device, since a new one costs more than most tests."""
+
+    @cache
+    def tab(device):
+        context = browser.new_context(reduced_motion="reduce", device_scale_factor=COARSE, **DEVICES[device])
         context.set_default_timeout(PATIENCE)
-        for script in scripts:
-            context.add_init_script(script)
-        page = context.new_page()
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("request", lambda request: request.url.startswith(url) or troubles.append(request.url))
-        yield page
-    assert troubles == []
+        context.add_init_script(SHORTCUTS)
+        return context.new_page()
+
+    return tab
 
 
-def console(page):
-    """What the page will log, such as a file that is missing or refused."""
-    messages = []
-    page.on("console", lambda message: messages.append(message.text))
-    return messages
+class Visit:
+    """A page that may raise no error, and ask for nothing but the table at `url`."""
+
+    def __init__(self, tab, device, url):
+        self.page, self.device, self.troubles = tab(device), device, []
+        self.logged = []  # such as a file that is missing, or a request that is refused
+        self.listeners = {
+            "pageerror": lambda error: self.troubles.append(error),
+            "request": lambda request: request.url.startswith(url) or self.troubles.append(request.url),
+            "console": lambda message: self.logged.append(message.text),
+        }
+
+    def __enter__(self):
+        for event, listener in self.listeners.items():
+            self.page.on(event, listener)
+        return self
+
+    def __exit__(self, *_):
+        for event, listener in self.listeners.items():
+            self.page.remove_listener(event, listener)
+        self.page.unroute_all()
+        self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        self.page.set_viewport_size(DEVICES[self.device]["viewport"])
+        assert self.troubles == []
 
 
 class Room:
-    """A server in this process whose table can be replaced, and one page that plays without pauses."""
+    """A server in this process whose table can be replaced, and a page that plays there without pauses."""
 
-    def __init__(self, browser, stack, url):
-        self.url, self.page = url, None
-        self._visit = lambda device, scripts: stack.enter_context(visit(browser, device, url, scripts))
+    def __init__(self, tab, stack, url):
+        self.url, self.visit = url, None
+        self._begin = lambda device: stack.enter_context(Visit(tab, device, url))
 
     async def __call__(self, scope, receive, send):
         await self.app(scope, receive, send)
@@ -86,19 +110,18 @@ class Room:
     def serve(self, match):
         self.app = make_app(WebTable(match), "127.0.0.1")
 
-    def open(self, match, device=PHONE, *scripts):
+    def open(self, match, device="phone", shortcut=""):
         self.serve(match)
-        self.page = self.page or self._visit(device, [NO_PAUSES, *scripts])
-        self.logged = console(self.page)
-        self.page.goto(self.url)
-        offer(self.page)
-        return self.page
+        self.visit = self.visit or self._begin(device)
+        self.visit.page.goto(f"{self.url}?instant&{shortcut}")
+        offer(self.visit.page)
+        return self.visit.page
 
 
 @pytest.fixture
-def room(browser):
+def room(tab):
     with listen("127.0.0.1", 0) as listener, ExitStack() as stack:
-        room = Room(browser, stack, f"http://127.0.0.1:{listener.getsockname()[1]}/")
+        room = Room(tab, stack, f"http://127.0.0.1:{listener.getsockname()[1]}/")
         server = uvicorn.Server(uvicorn.Config(room, log_level="warning", lifespan="off"))
         thread = Thread(target=server.run, args=([listener],))
         thread.start()
@@ -108,30 +131,18 @@ def room(browser):
 
 
 @pytest.fixture
-def program(browser):
+def program(tab):
     """The page of the real program."""
-    command = [
-        *CRIB,
-        "play",
-        "greedy",
-        "--web",
-        "--port",
-        "0",
-        "--seed",
-        "2",
-        "--rules",
-        "target=31",
-        "--count",
-    ]
+    command = [*CRIB, "play", "greedy", "--web", "--port=0", "--seed=2", "--rules", "target=31", "--count"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, ExitStack() as stack:
         stack.callback(server.terminate)
         url = next(found[0] for line in server.stdout if (found := re.search(r"http://\S+", line)))
         assert url.startswith("http://127.0.0.1:")
-        page = stack.enter_context(visit(browser, LAPTOP, url, [QUICK_HANDS]))
-        logged = console(page)
-        page.goto(url)
-        yield page
-    assert logged == []
+        visit = stack.enter_context(Visit(tab, "laptop", url))
+        visit.page.goto(f"{url}?quick")
+        offer(visit.page)
+        yield visit.page
+    assert visit.logged == []
 
 
 def offer(page):
@@ -158,7 +169,8 @@ def assert_ends_as_saved(page, games):
 
 
 def test_a_whole_game_by_mouse_with_hints_reloads_and_a_review(room, games):
-    page, seen, pegs = room.open(new_match(games / "m.jsonl"), LAPTOP, QUICK_HANDS), set(), []
+    page = room.open(new_match(games / "m.jsonl", rules={"target": 41}), "laptop", "quick")
+    seen, pegs = set(), []
     assert cards(page, "#pile .card") == ["KH", "5D"]
     assert page.locator("#board .skunk").count() == 1
     while (offered := offer(page)) != "ask-review":
@@ -170,7 +182,9 @@ def test_a_whole_game_by_mouse_with_hints_reloads_and_a_review(room, games):
             assert (offer(page), picture(page)) == (offered, before)
         if offered == "throw":
             page.click("#ask-hint")
-            expect(page.locator("#hint tbody tr")).to_have_count(15)
+            expect(page.locator("#hint .meanings")).to_be_in_viewport(ratio=1)
+            page.click("#hint .more")
+            expect(page.locator("#hint tbody tr:visible")).to_have_count(15)
             page.click("#hint tbody tr")
             assert cards(page, "[aria-pressed=true].card") == cards(page, ".advised") != []
             page.click("#throw")
@@ -194,11 +208,11 @@ def test_a_whole_game_by_mouse_with_hints_reloads_and_a_review(room, games):
     page.get_by_role("button", name="Close").click()
     page.click("#next")
     expect(page.locator("#standing")).to_contain_text("Game points")
-    assert room.logged == []
+    assert room.visit.logged == []
 
 
 def test_a_whole_game_by_touch_fits_a_phone_against_a_chosen_opponent(room, games):
-    page = room.open(new_match(games / "m.jsonl", rules={"target": 25}), PHONE, QUICK_HANDS)
+    page = room.open(new_match(games / "m.jsonl", rules={"target": 25}), "phone", "quick")
     page.tap("#open-new")
     page.select_option("[name=opponent]", "random")
     page.select_option("[name=goal]", "3")
@@ -215,7 +229,7 @@ def test_a_whole_game_by_touch_fits_a_phone_against_a_chosen_opponent(room, game
         else:
             page.tap(f"#{offered}")
     assert_ends_as_saved(page, games)
-    assert room.logged == []
+    assert room.visit.logged == []
 
 
 def test_a_whole_game_by_keyboard_counting_your_own_hands(program, games):
@@ -274,6 +288,7 @@ def test_small_screens_show_the_hand_the_hint_and_the_scores_without_scrolling(r
         expect(page.locator("#hint")).to_be_hidden()
         for selector in ("#throw", "#score-0", "#score-1", "#board", "#standing", "#open-new"):
             in_view(page, selector)
+        assert in_view(page, "#open-new")["y"] == in_view(page, "#open-games")["y"]
         assert page.eval_on_selector("#standing", "(p) => p.scrollWidth <= p.clientWidth")
         size = "(text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a"
         assert page.eval_on_selector("#board .number", size) >= 10
@@ -281,7 +296,7 @@ def test_small_screens_show_the_hand_the_hint_and_the_scores_without_scrolling(r
 
 
 def test_the_page_shows_one_chance_and_follows_the_opponent_chosen_in_the_options(room, games):
-    page, seen = room.open(match_at(example_game(laid=1), games / "m.jsonl"), LAPTOP), set()
+    page, seen = room.open(match_at(example_game(laid=1), games / "m.jsonl"), "laptop"), set()
     page.click("#ask-hint")
     for against in "strong", "ordinary":
         expect(page.locator("#hint .meanings")).to_contain_text(against)
@@ -308,7 +323,7 @@ def test_a_position_is_tapped_in_on_a_phone_and_kept_in_the_address(room, games)
         assert page.evaluate("document.documentElement.scrollWidth") == 375
         if not reloaded:
             page.reload()
-    assert room.logged == []
+    assert room.visit.logged == []
     page.fill("[name=played]", "K")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("1 to 4 cards")
