@@ -36,6 +36,8 @@ def preferring(move, cards, **setting):
         ("6H", "6H 9C KD", {**REPLY, "played": "3C 6D 6S"}, r"pegs 6, for three of a kind\."),
         ("6H", "6H 9C KD", {"dealer": True, "played": "AC 4D 5S", **KNOWN}, r"pegs 3, for a run\."),
         ("6H", "6H 9C KD", {"dealer": False, "played": "4D 5S", **KNOWN}, "pegs 5, for fifteen and a run"),
+        ("K", "K 9 4 2", {**REPLY, "played": "x"}, r"pegs 0\.\d+, on average over what the ten-cards"),
+        ("5", "5 9 4 2", {**REPLY, "played": "x"}, r"pegs 2, for fifteen\."),
         ("KD", "5S KD 9C", {**REPLY, "played": "2H 5D 5C"}, "Taking 6 with 5♠ invites a bigger reply"),
         ("4D", "4D 5H KD 8C", LEAD, "No card makes fifteen from 4: .* after 5♥"),
         ("KD", "KD AH 2H 3C", {**REPLY, "played": "8C"}, "past fifteen"),
@@ -62,6 +64,15 @@ def test_near_the_finish_the_reason_counts_the_starters_that_are_enough(score, g
     assert reason(advice).startswith(
         f"{needs} These four make it with {mine} of the 46 starters, against {other} "
     )
+
+
+def test_where_no_move_matters_the_reason_says_so():
+    def with_all_equal(move):
+        advice = preferring(move, "5H 9C 4D 2S", **REPLY, played="KC")
+        return reason(replace(advice, options=tuple(replace(o, equal=True) for o in advice.options)))
+
+    assert with_all_equal("5H").startswith("It pegs 2, for fifteen. But no move is measurably better")
+    assert with_all_equal("9C").startswith("No move is measurably better")
 
 
 def test_the_move_comes_first_and_then_what_qualifies_it():

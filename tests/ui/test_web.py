@@ -170,6 +170,17 @@ def test_values_that_json_cannot_quote_are_refused_like_any_other(page, fields):
     assert (answer.status_code, len(answer.json()["detail"])) == (422, 1)
 
 
+def test_nineteen_is_right_for_a_hand_that_scores_nothing(games):
+    plays = ["AC", "2H", "3C", "4D", "7H", "6C", "8S", "9H"]
+    page = Page(
+        match_at(dealt_game("2H 4D 6C 8S AS 9S", "AC 3C 7H 9H JD KS", "QD", plays), games / "m.jsonl")
+    )
+    [hand] = [frame["id"] for frame in page.state["frames"] if (frame["kind"], frame["seat"]) == ("hand", 0)]
+    assert (
+        page.client.get("/api/claim", params={"frame": hand, "points": 19}).json()["verdict"][:6] == "Right:"
+    )
+
+
 def test_frames_name_the_cards_of_a_pegging_score_and_where_a_count_ended(games):
     plays = ["TC", "6H", "4D", "5C", "6D"]
     game = dealt_game("6H 5C KD KH AS 2S", "TC 4D 6D QC 2H 3H", "9S", plays)

@@ -116,7 +116,7 @@ def _of_discards(dealer: bool) -> list[Column]:
 
 _OF_PLAYS = [
     Column("Count", "where your card takes the count", _figure("{count}")),
-    Column("Pegs", "what it pegs for you", _figure("{points}")),
+    Column("Pegs", "what it pegs for you", _figure("{points:.2g}")),
     Column("Reply", "what their next card pegs, on average", _figure("{reply_mean:.2f}")),
     Column("Net", "Pegs less Reply", _figure("{net_mean:z.2f}"), True),
 ]

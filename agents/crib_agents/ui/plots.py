@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from crib_agents.analysis.charts import Grid, Grids, Leads
@@ -14,6 +16,8 @@ from crib_agents.arena.reports.plots import STYLE, WON
 from crib_env.cards import spell
 
 PANEL = 6.4  # inches
+TICKS = 13
+DARKEST = 0.65  # of the colour map, so that black can be read on it
 LABELLED = 16  # the most rows and columns whose cells have room for their figures
 
 
@@ -36,15 +40,15 @@ def draw(charts: Sequence[Grids | Leads], form: str) -> bytes:
 
 
 def _heat_map(axes: Any, grid: Grid, limits: tuple[float, float]) -> None:
-    image = axes.imshow(grid.values, "YlGn", vmin=limits[0], vmax=limits[1], aspect="auto")
+    colours = ListedColormap(matplotlib.colormaps["YlGn"](np.linspace(0, DARKEST, 256)))
+    image = axes.imshow(grid.values, colours, vmin=limits[0], vmax=limits[1], aspect="auto")
     for axis, names in ((axes.xaxis, grid.columns), (axes.yaxis, grid.rows)):
-        step = -(-len(names) // (LABELLED if len(names) <= LABELLED else 13))
+        step = 1 if len(names) <= LABELLED else ceil(len(names) / TICKS)
         axis.set_ticks(range(0, len(names), step), names[::step])
     axes.set(title=grid.title, xlabel=grid.across, ylabel=grid.down)
     if max(grid.values.shape) <= LABELLED:
         for (row, column), value in np.ndenumerate(grid.values):
-            ink = "white" if image.norm(value) > 0.6 else "black"
-            axes.text(column, row, grid.show(value), ha="center", va="center", fontsize=8, color=ink)
+            axes.text(column, row, grid.show(value), ha="center", va="center", fontsize=8, color="black")
     elif min(grid.values.shape) > 1:
         levels = np.arange(1, 10) / 10 if grid.is_chance else 12
         lines = axes.contour(grid.values, levels, colors="black", linewidths=0.5)

@@ -13,6 +13,7 @@ from crib_env.core.scoring import fits
 from crib_env.model.discarding import STARTERS
 from crib_env.show import count_hand
 
+NO_BETTER = "measurably better than another here."
 NOTICEABLE = 0.1  # points, so that two means never read the same
 PEGGABLE = 2  # points that a hand can fairly hope to peg
 LOW = 4  # the highest card that cannot be taken to fifteen
@@ -21,13 +22,15 @@ LOW = 4  # the highest card that cannot be taken to fifteen
 def reason(advice: Advice) -> str:
     best, view = advice.best, advice.view
     if best.figures.get("points", 0) >= view.rules.target - view.my_score:
-        return f"It pegs {best.figures['points']}, and that wins the game."
+        return f"It pegs {best.figures['points']:.2g}, and that wins the game."
     others = [option for option in advice.distinct if _ranks(option) != _ranks(best)]
     if not others:
         return "You have no other choice."
-    if len(advice.equals) == len(advice.distinct):
-        return "No move is measurably better than another here."
-    return next(_for_discard(advice) if view.discarding else _for_play(advice, others))
+    facts = _for_discard(advice) if view.discarding else _for_play(advice, others)
+    if len(advice.equals) < len(advice.distinct):
+        return next(facts)
+    takes_most = best.net_mean >= advice.richest.net_mean and best.figures.get("points", 1) > 0
+    return f"{next(facts)} But no move is {NO_BETTER}" if takes_most else f"No move is {NO_BETTER}"
 
 
 def _ranks(option: Option) -> list[str]:
@@ -38,10 +41,10 @@ def _for_discard(advice: Advice) -> Iterator[str]:
     mine, rival, dealer = advice.best.figures, advice.richest.figures, advice.view.dealer
     hand, crib, other = mine["hand_mean"], mine["crib_mean"], f"throwing {spell(advice.richest.cards)}"
     given_up = advice.richest.net_mean - advice.best.net_mean
-    if given_up < 0.005 and dealer:
-        yield f"It gives you the most points: on average {hand:.1f} in your hand and {crib:.1f} in your crib."
+    points = f"on average {hand:.1f} in your hand"
+    points += f" and {crib:.1f} in your crib" if dealer else f", for {crib:.1f} in their crib"
     if given_up < 0.005:
-        yield f"It does best on balance: on average {hand:.1f} in your hand, for {crib:.1f} in their crib."
+        yield f"It {'gives you the most points' if dealer else 'does best on balance'}: {points}."
 
     need, goal = _goal(advice)
     if need <= mine["hand_max"] and all(card[0] != TEN_CARD for card in advice.position.hand):
@@ -54,6 +57,12 @@ def _for_discard(advice: Advice) -> Iterator[str]:
             f"{goal}. These four are sure of {mine['hand_min']}, which leaves only "
             f"{need - mine['hand_min']} to find from the cut or the play."
         )
+    pegging = mine["pegging_mean"] - rival["pegging_mean"]
+    pegs = f"It keeps better cards for the play than {other}: they peg about {pegging:.1f} more."
+    if pegging >= max(given_up, NOTICEABLE):
+        yield pegs
+    if advice.richest.equal:
+        yield f"It is one of the best for points: {points}."
     if hand >= rival["hand_mean"] + NOTICEABLE:
         yield (
             f"It keeps a better hand than {other}, {hand:.1f} on average against {rival['hand_mean']:.1f}, "
@@ -64,8 +73,8 @@ def _for_discard(advice: Advice) -> Iterator[str]:
             f"It gives {'your crib more' if dealer else 'their crib less'} than {other}, {crib:.1f} on "
             f"average against {rival['crib_mean']:.1f}, and at this score that matters more than the hand."
         )
-    if (pegging := mine["pegging_mean"] - rival["pegging_mean"]) >= NOTICEABLE:
-        yield f"It keeps better cards for the play than {other}: they peg about {pegging:.1f} more."
+    if pegging >= NOTICEABLE:
+        yield pegs
     if mine["hand_min"] > rival["hand_min"]:
         yield f"It keeps a sure {mine['hand_min']}, where {other} may leave you {rival['hand_min']}."
     if mine["hand_max"] > rival["hand_max"]:
@@ -90,18 +99,20 @@ def _cuts_that_make(need: int, advice: Advice, kept: Cards) -> int:
 
 def _for_play(advice: Advice, others: list[Option]) -> Iterator[str]:
     best = advice.best
-    count, points, reply = int(best.figures["count"]), int(best.figures["points"]), _reply(best)
+    count, points, reply = int(best.figures["count"]), best.figures["points"], _reply(best)
     greedy = max(others, key=lambda option: option.figures["points"])
     if greedy.figures["points"] > points:
-        taking = f"Taking {greedy.figures['points']} with {spell(greedy.cards)}"
+        taking = f"Taking {greedy.figures['points']:.2g} with {spell(greedy.cards)}"
         if _reply(greedy) >= reply + NOTICEABLE:
             yield (
                 f"{taking} invites a bigger reply, {_reply(greedy):.1f} on average against {reply:.1f}, and "
                 "here it matters more to stop them than to peg."
             )
         yield f"{taking} would leave you worse cards for the rest of the play."
+    if points and any(card[0] == TEN_CARD for card in advice.position.cards) and points != _of_count(count):
+        yield f"It pegs {points:.2g}, on average over what the ten-cards may be."
     if points:
-        yield f"It pegs {points}, for {_scored(advice, count, points)}."
+        yield f"It pegs {points:.0f}, for {_scored(advice, count, int(points))}."
 
     riskiest = max(others, key=_reply)
     if reply <= min(map(_reply, others)):
@@ -136,11 +147,16 @@ def _reply(option: Option) -> float:
 
 def _scored(advice: Advice, count: int, points: int) -> str:
     """The names of what the best card pegs."""
-    made = {15: ["fifteen"], 31: ["31"]}.get(count, [])
-    if rest := points - 2 * len(made):
-        paired = advice.view.pile[-1][0] == advice.best.cards[0][0] or rest == 2
+    made = ["fifteen" if count == 15 else "31"] if _of_count(count) else []
+    if rest := points - _of_count(count):
+        paired = advice.view.pile[-1][0] == advice.best.cards[0][0]
         made.append({2: "a pair", 6: "three of a kind", 12: "four of a kind"}[rest] if paired else "a run")
     return " and ".join(made)
+
+
+def _of_count(count: int) -> int:
+    """What reaching the count pegs by itself."""
+    return 2 * (count in (15, 31))
 
 
 def _pips(rank: str) -> int:

@@ -45,8 +45,8 @@ def verdicts(review: GameReview) -> list[Verdict]:
     yours, theirs, luck = review.means.values()
     mistakes = f"{plural(len(review.mistakes), 'mistake')} in {plural(len(review.choices), 'decision')}"
     unknown = ", and any play that was not entered" * isinstance(review.record, EnteredGame)
-    show, unit = review.evaluator.show, review.evaluator.unit.replace("chance", "of chance")
-    finer = int(review.evaluator.rank == "points")
+    show = review.evaluator.show
+    unit, finer = ("of chance to win", 0) if review.evaluator.rank == "win" else ("game points", 1)
     their_play = Verdict("Their play", show(theirs, finer=finer), "given up in an average decision.")
     return [
         Verdict(
@@ -74,9 +74,10 @@ def place_of(review: GameReview) -> str:
 
 def standing(totals: Totals, evaluator: Evaluator) -> str:
     unfinished = totals.games - totals.won - totals.lost
-    return (
+    words = (
         f"{plural(totals.games, 'game')}: {totals.won} won, {totals.lost} lost"
         f"{f', {unfinished} unfinished' * bool(unfinished)}. {cost_note(evaluator)}"
-    ) + " A game's can pass 100%: what is given away can be won back and given again." * (
-        evaluator.rank == "win"
     )
+    if evaluator.rank == "win":
+        words += " A game's can pass 100%, since what is given away can be won back and given again."
+    return words

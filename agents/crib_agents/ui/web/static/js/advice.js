@@ -3,8 +3,12 @@
 import { inline } from "./cards.js";
 import { html } from "./dom.js";
 
-/** `choose`, if given, is handed the cards of a row that is clicked. */
-export function adviceParts({ agent, discarding, summary, columns, options }, choose) {
+/** Keep two cards on one line, and a phone from drawing their suits as emoji. */
+const prose = (text) =>
+  text.replace(/(?<=[♣♦♥♠]) (?=\w+[♣♦♥♠])/g, "\u00a0").replace(/[♣♦♥♠]/g, "$&\ufe0e");
+
+/** Rows past the `most` best wait for a button. `choose` is handed the cards of a row that is clicked. */
+export function adviceParts({ agent, discarding, summary, columns, options }, { most = Infinity, choose } = {}) {
   const [, reason, ...notes] = summary;
   const verb = discarding ? "Throw" : "Play";
   const room = (column) => ({ class: column.extra && "extra" });
@@ -14,23 +18,34 @@ export function adviceParts({ agent, discarding, summary, columns, options }, ch
   const rows = options.map(({ cards, cells, equal, agent_choice }, place) =>
     html(
       "tr",
-      { class: (equal || place === 0) && "best", click: choose && (() => choose(cards)) },
+      {
+        class: equal && "best",
+        hidden: place >= most && !agent_choice,
+        click: choose && (() => choose(cards)),
+      },
       html("td", {}, inline(cards), agent_choice && "★"),
       cells.map((cell, i) => html("td", room(columns[i]), cell)),
     ),
   );
   const meanings = [...columns, { heading: "★", meaning: `${agent}'s choice` }].map((column) =>
-    html("span", room(column), html("b", {}, column.heading), ` ${column.meaning}. `),
+    html("span", room(column), html("b", {}, column.heading), `:\u00a0${column.meaning}. `),
   );
+  const showAll = () => {
+    for (const row of rows) row.hidden = false;
+    more.hidden = true;
+  };
+  const hidden = !rows.some((row) => row.hidden);
+  const more = html("button", { class: "quiet more", hidden, click: showAll }, `Show all ${rows.length}`);
   return [
-    html("p", { class: "lead" }, html("b", {}, `${verb} `, inline(options[0].cards)), " ", reason),
-    html("p", { class: "note" }, notes.join(" ")),
+    html("p", { class: "lead" }, html("b", {}, `${verb} `, inline(options[0].cards)), " ", prose(reason)),
+    html("p", { class: "note" }, prose(notes.join(" "))),
     html(
       "table",
       {},
       html("thead", {}, html("tr", {}, html("th", { scope: "col" }, verb), headings)),
       html("tbody", {}, rows),
     ),
+    more,
     html("p", { class: "note meanings" }, meanings),
   ];
 }

@@ -6,6 +6,7 @@ import { inline } from "./cards.js";
 import { notify } from "./controls.js";
 import { $, html, percent } from "./dom.js";
 
+const MOST = 4; // rows, so that what the columns mean stays near
 const close = () => ($("hint").hidden = true);
 
 // Where there is no room beside the table, the hint lies over it, and must stop short of the hand.
@@ -20,7 +21,7 @@ export async function showHint(state, choose, catchUp) {
   $("hint").replaceChildren(
     html("button", { class: "quiet close", "aria-label": "Close the hint", click: close }, "×"),
     html("h2", {}, "Hint"),
-    html("div", { class: "scroll advice", tabindex: 0 }, adviceParts(hint, choose)),
+    html("div", { class: "scroll advice", tabindex: 0 }, adviceParts(hint, { most: MOST, choose })),
   );
   $("hint").hidden = false;
   measure();
