@@ -22,7 +22,7 @@ from crib_env.envs.pegging.observation import observations_of
 from crib_env.envs.pegging.policy import Policy, checked_probabilities
 from crib_env.rules import Rules, blank_games
 
-MOST_ASKS = 16  # of an agent, in one position
+MOST_ASKS = 32  # of an agent, in one position
 
 Item = TypeVar("Item")
 
@@ -52,10 +52,16 @@ def tabulate_agent(
             asks = np.ceil(deals * batch.chances - 0.5).clip(1, MOST_ASKS).astype(np.int64)
             which = np.arange(len(asks)).repeat(asks)
             views = _made_real(batch.views[which], scores[rng.integers(len(scores), size=len(which))], rng)
-            ranks = checked_actions(agent, views, rng.integers(2**32, size=len(views))) - N_DISCARDS
+            ranks = checked_actions(agent, views, _spread_keys(asks, rng)) - N_DISCARDS
             counts = np.bincount(which * N_RANKS + ranks, minlength=len(asks) * N_RANKS)
             _store(weights, batch.choices, counts.reshape(-1, N_RANKS).astype(np.float32), tree.moves)
     return Strategy(guess.game, weights)
+
+
+def _spread_keys(asks: Array, rng: np.random.Generator) -> Array:
+    """Each position's keys are evenly spaced, so that the counts of an agent that mixes have little noise."""
+    shares = np.arange(asks.sum()) / asks.repeat(asks) + rng.random(len(asks)).repeat(asks)
+    return (shares % 1 * 2**32).astype(np.int64)
 
 
 def _made_real(views: Array, scores: Array, rng: np.random.Generator) -> Array:
