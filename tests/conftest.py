@@ -39,8 +39,9 @@ def crib(capsys: pytest.CaptureFixture[str]) -> Callable[..., Outcome]:
 
 @pytest.fixture(autouse=True)
 def games(tmp_path, monkeypatch):
-    """The folder of saved games, so that no test touches the user's own."""
+    """The folders of saved games and of solutions, so that no test touches the user's own."""
     monkeypatch.setenv("CRIB_GAMES", str(tmp_path / "games"))
+    monkeypatch.setenv("CRIB_CACHE", str(tmp_path.parent / "solutions"))  # shared: each pack is solved once
     for name in ("FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "games"

@@ -113,7 +113,8 @@ def test_deals_restart_by_themselves(mode):
 def test_an_illegal_rank_forfeits_or_raises():
     env = gym.make(ID, ranks="A5K")
     env.reset(seed=0)
-    _, reward, done, _, info = env.step(1)
+    with pytest.warns(UserWarning, match="forfeited"):
+        _, reward, done, _, info = env.step(1)
     assert (reward, done, info["forfeited"]) == (-40, True, True)
     env = gym.make(ID, ranks="A5K", on_illegal="raise")
     _, info = env.reset(seed=0)

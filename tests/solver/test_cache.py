@@ -15,7 +15,7 @@ RANKS = "5K"
 
 
 @pytest.fixture
-def file(cache, monkeypatch, tmp_path):
+def file(monkeypatch, tmp_path):
     monkeypatch.setenv("CRIB_CACHE", str(tmp_path))
     return caching.cache_file(PlayGame(RANKS))
 

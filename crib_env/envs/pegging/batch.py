@@ -8,6 +8,7 @@ from gymnasium import spaces
 from crib_env.agent import Agent, Baseline
 from crib_env.core.jit import Array
 from crib_env.envs.batch import MAX_GAMES, NotResetError, option
+from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.pegging.deals import Deals
 from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.envs.pegging.observation import SIZE, observations_of
@@ -33,6 +34,7 @@ class PeggingBatch:
         self.observation_space = spaces.Box(0, 4, (SIZE,), np.float32)
         self.deals, self.started = Deals(game, n), False
         self.forfeited, self._paid = np.zeros(n, bool), np.zeros(n, np.int64)
+        self._forfeits = ForfeitWatch()
 
     @property
     def done(self) -> Array:
@@ -59,6 +61,7 @@ class PeggingBatch:
                 f"is held and fits within 31. The mask allows {np.flatnonzero(turns['mask'][i]).tolist()}."
             )
         self.forfeited |= illegal
+        self._forfeits.note(illegal.view([("forfeited", bool)]))
         moving = np.flatnonzero(legal & ~ended)
         self.deals.lay(moving, ranks[moving].astype(np.int64))
         self._let_opponent_play()
