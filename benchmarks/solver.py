@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.figure import Figure
 from crib_agents.solver import exploitability
 from crib_agents.solver.cfr import TARGET, find_equilibrium
-from crib_agents.solver.costs import CostTable
+from crib_agents.solver.costs import MoveCosts
 from crib_agents.solver.solution import cache_file, solution_of
 from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tree import tree_of
@@ -32,7 +32,7 @@ def measure() -> Iterator[Figure]:
 
     random = Strategy(UNIFORM, np.ones(tree_of(UNIFORM.pack).size, np.uint8))
     yield _checked(
-        "uniform hands, random play: the pone nets", CostTable(random, random).values[PONE], -1.0314
+        "uniform hands, random play: the pone nets", MoveCosts(random, random).values[PONE], -1.0314
     )
     pone, dealer = random.best_response_values()
     yield _checked("  a best response nets, as pone", pone, 0.1837)

@@ -3,7 +3,7 @@
 python examples/pegging_self_play.py [UPDATES] [RANKS]
 
 The method is REINFORCE with a learned baseline and an entropy bonus. The default pack has six ranks, which
-takes under a minute. The whole pack is A23456789TJQK; measuring a network on that takes minutes.
+takes about a minute. The whole pack is A23456789TJQK; measuring a network on that takes minutes.
 """
 
 import sys

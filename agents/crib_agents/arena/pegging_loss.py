@@ -11,7 +11,7 @@ import numpy as np
 
 from crib_agents.arena.estimates import Estimate, mean_estimate
 from crib_agents.players.specs import AgentLike, opened
-from crib_agents.solver.costs import CostTable, equilibrium_costs
+from crib_agents.solver.costs import MoveCosts, equilibrium_costs
 from crib_agents.solver.strategy import Strategy, StrategyAgent, locate
 from crib_env.agent import Agent, Baseline
 from crib_env.cards import RANKS, card_names
@@ -73,8 +73,8 @@ def equilibrium_loss(agent: AgentLike, deals: int = 50_000, seed: int = 0, *, ra
         raise CribError(f"deals must be a whole number from 1 to {MOST_DEALS:,}, not {deals!r:.40}.")
     game, rng = PlayGame(ranks), generator(seed)
     with opened(agent) as player:
-        table = equilibrium_costs(game)
-        return pegging_loss(player, table, table.values, deals, rng).total
+        known = equilibrium_costs(game)
+        return pegging_loss(player, known, known.values, deals, rng).total
 
 
 def generator(seed: int) -> np.random.Generator:
@@ -84,21 +84,21 @@ def generator(seed: int) -> np.random.Generator:
 
 
 def pegging_loss(
-    agent: Agent, table: CostTable, fair: Array, deals: int, rng: np.random.Generator
+    agent: Agent, known: MoveCosts, fair: Array, deals: int, rng: np.random.Generator
 ) -> PeggingLoss:
-    """To the table's opponent, over `deals` deals in each role. `fair` is the game's value to each role."""
+    """To the opponent of `known`, over `deals` deals in each role. `fair` is the game's value to each role."""
     costs, nets, mistakes = np.zeros((2, CARDS, deals)), np.zeros((2, deals)), []
     for role in (PONE, DEALER):
         parts = []
         for first in range(0, deals, BATCH):
-            parts.append(_play(agent, table.opponent, role, nets[role, first : first + BATCH], rng))
+            parts.append(_play(agent, known.opponent, role, nets[role, first : first + BATCH], rng))
             parts[-1]["deal"] += first
         decisions = np.concatenate(parts)
-        charged = np.nan_to_num(table.costs[decisions["weight"]].astype(np.float64))
+        charged = np.nan_to_num(known.costs[decisions["weight"]].astype(np.float64))
         costs[role, decisions["card"], decisions["deal"]] = charged
         for card in range(CARDS):
-            mistakes += _costliest(table, decisions[decisions["card"] == card], deals)
-    of_equilibrium = fair - table.values
+            mistakes += _costliest(known, decisions[decisions["card"] == card], deals)
+    of_equilibrium = fair - known.values
     totals = costs.sum(axis=1) + of_equilibrium[:, None]
     return PeggingLoss(
         _estimate(totals.mean(axis=0)),
@@ -130,17 +130,17 @@ def _play(agent: Agent, strategy: Strategy, role: int, nets: Array, rng: np.rand
     return np.concatenate(found, dtype=DECISION)
 
 
-def _costliest(table: CostTable, decisions: Array, deals: int) -> list[Mistake]:
+def _costliest(known: MoveCosts, decisions: Array, deals: int) -> list[Mistake]:
     """Those that cost most in all: their cost, times how often they were made."""
     weights, firsts, times = np.unique(decisions["weight"], return_index=True, return_counts=True)
-    totals = table.costs[weights] * times
+    totals = known.costs[weights] * times
     worst = [i for i in np.argsort(-totals, kind="stable")[:LISTED] if totals[i] > 0]
-    return [_spelled(table, decisions[firsts[i : i + 1]], times[i] / deals) for i in worst]
+    return [_spelled(known, decisions[firsts[i : i + 1]], times[i] / deals) for i in worst]
 
 
-def _spelled(table: CostTable, decisions: Array, share: float) -> Mistake:
+def _spelled(known: MoveCosts, decisions: Array, share: float) -> Mistake:
     views, decision = decisions["view"].copy(), decisions[0]
-    view, ((costs,), (chances,)) = views[0], table.move_costs(views)
+    view, ((costs,), (chances,)) = views[0], known.move_costs(views)
     who = ["me" if mine else "opp" for mine in view["mine"][: view["n_played"]]]
     return Mistake(
         ROLES[int(view["dealer"])],

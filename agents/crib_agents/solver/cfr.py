@@ -44,7 +44,8 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
     """Iterate until exact best responses show that the stored strategy is exploitable by at most `target`."""
     tree, next_proof, proved = tree_of(game.pack), FIRST_PROOF, ""
     regrets, average = np.zeros(tree.size, np.float32), np.zeros(tree.size, np.float32)
-    stored = np.empty(tree.size, np.uint8 if tree.size > LARGE and target >= TARGET else np.uint16)
+    whole = 2**8 - 1 if tree.size > LARGE and target >= TARGET else 2**16 - 1
+    stored = np.empty(tree.size, np.min_scalar_type(whole))
     for t in count(1):
         progress(f"Solving the play: iteration {t}{proved}")
         discounts = 1 - 1 / (t**POSITIVE_POWER + 1), KEEP_NEGATIVE, float(max(t - WARM_UP, 0) ** 2)
@@ -52,7 +53,7 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
             walk(tree, Job(IMPROVE, role, regrets, regrets, average, *discounts), game.keeps)
         if t < next_proof:
             continue
-        _round(stored, np.iinfo(stored.dtype).max, average, regrets, tree.nodes, tree.states, tree.moves)
+        _round(stored, whole, average, regrets, tree.nodes, tree.states, tree.moves)
         strategy = Strategy(game, stored)
         pone, dealer = strategy.best_response_values()
         if (exploitability := (pone + dealer) / 2) <= target:

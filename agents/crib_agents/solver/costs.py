@@ -18,7 +18,7 @@ from crib_env.envs.pegging.game import DEALER, PONE, PlayGame
 MOST = 30  # points; only rounding, where the opponent almost never leads, gives more
 
 
-class CostTable:
+class MoveCosts:
     """`costs` is laid out as a strategy is. It is NaN where the opponent never leads."""
 
     def __init__(self, equilibrium: Strategy, opponent: Strategy) -> None:
@@ -46,8 +46,8 @@ class CostTable:
 
 
 @lru_cache(maxsize=1)
-def equilibrium_costs(game: PlayGame) -> CostTable:
+def equilibrium_costs(game: PlayGame) -> MoveCosts:
     """Against the equilibrium itself. It takes some seconds, and solves the play if no solution is cached."""
     equilibrium = solution_of(game).strategy
     with memory_for(equilibrium.tree):
-        return CostTable(equilibrium, equilibrium)
+        return MoveCosts(equilibrium, equilibrium)
