@@ -86,7 +86,7 @@ def generator(seed: int) -> np.random.Generator:
 def pegging_loss(
     agent: Agent, known: MoveCosts, fair: Array, deals: int, rng: np.random.Generator
 ) -> PeggingLoss:
-    """To the opponent of `known`, over `deals` deals in each role. `fair` is the game's value to each role."""
+    """To the opponent of `known`, over `deals` deals in each role. `fair` is the game's value, by role."""
     costs, nets, mistakes = np.zeros((2, CARDS, deals)), np.zeros((2, deals)), []
     for role in (PONE, DEALER):
         parts = []
