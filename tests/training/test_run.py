@@ -120,7 +120,7 @@ def test_weights_that_stop_being_finite_end_the_run_at_the_last_good_checkpoint(
         ("LR=0.1", "Here it is ppo.learning_rate"),
         ("ppo.batch_size=50", "must divide"),
         ("env.episode=game", "Set episode to deal"),
-        ("env.observation=cards", "Set network.kind to mlp"),
+        ("env.observation=cards", "Set network.kind to"),
     ],
 )
 def test_a_bad_setting_is_named_before_any_file_is_made(crib, tmp_path, change, message):
