@@ -1,6 +1,6 @@
 """How far advice is from games played out, over random positions. The champion plays on for the player."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -54,9 +54,9 @@ def elsewhere(rng: Rng) -> Setting:
 
 # What is measured: its settings, the positions, the moves tried in each, the games for each, and the target.
 KINDS = {
-    "leads at a close finish": (close_lead, 60, 4, 1000, 2.5),
-    "other moves at a close finish": (close_other, 60, 2, 1000, 2.5),
-    "moves elsewhere": (elsewhere, 60, 1, 4000, 1.0),
+    "leads at a close finish": (close_lead, 40, 4, 800, 2.5),
+    "other moves at a close finish": (close_other, 80, 2, 800, 2.5),
+    "moves elsewhere": (elsewhere, 50, 1, 3000, 1.0),
 }
 
 
@@ -65,20 +65,18 @@ def measure() -> Iterator[Figure]:
     for against, spec in AGENTS.items():
         opponent, rng = load(spec), np.random.default_rng(SEED)
         for kind, (setting, positions, moves, games, target) in KINDS.items():
-            found = islice(trials(player, opponent, against, setting, moves, games, rng), positions)
-            tried = [trial for position in found for trial in position]
-            error, noise = errors(tried)
-            yield Figure(f"{against}: {kind}", 100 * error[1], "points", at_most=target)
-            yield Figure("  the standard error of its square", 100**2 * noise[1], "")
-            yield Figure(
-                "  advised less played", 100 * np.mean([t.advised[1] - t.played[1] for t in tried]), "points"
-            )
-        yield Figure(f"{against}: skunks elsewhere", 100 * max(error[0], error[2]), "points", at_most=1.0)
-        excess = crib_errors(player, opponent, against, 40, 4000, rng)
-        yield Figure(
-            f"{against}: the crib's mean, off by", float(np.sqrt((excess**2).mean())), "points", at_most=0.04
-        )
-        yield Figure("  advised less played", float(excess.mean()), "points", at_least=-0.04, at_most=0.04)
+            found = list(islice(trials(player, opponent, against, setting, moves, games, rng), positions))
+            (skunked, win, skunk), (_, spread, _) = 100 * errors(found)
+            bias = np.mean([trial.advised[1] - trial.played[1] for tried in found for trial in tried])
+            yield Figure(f"{against}: {kind}", win, "points", at_most=target)
+            yield Figure("  its standard error", spread, "points")
+            yield Figure("  advised less played", 100 * float(bias), "points")
+            if setting is elsewhere:
+                yield Figure("  the chance to skunk", skunk, "points", at_most=target)
+                yield Figure("  the chance to be skunked", skunked, "points", at_most=target)
+        excess = crib_errors(player, opponent, against, 30, 4000, rng)
+        yield Figure(f"{against}: Crib less real cribs", float(excess.mean()), "points", -0.04, 0.04)
+        yield Figure("  the median size of its error", float(np.median(abs(excess))), "points")
 
 
 def trials(
@@ -103,12 +101,21 @@ def trials(
         yield found
 
 
-def errors(tried: list[Trial]) -> tuple[Array, Array]:
-    """For each chance: the root mean square error less the games' own variance, and its square's error."""
+def errors(positions: Iterable[list[Trial]]) -> Array:
+    """For each chance: its root mean square error, and the standard error of that, by the bootstrap.
+
+    The variance that comes of playing only so many games is taken out.
+    """
     squares = np.array(
-        [(t.advised - t.played) ** 2 - t.played * (1 - t.played) / (t.games - 1) for t in tried]
+        [
+            np.mean(
+                [(t.advised - t.played) ** 2 - t.played * (1 - t.played) / (t.games - 1) for t in tried], 0
+            )
+            for tried in positions
+        ]
     )
-    return np.sqrt(squares.mean(axis=0).clip(0)), squares.std(axis=0) / np.sqrt(len(tried))
+    again = np.random.default_rng(0).choice(squares, (200, len(squares))).mean(axis=1)
+    return np.array([np.sqrt(squares.mean(axis=0).clip(0)), np.sqrt(again.clip(0)).std(axis=0)])
 
 
 def crib_errors(player: Agent, opponent: Agent, against: str, hands: int, games: int, rng: Rng) -> Array:

@@ -24,7 +24,7 @@ LAYERS = {
 }
 
 # All that the pegging is predicted from. Pairs are mine, then theirs.
-OUTLOOK = np.dtype(
+CONDITIONS = np.dtype(
     [
         ("role", np.int16),
         ("row", np.int16),  # of HANDS
@@ -35,24 +35,24 @@ OUTLOOK = np.dtype(
 
 
 @kernel
-def fill_inputs(x: Array, outlook: Record) -> None:
+def fill_inputs(x: Array, conditions: Record) -> None:
     for i in range(INPUTS):
         x[i] = 0
     for place in range(4):
-        at = 4 * HANDS[outlook["row"], place]
+        at = 4 * HANDS[conditions["row"], place]
         while x[at]:
             at += 1
         x[at] = 1
     for side in range(2):
         at = 13 * 4 + side * (LEVELS + SHORTFALLS)
-        for i in range(level(outlook["needs"][side]), LEVELS):
+        for i in range(level(conditions["needs"][side]), LEVELS):
             x[at + i] = 0.5
-        x[at + LEVELS + outlook["shortfalls"][side]] = 1
+        x[at + LEVELS + conditions["shortfalls"][side]] = 1
 
 
 @kernel
-def can_happen(outlook: Record, mine: int, theirs: int) -> bool:
-    my_need, their_need = outlook["needs"][0], outlook["needs"][1]
+def can_happen(conditions: Record, mine: int, theirs: int) -> bool:
+    my_need, their_need = conditions["needs"][0], conditions["needs"][1]
     if mine == OUT:
         return my_need <= IN_REACH and theirs < min(their_need, OUT)
     return mine < my_need and (their_need <= IN_REACH if theirs == OUT else theirs < their_need)
@@ -72,10 +72,10 @@ def _layer(out: Array, x: Array, weights: Array) -> None:
 
 
 @kernel
-def fill_pegged(chances: Array, outlook: Record, opponent: Record) -> None:
+def fill_pegged(chances: Array, conditions: Record, opponent: Record) -> None:
     """Set `chances[mine, theirs]`."""
-    x, y, role = np.empty(TOTALS**2, np.float32), np.empty(TOTALS**2, np.float32), outlook["role"]
-    fill_inputs(x, outlook)
+    x, y, role = np.empty(TOTALS**2, np.float32), np.empty(TOTALS**2, np.float32), conditions["role"]
+    fill_inputs(x, conditions)
     _layer(y, x, opponent["pegged_1"][role])
     _layer(x, y, opponent["pegged_2"][role])
     _layer(y, x, opponent["pegged_3"][role])
@@ -83,7 +83,7 @@ def fill_pegged(chances: Array, outlook: Record, opponent: Record) -> None:
     for mine in range(TOTALS):
         for theirs in range(TOTALS):
             logit = min(max(y[mine * TOTALS + theirs], np.float32(-80)), np.float32(80))
-            chances[mine, theirs] = np.exp(logit) * can_happen(outlook, mine, theirs)
+            chances[mine, theirs] = np.exp(logit) * can_happen(conditions, mine, theirs)
             total += chances[mine, theirs]
     for mine in range(TOTALS):
         for theirs in range(TOTALS):

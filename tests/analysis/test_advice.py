@@ -18,7 +18,7 @@ SIX_ON_OFFER = {"dealer": True, "score": "82:75", "played": "2H 5D 5C", "starter
 def test_chances_at_a_close_finish_agree_with_games_played_out():
     champion, rng = load("champion"), np.random.default_rng(0)
     found = calibration.trials(champion, champion, "strong", calibration.close_lead, 2, 400, rng)
-    error, _ = calibration.errors([trial for position in islice(found, 10) for trial in position])
+    error, _ = calibration.errors(islice(found, 10))
     assert error[1] < 0.05
 
 

@@ -6,6 +6,7 @@ from playing import in_play, lay, random_steps
 from positions import in_the_play, views_from_play
 
 import crib_agents
+from crib_agents.policy.agent import PolicyAgent
 from crib_agents.search import move_values
 from crib_agents.search.kernels.belief import fill_belief
 from crib_env import CribError, Game, SeatView, count_hand
@@ -36,7 +37,9 @@ def chances(view):
 def test_every_legal_move_gets_a_chance_and_no_other(rules):
     views = views_from_play(games=3, rules=rules)
     assert np.array_equal(np.isfinite(win_chances(views)), masks_of(views))
-    actions = crib_agents.load("champion+search").act(views, np.zeros(len(views)))
+    agent = crib_agents.load("champion+search")
+    actions = agent.act(views, np.zeros(len(views)))
+    assert np.array_equal(actions[::3], agent.search(views[::3]).actions)
     assert masks_of(views)[np.arange(len(views)), actions].all()
 
 
@@ -133,3 +136,34 @@ def test_the_dealers_sure_peg_escapes_the_skunk_though_the_pone_counts_out():
     views = SeatView.build("AS 2D 3H 4C 9S KD", dealer=True, my_score=90, opp_score=115).to_core()
     game_points = 6 * np.nanmax(move_values(views, first_model((1, 2, 3)))) - 3
     assert game_points == pytest.approx(-1, abs=0.05)
+
+
+class LaysHighest(PolicyAgent):
+    """It notes the views that it is asked about."""
+
+    def move_probabilities(self, views):
+        self.asked = views.copy()
+        masks = masks_of(views)
+        return np.eye(masks.shape[1])[(masks * np.arange(masks.shape[1])).argmax(axis=1)]
+
+
+def test_near_the_finish_the_policy_is_asked_for_my_later_cards():
+    champion, model = crib_agents.load("champion"), first_model()
+    player, lead = LaysHighest(champion.policy), in_the_play("AC 4D 4H 9S", "", False, 116, 116).to_core()
+    highest, best = move_values(lead, model, player=player), move_values(lead, model)
+    assert np.nanmax(highest - best) < 1e-6 and np.nanmin(highest - best) < -0.02
+    assert not np.allclose(highest, move_values(lead, model, player=champion), equal_nan=True)
+    assert len(player.asked) > 100
+    for core in player.asked[::7]:  # each is a position that the engine can reach, with its count and scores
+        view = SeatView.from_core(core)
+        game_view = in_the_play(view.hand, ", ".join(map(" ".join, view.played)), False, 0, 0)
+        assert (view.count, view.pile, view.legal) == (game_view.count, game_view.pile, game_view.legal)
+        if view.played[0][1][0] == view.played[1][1][0]:
+            assert view.opp_score >= 118
+
+
+@pytest.mark.parametrize("score", [60, 116])
+def test_no_chance_is_lost_on_the_way(score):
+    lead, board = in_the_play("AC 4D 4H 9S", "", False, score, score).to_core(), np.full((2, 122, 122), 0.5)
+    values = move_values(lead, first_model(), board, crib_agents.load("champion"))
+    assert values[masks_of(lead)] == pytest.approx(0.5, abs=1e-5)

@@ -3,10 +3,12 @@
 `against` is one of `crib_env.model.OPPONENTS`. Every figure supposes that the player goes on well.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
+from crib_agents.policy import BUNDLED
+from crib_agents.policy.agent import PolicyAgent
 from crib_env.core.jit import Array
 from crib_env.model import WIN, Stakes, opponent_model
 from crib_env.model.board import on_board
@@ -87,9 +89,14 @@ def _board(against: str, rank: str, rules: Rules) -> Array:
     return results[_RESULT_OF[rank]]
 
 
+@cache
+def _champion() -> PolicyAgent:
+    return PolicyAgent.load(BUNDLED["champion"])
+
+
 def _search(view: SeatView, against: str, rank: str, board: Array) -> Array:
-    """The strong player lays my later cards. It plays only to win, so any other aim takes the best ones."""
+    """The champion lays my later cards. It plays only to win, so any other aim takes the best ones."""
     from crib_agents.search import move_values  # a game without hints need not wait for it to load
 
-    player = opponent_model("strong") if rank == "win" else None
+    player = _champion() if rank == "win" else None
     return move_values(view.to_core(), opponent_model(against), board, player)[0]

@@ -10,19 +10,19 @@ from crib_env.core.jit import Array, kernel
 from crib_env.model.fit.adam import Adam, softmax
 from crib_env.model.fit.seen import Seen
 from crib_env.model.needs import shortfall
-from crib_env.model.pegged import INPUTS, LAYERS, OUT, OUTLOOK, TOTALS, can_happen, fill_inputs
+from crib_env.model.pegged import CONDITIONS, INPUTS, LAYERS, OUT, TOTALS, can_happen, fill_inputs
 
 PASSES, BATCH, RATE = 2, 512, 0.005
 PLENTY = 500_000  # with fewer deals than this, the rate is lower, so as to stay near the start
 
-EXAMPLE = np.dtype([("outlook", OUTLOOK), ("pegged", np.int16, (2,))])
+EXAMPLE = np.dtype([("conditions", CONDITIONS), ("pegged", np.int16, (2,))])
 
 
 def fit_pegged(seen: Sequence[Seen], start: Mapping[str, Array]) -> dict[str, Array]:
     examples = np.concatenate([examples_in(each) for each in seen])
     fitted, rng = {name: start[name].copy() for name in LAYERS}, np.random.default_rng(0)
     for role in range(2):
-        own = examples[examples["outlook"]["role"] == role].view(f"V{EXAMPLE.itemsize}")
+        own = examples[examples["conditions"]["role"] == role].view(f"V{EXAMPLE.itemsize}")
         batches = np.array_split(
             np.concatenate([own[rng.permutation(len(own))] for _ in range(PASSES)]).view(EXAMPLE),
             PASSES * len(own) // BATCH + 1,
@@ -59,11 +59,11 @@ def _gradients(layers: list[Array], batch: Array) -> list[Array]:
 @kernel
 def _fill_batch(x: Array, barred: Array, batch: Array) -> None:
     for n in range(len(batch)):
-        fill_inputs(x[n], batch[n]["outlook"])
+        fill_inputs(x[n], batch[n]["conditions"])
         for mine in range(TOTALS):
             for theirs in range(TOTALS):
                 barred[n, mine * TOTALS + theirs] = (
-                    0 if can_happen(batch[n]["outlook"], mine, theirs) else -1e3
+                    0 if can_happen(batch[n]["conditions"], mine, theirs) else -1e3
                 )
 
 
@@ -72,8 +72,8 @@ def _list_examples(examples: Array, deals: Array, needs: Array, seat: int) -> in
     n = 0
     for d in range(len(deals)):
         game, kept = deals[d], deals[d]["kept"][seat]
-        outlook, pegged = examples[n]["outlook"], examples[n]["pegged"]
-        outlook["role"], outlook["row"] = (
+        conditions, pegged = examples[n]["conditions"], examples[n]["pegged"]
+        conditions["role"], conditions["row"] = (
             game["dealer"] == seat,
             hand_index(kept[0], kept[1], kept[2], kept[3]),
         )
@@ -84,8 +84,8 @@ def _list_examples(examples: Array, deals: Array, needs: Array, seat: int) -> in
                 if event[EVENT_SEAT] == seat ^ side:
                     need -= event[EVENT_POINTS] * (event[EVENT_REASON] == HEELS)
                     points += event[EVENT_POINTS] * (HEELS < event[EVENT_REASON] <= PEG_GO)
-            outlook["needs"][side] = need
-            outlook["shortfalls"][side] = shortfall(need, hand_points(game, seat ^ side, game["starter"]))
+            conditions["needs"][side] = need
+            conditions["shortfalls"][side] = shortfall(need, hand_points(game, seat ^ side, game["starter"]))
             pegged[side] = OUT if points >= need else min(points, OUT - 1)
-        n += game["n_played"] > 0 and can_happen(outlook, pegged[0], pegged[1])
+        n += game["n_played"] > 0 and can_happen(conditions, pegged[0], pegged[1])
     return n

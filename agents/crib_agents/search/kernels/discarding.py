@@ -18,7 +18,7 @@ from crib_env.model.discarding import STARTERS, kept_cards
 from crib_env.model.keeping import PAIRS, WAYS, fill_liking, fill_throws
 from crib_env.model.laying import HAND_TALLIES
 from crib_env.model.needs import SHORTFALLS, shortfall
-from crib_env.model.pegged import OUT, OUTLOOK, TOTALS, fill_pegged
+from crib_env.model.pegged import CONDITIONS, OUT, TOTALS, fill_pegged
 
 SECOND_SHOWS = 64  # room for the dealer's hand and crib
 ENDS = (SHOWS + OUT, SECOND_SHOWS + OUT + HEELS_POINTS)  # room for the pone's points, and the dealer's
@@ -26,7 +26,7 @@ NEGLIGIBLE = 1e-6  # a pone's hand and a pegging that are less likely together a
 
 DISCARD_WORK = np.dtype(
     [
-        ("outlook", OUTLOOK),
+        ("conditions", CONDITIONS),
         ("needs", np.int64, (2,)),  # by role
         ("liking", np.float64, (len(WAYS),)),
         ("hands", np.float64, (13, SHOWS)),  # by the starter's rank: the chance of each count of their hand
@@ -81,7 +81,7 @@ def fill_crib_means(means: Array, views: Array, works: Array, opponents: Array) 
 def _set_hidden(work: Record, view: Record, opponent: Record) -> None:
     """What the opponent may keep and throw, with each rank of starter."""
     role, unseen, needs, hands = int(view["dealer"]), unseen_tally(view), work["needs"], work["hands"]
-    work["outlook"]["role"] = role
+    work["conditions"]["role"] = role
     needs[role], needs[1 - role] = view["target"] - view["my_score"], view["target"] - view["opp_score"]
     fill_liking(work["liking"], 1 - role, needs[1 - role], needs[role], opponent)
     for rank in range(13):
@@ -116,7 +116,7 @@ def _set_option(work: Record, six: Array, option: int) -> None:
     """My hand and the crib, with each starter."""
     a, b, c, d = kept_cards(six, option)
     x, y = six[THROWN[option, 0]], six[THROWN[option, 1]]
-    work["outlook"]["row"], held, jacks = hand_index(a, b, c, d), 0, 4
+    work["conditions"]["row"], held, jacks = hand_index(a, b, c, d), 0, 4
     for i in range(6):
         held, jacks = held | 1 << six[i], jacks - (rank_of(six[i]) == JACK)
     for starter in range(52):
@@ -130,30 +130,30 @@ def _set_option(work: Record, six: Array, option: int) -> None:
 
 @kernel
 def _set_ends(work: Record, opponent: Record) -> None:
-    outlook, ends = work["outlook"], work["ends"]
+    conditions, ends = work["conditions"], work["ends"]
     for pone in range(ENDS[PONE]):
         for dealer in range(ENDS[DEALER]):
             ends[pone, dealer] = 0
     for heels in (0, HEELS_POINTS):
         for side in range(2):
-            role = outlook["role"] ^ side
-            outlook["needs"][side] = work["needs"][role] - heels * (role == DEALER)
+            role = conditions["role"] ^ side
+            conditions["needs"][side] = work["needs"][role] - heels * (role == DEALER)
         if heels >= work["needs"][DEALER]:
             for starter in range(4 * JACK, 4 * JACK + 4):
                 ends[0, heels] += (work["my_shows"][starter] >= 0) / STARTERS
             continue
         for both in range(SHORTFALLS**2):
-            outlook["shortfalls"][0], outlook["shortfalls"][1] = divmod(both, SHORTFALLS)
+            conditions["shortfalls"][0], conditions["shortfalls"][1] = divmod(both, SHORTFALLS)
             if _set_shows(work, heels):
-                fill_pegged(work["pegged"], outlook, opponent)
+                fill_pegged(work["pegged"], conditions, opponent)
                 _add_pegging(work, heels)
 
 
 @kernel
 def _set_shows(work: Record, heels: int) -> bool:
-    """Only the shows that go with these heels and the outlook's shortfalls. Returns whether there are any."""
-    outlook, shows, found = work["outlook"], work["shows"], False
-    needs, shortfalls = outlook["needs"], outlook["shortfalls"]
+    """Only the shows that go with these heels and the shortfalls set. Returns whether there are any."""
+    conditions, shows, found = work["conditions"], work["shows"], False
+    needs, shortfalls = conditions["needs"], conditions["shortfalls"]
     for starter in range(52):
         mine, rank = work["my_shows"][starter], rank_of(starter)
         if mine < 0 or heels_points(rank) != heels or shortfall(needs[0], mine) != shortfalls[0]:
@@ -164,14 +164,14 @@ def _set_shows(work: Record, heels: int) -> bool:
                 continue
             if not found:
                 shows[:], found = 0, True
-            pone, dealer = (theirs, mine) if outlook["role"] == DEALER else (mine, theirs)
+            pone, dealer = (theirs, mine) if conditions["role"] == DEALER else (mine, theirs)
             _add_scaled(shows[pone, dealer:], work["cribs"][starter], chance)
     return found
 
 
 @kernel
 def _add_pegging(work: Record, heels: int) -> None:
-    ends, needs, dealing = work["ends"], work["needs"], work["outlook"]["role"] == DEALER
+    ends, needs, dealing = work["ends"], work["needs"], work["conditions"]["role"] == DEALER
     for show in range(SHOWS):
         second_shows, whole = work["shows"][show], 0.0
         for i in range(SECOND_SHOWS):
@@ -190,6 +190,6 @@ def _add_pegging(work: Record, heels: int) -> None:
 
 
 @kernel
-def _add_scaled(out: Array, values: Array, scale: float) -> None:
+def _add_scaled(out: Array, values: Array, scale: float | np.float32) -> None:
     for i in range(len(values)):
         out[i] += scale * values[i]

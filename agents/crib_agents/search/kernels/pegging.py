@@ -2,7 +2,8 @@
 
 A node holds every hand that the opponent may have there, with its chance. Their move splits the hands by the
 card laid. Mine is one choice for all the hands, since I cannot tell them apart: solving each as if it lay
-open would overrate risky cards. It is either the best card, or the one that a model of the player would lay.
+open would overrate risky cards. It is either the best card, or the one that the player would lay: by a model
+of them, or by asking their policy.
 A node's value is summed over its hands, not averaged.
 """
 
@@ -20,6 +21,7 @@ from crib_agents.search.kernels.belief import (
 )
 from crib_agents.search.kernels.board import after_show
 from crib_agents.search.kernels.node import GO, ME, NODE, THEM, highest_rank, lay, skip_goes
+from crib_agents.search.kernels.questions import MOST_ASKED, QUESTIONS, add_branch, add_view
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.deck import HANDS, JACK, copies, one, rank_of, tally_of
 from crib_env.core.jit import Array, Record, kernel
@@ -30,14 +32,17 @@ from crib_env.model.laying import HAND_TALLIES, MOST_TERMS, TURN, fill_chances
 
 MOST_DEPTH = 26  # eight cards, and two goes for each count
 MOST_GAINED = 48  # by one player in one play
-MY_RARE, RARE = 0.15, 0.04  # a card that I, or they, lay less often than this is not followed
+MY_RARE, RARE = 0.35, 0.04  # a card that I, or they, lay less often than this is not followed
 NEGLIGIBLE = 1e-4  # nor is any but its likeliest card, where the line's whole chance is below this
+WORTH_ASKING = 0.003  # the least chance of a choice of mine that is put to a policy
 
 LEVELS = 10
 PLAY_WORK = np.dtype(
     [
         ("nodes", NODE, (MOST_DEPTH,)),
         ("follows", np.bool_),  # whether my later cards follow the player's model, or are the best
+        ("asks", np.bool_),  # and whether a policy is to be asked for the chief of them
+        ("questions", QUESTIONS),
         ("turn", TURN),
         ("terms", np.int64, (MOST_TERMS,)),
         ("chances", np.float64, (4,)),
@@ -72,6 +77,7 @@ def fill_play_values(
     for rank in range(13):
         if not np.isnan(out[N_DISCARDS + rank]):
             lay(work["nodes"][1], work["nodes"][0], rank)
+            work["questions"]["current"] = rank
             depth: Any = np.int64(1)  # a literal would compile the recursion a second time
             out[N_DISCARDS + rank] = _value(work, depth, board, opponent, player)
 
@@ -88,6 +94,7 @@ def _set_root(work: Record, view: Record, opponent: Record) -> None:
     work["dealer"] = ME if view["dealer"] else THEM
     work["my_show"], work["flush"] = own_show(view), flush_chance(view)
     work["known"][:] = 0
+    work["questions"]["n_views"], work["questions"]["n_branches"] = 0, 13
 
     fill_belief(work["belief"], work["liking"], view, opponent)
     starter, role, (shown, for_a_jack) = view["starter"], 1 - int(view["dealer"]), nobs_chances(view)
@@ -120,7 +127,18 @@ def _value(work: Record, depth: int, board: Array, opponent: Record, player: Rec
             total += work["weights"][level, branch, i] * _leaf(work, node, row, board)
         return total
 
-    if node["turn"] == ME and work["follows"] and node["n_laid"] < 4:
+    follows = node["turn"] == ME and work["follows"] and node["n_laid"] < 4
+    if follows and _is_worth_asking(work, node):
+        questions, legal = work["questions"], node["held"] & FITTING[node["count"]]
+        parent, view = questions["current"], add_view(questions, work["nodes"], depth)
+        for rank in range(13):
+            if copies(legal, rank):
+                lay(child, node, rank)
+                added = add_branch(questions, parent, view, rank)
+                added["value"] = _value(work, depth + 1, board, opponent, player)
+        questions["current"] = parent
+        return 0.0
+    if follows:
         _set_turn(work, node)
         chances = work["my_chances"][depth]
         fill_chances(chances, work["terms"], work["turn"], work["row"], player)
@@ -171,6 +189,16 @@ def _last_cards(work: Record, node: Record, end: Record, board: Array) -> float:
 def _is_over(work: Record, node: Record) -> bool:
     gained, needs = node["gained"], work["needs"]
     return node["stuck"] == 3 or gained[ME] >= needs[ME] or gained[THEM] >= needs[THEM]
+
+
+@kernel
+def _is_worth_asking(work: Record, node: Record) -> bool:
+    legal, chance = node["held"] & FITTING[node["count"]], 0.0
+    if not work["asks"] or work["questions"]["n_views"] == MOST_ASKED:
+        return False
+    for i in range(work["sizes"][node["level"], node["branch"]]):
+        chance += work["weights"][node["level"], node["branch"], i]
+    return chance >= WORTH_ASKING and legal % one(highest_rank(legal)) > 0
 
 
 @kernel
