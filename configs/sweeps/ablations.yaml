@@ -1,7 +1,7 @@
 # `quick` with one thing changed, for equal processor time. docs/training.md has the results.
 format: 1
 config: quick
-seconds: 30
+seconds: 20
 seeds: 3
 opponents: [champion-1]
 games: 10_000

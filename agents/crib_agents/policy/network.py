@@ -171,7 +171,7 @@ class Afterstate(Network):
             x = afterstate_features.with_features(views, observations)
         else:
             x = afterstates.afterstates_of(views)
-        return x._make(map(b.convert, x))
+        return afterstates.Afterstates(*map(b.convert, x))
 
     def logits(self, b: Backend, x: afterstates.Afterstates) -> Any:
         d = len(x.discards)
