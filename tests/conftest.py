@@ -45,3 +45,13 @@ def games(tmp_path, monkeypatch):
     for name in ("FORCE_COLOR", "NO_COLOR", "TTY_COMPATIBLE", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "games"
+
+
+@pytest.fixture
+def small_pack(tmp_path_factory, monkeypatch):
+    """The solver teaches from a pack of four ranks, which it solves at once."""
+    from crib_agents.training import teacher
+    from crib_env.envs.pegging.game import PlayGame
+
+    monkeypatch.setenv("CRIB_CACHE", str(tmp_path_factory.getbasetemp() / "teacher"))
+    monkeypatch.setattr(teacher, "FULL_GAME", PlayGame("456T", "uniform"))

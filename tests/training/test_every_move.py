@@ -20,7 +20,6 @@ from crib_env import CribError
 from crib_env.agent import Baseline
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.envs.batch import Batch
-from crib_env.envs.pegging.game import PlayGame
 from crib_env.model import first_model
 
 EVERY_MOVE = (
@@ -54,12 +53,6 @@ def really_earned(batch, actions):
         live &= ~batch.slots["done"]
         actions = HEURISTIC.act(batch.views, np.zeros(len(actions)))
     return earned
-
-
-@pytest.fixture
-def small_pack(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("CRIB_CACHE", str(tmp_path_factory.getbasetemp() / "teacher"))
-    monkeypatch.setattr(teacher, "FULL_GAME", PlayGame("456T", "uniform"))
 
 
 def test_judging_weighs_just_the_legal_moves_and_leaves_the_games_alone():
