@@ -83,6 +83,21 @@ def test_a_policy_uses_its_own_model():
     assert not np.allclose(PolicyAgent(policy).logits(views), PolicyAgent(other).logits(views))
 
 
+def test_a_policy_with_a_temperature_mixes_and_a_key_of_0_draws_no_rare_move():
+    policy, views = random_policy(Afterstate(CARDS, 8)), views_from_play()
+    agent = PolicyAgent(
+        replace(policy, temperature=float(PolicyAgent(policy).logits(views[:1])[0, :15].std()))
+    )
+    chances, keys = agent.move_probabilities(views), np.linspace(0, 2**32 - 1, 1000).astype(np.int64)
+    drawn = np.bincount(agent.act(views[:1].repeat(1000), keys), minlength=28) / 1000
+    np.testing.assert_allclose(drawn, chances[0], atol=0.003)
+    assert (drawn > 0.01).sum() > 2
+    made, before = agent.act(views, np.zeros(len(views))), chances.cumsum(axis=1) - chances
+    assert (before[np.arange(len(views)), made] < 0.501).all() and (
+        made != masks_of(views).argmax(axis=1)
+    ).any()
+
+
 def test_sampling_follows_the_probabilities():
     agent, views = PolicyAgent(random_policy(Structured(FEATURES, 8))), views_from_play()[8:9]
     chances = np.exp(agent.logits(views)[0])

@@ -50,7 +50,10 @@ class PolicyAgent(Agent):
         return np.where(masks_of(views), logits / np.float32(self.policy.temperature or 1), -np.inf)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return self.sample(views, keys) if self.policy.temperature else self.logits(views).argmax(axis=1)
+        if self.policy.temperature is None:
+            return self.logits(views).argmax(axis=1)
+        # A key of 0, as `SeatView.ask` gives by default, then draws a usual move and not the first legal one.
+        return self.sample(views, np.asarray(keys, np.int64) ^ 1 << 31)
 
     def move_probabilities(self, views: Array) -> Array:
         logits = self.logits(views).astype(np.float64)
