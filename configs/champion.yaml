@@ -1,4 +1,4 @@
-# The bundled champion: about an hour on one core, after `crib solve`. docs/champion.md is its model card.
+# The bundled champion: about 75 minutes on one core, after `crib solve`. docs/champion.md is its model card.
 format: 1
 seed: 1
 steps: 16_000_000
@@ -24,7 +24,6 @@ ppo:
   batch_size: 1024
   learning_rate: 3e-3
   weight_decay: 0.05
-  averaging: 0.3
   entropy: 0.3
   final_entropy: 0.15
   value_weight: 0.2

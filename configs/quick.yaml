@@ -1,7 +1,7 @@
 # A strong player in a minute and a half on one core. docs/training.md describes every key.
 format: 1
 seed: 0
-steps: 1_200_000
+steps: 750_000
 opponents:
   self: 0.75
   heuristic: 0.25

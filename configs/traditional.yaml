@@ -1,26 +1,21 @@
-# Teaches the champion to play for game points under the traditional rules: to lurch, and to escape the lurch.
+# Teaches champion-1 to play for game points under the traditional rules: to lurch, and to escape the lurch.
 format: 1
 seed: 0
-steps: 600_000
+steps: 8_000_000
 rules: traditional
-start_from: champion
-rival: champion
+start_from: champion-1
+rival: champion-1
 opponents:
-  self: 0.85
-  heuristic: 0.15
-league:
-  both_seats: true
+  self: 0.7
+  rival: 0.2
+  heuristic: 0.1
 env:
   stakes: game_points  # rewards and features both come from board values solved for these
   late_starts: 0       # a close finish has no lurch in it
-signal:
-  kind: every_move
 ppo:
-  learning_rate: 5e-5  # the features already carry most of the change
-  averaging: 0.5
-  entropy: 0.15
-  final_entropy: 0.15
-  value_weight: 0.2
+  batch_size: 8192
+  learning_rate: 2e-4
+  entropy: 0.01
 evaluation:
-  times: 1
-  rival_games: 0
+  times: 2
+  rival_games: 8000

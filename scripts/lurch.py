@@ -2,7 +2,7 @@
 
     python scripts/lurch.py runs/traditional [GAMES]
 
-The agent and the champion each play the champion, from the same scores and with the same cards.
+The agent and champion-1 each play champion-1, from the same scores and with the same cards.
 """
 
 import sys
@@ -20,7 +20,7 @@ SCORES = ((100, 45), (45, 100), (110, 52), (52, 110))  # the agent's first
 
 def game_points(agent: Agent, scores: tuple[int, int], games: int) -> Array:
     """What the agent wins or loses in each game."""
-    options = {"opponent": load("champion"), "rules": "traditional", "reward": "game_points"}
+    options = {"opponent": load("champion-1"), "rules": "traditional", "reward": "game_points"}
     envs = gym.make_vec("crib_env:Cribbage-v0", games, observation="cards", **options)  # type: ignore[arg-type]
     observations, info = envs.reset(seed=2026, options={"scores": scores})
     points = np.zeros(games)
@@ -34,7 +34,7 @@ def game_points(agent: Agent, scores: tuple[int, int], games: int) -> Array:
 def main(spec: str, games: str = "20000") -> None:
     for scores in SCORES:
         gains = game_points(load(spec), scores, int(games)) - game_points(
-            load("champion"), scores, int(games)
+            load("champion-1"), scores, int(games)
         )
         gain = mean_estimate(len(gains), gains.mean(), len(gains) * gains.var(), -4, 4)
         print(
