@@ -14,7 +14,7 @@ from crib_agents.arena.reports.plots import COLOURS, INK, styled
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.timing import read_seconds
 
-OPPONENT, SEED, POINTS = "champion-1", 2028, 5
+OPPONENT, SEED, POINTS = "champion-1", 2028, 4
 
 
 def curve(folder: TrainingFolder, games: int) -> list[tuple[float, ...]]:
@@ -32,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("out", type=Path)
     parser.add_argument("runs", type=Path, nargs="+")
-    parser.add_argument("--games", type=int, default=8000)
+    parser.add_argument("--games", type=int, default=6000)
     args = parser.parse_args()
     with styled():
         figure = Figure((6.4, 3.4), layout="constrained")

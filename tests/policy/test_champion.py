@@ -3,6 +3,7 @@
 import random
 from functools import cache
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from crib_env.cards import card_names
 from crib_env.core.scoring import show_points
 from crib_env.encoders import FEATURES
 from crib_env.encoders import feature_layout as features
-from crib_env.encoders.observation import VIEW_SIZE
+from crib_env.encoders.observation import VIEW_SIZE, unpack_views
 
 
 @pytest.fixture(params=["champion", "champion+search"])
@@ -26,6 +27,13 @@ def agent(request):
 
 def test_the_champion_is_under_5_mb():
     assert BUNDLED["champion"].stat().st_size < 5_000_000
+
+
+def test_the_second_champion_values_moves_as_it_always_did():
+    """This holds every input of the afterstate network. The fixture never changes."""
+    pinned = np.load(Path(__file__).parents[1] / "fixtures" / "champion-2-logits.npz")
+    logits = crib_agents.load("champion-2").logits(unpack_views(pinned["views"]))
+    np.testing.assert_allclose(logits, pinned["logits"], atol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +64,7 @@ def tempting_hands():
     return found
 
 
-@pytest.mark.parametrize(("spec", "misses"), [("champion+search", 0), ("champion", 3)])
+@pytest.mark.parametrize(("spec", "misses"), [("champion+search", 0), ("champion", 1)])
 def test_the_pone_keeps_the_sure_count_out(spec, misses):
     # The dealer needs 12: too many to peg, but likely to count if given the chance. The model card describes
     # the policy's misses.

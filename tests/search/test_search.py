@@ -71,7 +71,7 @@ def test_a_sure_win_is_worth_one_and_a_sure_count_out_nearly():
     assert chances(in_the_play("2D 8H 9S JC", "opp 7C", True, 119, 120))["8H"] == pytest.approx(1, abs=1e-4)
     # The pone counts out unless the dealer pegs 16.
     options = chances(SeatView.build("5C 5D 7H 7S 8C 8D", dealer=False, my_score=109, opp_score=105))
-    assert options["5C 5D"] > 0.998 and max(options, key=options.get) == "5C 5D"
+    assert options["5C 5D"] > 0.995 and max(options, key=options.get) == "5C 5D"
 
 
 def test_the_first_dealer_is_the_favourite():

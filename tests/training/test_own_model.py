@@ -43,6 +43,7 @@ def test_a_run_trains_under_the_model_of_its_start_unless_it_names_another(model
 
 def test_the_search_values_moves_under_the_model_in_the_policys_file(model, tmp_path):
     views = views_from_play(games=2, steps=4)
-    values = crib_agents.load(f"{policy_file(tmp_path / 'own', model)}+search").search(views).values
-    np.testing.assert_array_equal(values, move_values(views, model, player=model))
-    assert np.nanmax(np.abs(values - move_values(views, first_model(), player=first_model()))) > 1e-4
+    agent = crib_agents.load(f"{policy_file(tmp_path / 'own', model)}+search")
+    values = agent.search(views).values
+    np.testing.assert_array_equal(values, move_values(views, model, player=agent.agent))
+    assert np.nanmax(np.abs(values - move_values(views, first_model(), player=agent.agent))) > 1e-4
