@@ -1,4 +1,4 @@
-# The bundled champion: about 75 minutes on one core, after `crib solve`. docs/champion.md is its model card.
+# The bundled champion: about 80 minutes on one core, after `crib solve`. docs/champion.md is its model card.
 format: 1
 seed: 1
 steps: 16_000_000
