@@ -18,7 +18,7 @@ OPPONENT, SEED, POINTS = "champion-1", 2028, 4
 
 
 def curve(folder: TrainingFolder, games: int) -> list[tuple[float, ...]]:
-    """(minutes, low, percent won, high) for checkpoints that are about evenly spread on a logarithmic axis."""
+    """(minutes, low, percent won, high) for checkpoints about evenly spread on a logarithmic axis."""
     stages, seconds, points = list(folder.stages().items()), read_seconds(folder), []
     for place in sorted({round(x) for x in np.geomspace(1, len(stages), POINTS)}):
         steps, file = stages[place - 1]
