@@ -17,7 +17,7 @@ from crib_agents.training.timing import read_seconds
 OPPONENT, SEED, POINTS = "champion-1", 2028, 4
 
 
-def curve(folder: TrainingFolder, games: int) -> list[tuple[float, ...]]:
+def curve(folder: TrainingFolder, games: int) -> list[tuple[float, float, float, float]]:
     """(minutes, low, percent won, high) for checkpoints about evenly spread on a logarithmic axis."""
     stages, seconds, points = list(folder.stages().items()), read_seconds(folder), []
     for place in sorted({round(x) for x in np.geomspace(1, len(stages), POINTS)}):
