@@ -30,10 +30,8 @@ NEAR, FAR = 16, 40  # the leader's need
 NEAR_WEIGHT = 0.3
 
 DISCARD_SPREAD = 1.0  # points: a discard this far behind another is played out e times less often
-UNPLAYED_WEIGHT, UNPLAYED_WEIGHT_NEAR = (
-    0.1,
-    0.01,
-)  # near the finish, ordinary pegging says little of a discard
+UNPLAYED_WEIGHT = 0.1
+UNPLAYED_WEIGHT_NEAR = 0.01  # near the finish, ordinary pegging says little of a discard
 
 
 class MoveValues(NamedTuple):
