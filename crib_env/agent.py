@@ -7,7 +7,7 @@ import numpy as np
 
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
 from crib_env.core.jit import Array
-from crib_env.core.view import all_sound
+from crib_env.core.view import all_sound, least_need
 from crib_env.encoders import CARDS, ENCODERS
 from crib_env.encoders import observation as layout
 from crib_env.encoders.observation import VIEW_SIZE, unpack_views
@@ -92,7 +92,7 @@ class Agent(ABC):
         return f"<{type(self).__name__} {self.name}>"
 
 
-def softmax(logits: Array, masks: Array) -> Array:
+def softmax(logits: Array, masks: Array | bool = True) -> Array:
     """Probabilities over the legal actions."""
     logits = np.where(masks, logits.astype(np.float64), -np.inf)
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -122,7 +122,7 @@ def _keys_of(observations: Array) -> Array:
 
 
 def _on_turn(views: Array) -> Array:
-    return masks_of(views).any(axis=1) & (np.maximum(views["my_score"], views["opp_score"]) < views["target"])
+    return masks_of(views).any(axis=1) & (least_need(views) > 0)
 
 
 def _observations(given: Any) -> Array:

@@ -16,6 +16,7 @@ LAYERS = [
     ("crib_agents.players",),
     ("crib_agents.search", "crib_agents.solver"),
     ("crib_agents.policy",),
+    ("crib_agents.lookahead",),
     ("crib_env.__init__",),
     ("crib_env.envs",),
     ("crib_env",),

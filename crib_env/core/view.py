@@ -168,3 +168,8 @@ def all_sound(views: Array) -> bool:
         if not is_sound(views[i]):
             return False
     return True
+
+
+def least_need(views: Array) -> Array:
+    """The points that the leader still needs, in each view."""
+    return views["target"] - np.maximum(views["my_score"], views["opp_score"])

@@ -19,7 +19,7 @@ from safetensors.numpy import load_file
 from crib_env.core.jit import Array
 from crib_env.errors import unknown
 from crib_env.model.derived import derive
-from crib_env.model.opponent import OPPONENT_MODEL
+from crib_env.model.opponent import pack
 from crib_env.model.results import fitted_results, result_weights
 
 Stakes = tuple[int, int, int]  # what a win, a skunk and a double skunk are worth
@@ -47,6 +47,10 @@ class Model:
     def with_stakes(self, stakes: Stakes) -> "Model":
         return self if stakes == self.stakes else replace(self, stakes=stakes)
 
+    @property
+    def has_own_opponent(self) -> bool:
+        return self.opponent is not _bundled_opponent()
+
     @cached_property
     def packed(self) -> Array:
         """For kernels: an array of one derived.MODEL record. Equal models share it, so do not write to it."""
@@ -55,10 +59,7 @@ class Model:
     @cached_property
     def packed_opponent(self) -> Array:
         """For kernels: an array of one OPPONENT_MODEL record."""
-        packed = np.zeros(1, OPPONENT_MODEL)
-        for name, array in self.opponent.items():
-            packed[name] = array
-        return packed
+        return pack(self.opponent)
 
     @cached_property
     def results(self) -> Array:
@@ -71,7 +72,7 @@ class Model:
         return np.tensordot(result_weights(self.stakes), self.results, 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.opponent is not _bundled_opponent():
+        if self.has_own_opponent:
             return Model, (self.statistics, self.opponent, self.stakes)
         if self.statistics is first_model().statistics:
             return first_model, (self.stakes,)
@@ -84,6 +85,12 @@ def first_model(stakes: Stakes | None = None) -> Model:
     if stakes is not None:
         return first_model().with_stakes(stakes)
     return Model(load_file(_FIRST / "statistics.safetensors"))
+
+
+@cache
+def fixed_model() -> Model:
+    """The first model, with a strong opponent that never changes, so that policies can depend on it."""
+    return replace(first_model(), opponent=load_file(_FIRST / "opponent.safetensors"))
 
 
 @cache

@@ -18,23 +18,18 @@ WAYS = np.concatenate([HAND_WAYS, PAIR_WAYS]).astype(np.float64)  # to be dealt 
 FLOOR = 0.004  # on how much likelier than chance a set is: it keeps odd choices possible
 
 
+def likings(tastes: Array, traits: Array) -> Array:
+    """By [role, the level of its need, the other's], as `liking_of` gives them."""
+    odds = np.exp((tastes.astype(np.float64) @ traits.astype(np.float64)[:, None]).clip(-80, 80))
+    for part in (slice(len(HANDS)), slice(len(HANDS), None)):
+        odds[..., part] *= WAYS[part].sum() / (odds[..., part] @ WAYS[part])[..., None]
+    return odds + FLOOR
+
+
 @kernel
-def fill_liking(out: Array, role: int, need: int, other_need: int, opponent: Record) -> None:
-    """Set how much likelier than chance each row of HANDS is to be kept, then each of PAIRS thrown."""
-    tastes, traits = opponent["tastes"][role, level(need), level(other_need)], opponent["traits"][role]
-    for i in range(len(WAYS)):
-        out[i] = 0.0
-    for k in range(TRAITS):
-        taste = tastes[k]
-        for i in range(len(WAYS)):
-            out[i] += taste * traits[k, i]
-    for start, stop in ((0, len(HANDS)), (len(HANDS), len(WAYS))):
-        ways = total = 0.0
-        for i in range(start, stop):
-            out[i] = np.exp(min(max(out[i], -80.0), 80.0))
-            ways, total = ways + WAYS[i], total + WAYS[i] * out[i]
-        for i in range(start, stop):
-            out[i] = out[i] * ways / total + FLOOR
+def liking_of(role: int, need: int, other_need: int, opponent: Record) -> Array:
+    """How much likelier than chance each row of HANDS is to be kept, then each of PAIRS thrown."""
+    return opponent["likings"][role, level(need), level(other_need)]
 
 
 @kernel

@@ -153,3 +153,14 @@ def fill_turns(turns: Array, plays: Array, by: Array, n: int, dealer: int, start
             else:
                 turn["other_laid"] += one(rank_of(plays[k]))
         pile, count = push(pile, rank), count + pips(rank)
+
+
+@kernel
+def drop_rare(chances: Array, rare: float) -> None:
+    """Share out the chances below `rare` among the rest. The likeliest always stays."""
+    least, kept = min(rare, max(chances[0], chances[1], chances[2], chances[3])), 0.0
+    for place in range(4):
+        chances[place] *= chances[place] >= least
+        kept += chances[place]
+    for place in range(4):
+        chances[place] /= kept

@@ -10,7 +10,7 @@ import numpy as np
 from crib_env.core.jit import Array
 from crib_env.errors import CribError
 from crib_env.model.board import SIZE
-from crib_env.model.keeping import PAIRS, TRAITS, WAYS
+from crib_env.model.keeping import PAIRS, TRAITS, WAYS, likings
 from crib_env.model.laying import N_WEIGHTS
 from crib_env.model.needs import LEVELS
 from crib_env.model.pegged import LAYERS
@@ -27,7 +27,22 @@ SHAPES = {
     "corrections": (len(RESULTS), 2, LEVELS, LEVELS),
 }
 TYPES = {name: np.float32 if name == "board" else np.float16 for name in SHAPES}  # as they are stored
-OPPONENT_MODEL = np.dtype([(name, np.float32, shape) for name, shape in SHAPES.items()], align=True)
+OPPONENT_MODEL = np.dtype(
+    [
+        (name, np.float32, shape)
+        for name, shape in (SHAPES | {"likings": (2, LEVELS, LEVELS, len(WAYS))}).items()
+    ],
+    align=True,
+)
+
+
+def pack(opponent: Mapping[str, Array]) -> Array:
+    """An array of one OPPONENT_MODEL record."""
+    packed = np.zeros(1, OPPONENT_MODEL)
+    for name, array in opponent.items():
+        packed[name] = array
+    packed["likings"] = likings(opponent["tastes"], opponent["traits"])
+    return packed
 
 
 def check_range(opponent: Mapping[str, Array]) -> None:

@@ -21,7 +21,7 @@ from crib_env.envs.fitting import fit_model, watch
 from crib_env.model import OPPONENTS, Model, first_model, opponent_model
 from crib_env.model.fit.laying import choices_in, mean_chance
 from crib_env.model.fit.seen import Seen
-from crib_env.model.keeping import WAYS, fill_liking
+from crib_env.model.keeping import WAYS, liking_of
 from crib_env.model.results import DOUBLE_SKUNKS, NO_DOUBLE_SKUNK, WINS
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
@@ -42,8 +42,7 @@ def model():
 
 
 def mean_rank_kept(model, need):
-    liking = np.zeros(len(WAYS))
-    fill_liking(liking, 0, need, 10, model.packed_opponent[0])
+    liking = liking_of(0, need, 10, model.packed_opponent[0])
     return np.average(HANDS.mean(axis=1), weights=(liking * WAYS)[: len(HANDS)])
 
 

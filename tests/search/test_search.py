@@ -6,15 +6,14 @@ from playing import in_play, lay, random_steps
 from positions import in_the_play, views_from_play
 
 import crib_agents
+from crib_agents.lookahead.belief import list_hands
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.search import move_values
-from crib_agents.search.kernels.belief import fill_belief
 from crib_env import CribError, Game, SeatView, count_hand
 from crib_env.cards import DECK, RANKS
 from crib_env.core.actions import masks_of
 from crib_env.core.deck import HANDS
 from crib_env.model import first_model
-from crib_env.model.keeping import WAYS
 
 
 def win_chances(views):
@@ -22,10 +21,10 @@ def win_chances(views):
 
 
 def chance_held(view, rank):
-    weights = np.zeros(len(HANDS))
-    fill_belief(weights, np.zeros(len(WAYS)), view.to_core()[0], first_model().packed_opponent[0])
+    rows, weights = np.zeros(len(HANDS), np.int64), np.zeros(len(HANDS))
+    list_hands(rows, weights, view.to_core()[0], first_model().packed_opponent[0])
     assert weights.sum() == pytest.approx(1)
-    return weights[(RANKS.index(rank) == HANDS).any(axis=1)].sum()
+    return weights[(RANKS.index(rank) == HANDS[rows]).any(axis=1)].sum()
 
 
 def chances(view):

@@ -8,7 +8,7 @@ import numpy as np
 from crib_agents.policy.file import Policy
 from crib_agents.policy.network import Backend
 from crib_agents.policy.sampling import draw
-from crib_env.agent import Agent
+from crib_env.agent import Agent, softmax
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.jit import Array
 from crib_env.model import Model
@@ -56,9 +56,7 @@ class PolicyAgent(Agent):
         return self.sample(views, np.asarray(keys, np.int64) ^ 1 << 31)
 
     def move_probabilities(self, views: Array) -> Array:
-        logits = self.logits(views).astype(np.float64)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(self.logits(views))
 
     def sample(self, views: Array, keys: Array) -> Array:
         return draw(self.logits(views), masks_of(views), (np.asarray(keys) + 0.5) / 2**32)[0]

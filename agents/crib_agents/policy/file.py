@@ -107,7 +107,7 @@ def read_model_file(path: PathLike) -> Model:
 
 def model_tensors(model: Model) -> dict[str, Array]:
     """The bundled opponent model is left out: it is what a file without one stands for."""
-    own = {} if model.opponent is first_model().opponent else model.opponent
+    own = model.opponent if model.has_own_opponent else {}
     return named("statistics", model.statistics) | named("opponent", own)
 
 

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crib_agents.lookahead.discarding import DISCARD_WORK, fill_crib_means
+from crib_agents.lookahead.questions import fold
+from crib_agents.lookahead.values import WORK, fill_values
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.search.kernels.discarding import DISCARD_WORK, fill_crib_means
-from crib_agents.search.kernels.questions import fold
-from crib_agents.search.kernels.values import WORK, fill_values
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
 from crib_env.core.jit import Array, Record
-from crib_env.core.view import VIEW, all_sound
+from crib_env.core.view import VIEW, all_sound, least_need
 from crib_env.errors import CribError
 from crib_env.model import WIN, Model
 from crib_env.model.results import close_margin
@@ -58,10 +58,9 @@ def move_values(
     play, board = work[0]["play"], model.values if board is None else board
     known = board, model.packed_opponent, (player.model if player else model).packed_opponent
     play["follows"] = player is not None
+    asks = play["follows"] & (least_need(views) <= NEAR_FINISH) & (views["starter"] >= 0)
     for i in range(len(views)):
-        view = views[i]
-        near = view["target"] - max(view["my_score"], view["opp_score"]) <= NEAR_FINISH
-        play["asks"] = player is not None and near and view["starter"] >= 0
+        play["asks"] = asks[i]
         if play["asks"]:
             play["questions"]["views"].view(_VIEW_BYTES)[:] = views[i : i + 1].view(_VIEW_BYTES)
         fill_values(values[i : i + 1], views[i : i + 1], work, *known)

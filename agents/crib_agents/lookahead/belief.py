@@ -6,6 +6,7 @@ import numpy as np
 
 from crib_env.core.deck import HAND_INDEX, HANDS, JACK, NO_CARD, copies, one, pips, rank_of, suit_of
 from crib_env.core.jit import Array, Record, kernel
+from crib_env.core.memory import scratch
 from crib_env.core.scoring import (
     MAX_SHOW,
     RANK_POINTS,
@@ -17,7 +18,7 @@ from crib_env.core.scoring import (
     push,
 )
 from crib_env.core.view import opp_go_room, unseen_tally
-from crib_env.model.keeping import PAIRS, fill_liking
+from crib_env.model.keeping import PAIRS, liking_of
 from crib_env.model.laying import HAND_TALLIES, MOST_TERMS, TURN, fill_chances, fill_turns
 
 SHOWS = MAX_SHOW + 2  # room for each count, and for an estimate that adds suits to the best
@@ -28,35 +29,34 @@ SUITED = 0.044  # the chance that a throw of two ranks completes a flush in the 
 
 
 @kernel
-def fill_belief(weights: Array, liking: Array, view: Record, opponent: Record) -> None:
-    """Set `weights[row]` to the chance that the opponent kept that row of HANDS, and `liking` for the deal.
+def list_hands(rows: Array, weights: Array, view: Record, opponent: Record) -> tuple[int, Array]:
+    """List the rows of HANDS that the opponent may have kept, with their chances.
 
-    It is how often players keep it, times the ways to hold it, times the chance of the plays and goes seen.
+    A chance is how often players keep the row, times the ways to hold it, times the chance of the plays and
+    goes seen. Returns how many there are, and the `liking_of` the deal.
     """
-    role, unseen, room, laid = (
-        1 - int(view["dealer"]),
-        unseen_tally(view),
-        opp_go_room(view),
-        their_laid(view),
-    )
+    unseen, room, laid = unseen_tally(view), opp_go_room(view), their_laid(view)
     turns = np.zeros(8, TURN)
     fill_turns(turns, view["plays"], view["mine"], view["n_played"], int(view["dealer"]), view["starter"])
     mine, theirs = _wind_back(turns, view)
-    fill_liking(liking, role, theirs, mine, opponent)
-    chances, terms, total = np.empty(4), np.empty(MOST_TERMS, np.int64), 0.0
+    liking = liking_of(1 - int(view["dealer"]), theirs, mine, opponent)
+    chances, terms, total, n = scratch(4, np.float64), scratch(MOST_TERMS, np.int64), 0.0, 0
     for row in range(len(HANDS)):
-        weight = liking[row] * ways_to_hold(row, laid, unseen, room)
+        weight = ways_to_hold(row, laid, unseen, room)
+        if weight == 0:
+            continue
         for i in range(view["n_played"]):
-            if weight > 0 and not view["mine"][i]:
+            if not view["mine"][i]:
                 fill_chances(chances, terms, turns[i], row, opponent)
                 place = 0
                 while HANDS[row, place] != rank_of(view["plays"][i]):
                     place += 1
                 weight *= chances[place] + SURPRISE
-        weights[row] = weight
-        total += weight
-    for row in range(len(HANDS)):
-        weights[row] /= total
+        rows[n], weights[n] = row, weight * liking[row]
+        total, n = total + weights[n], n + 1
+    for i in range(n):
+        weights[i] /= total
+    return n, liking
 
 
 @kernel

@@ -6,7 +6,7 @@ policy has answered, `fold` adds each to the branch that it grew from, by the ch
 
 import numpy as np
 
-from crib_agents.search.kernels.node import ME, THEM, highest_rank
+from crib_agents.lookahead.node import ME, THEM, highest_rank
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.deck import NO_CARD, pips, rank_of
 from crib_env.core.jit import Array, Record, kernel

@@ -6,8 +6,8 @@ on the needs, and on how far short of going out each hand leaves its player.
 
 import numpy as np
 
-from crib_agents.search.kernels.belief import FLUSHES, SHOWS, fill_crib, ways_to_hold
-from crib_agents.search.kernels.board import next_deal
+from crib_agents.lookahead.belief import FLUSHES, SHOWS, fill_crib, ways_to_hold
+from crib_agents.lookahead.board import next_deal
 from crib_env.core.actions import N_DISCARDS, THROWN
 from crib_env.core.deck import HANDS, JACK, copies, hand_index, one, rank_of, suit_of
 from crib_env.core.jit import Array, Record, kernel
@@ -15,7 +15,7 @@ from crib_env.core.scoring import HEELS_POINTS, RANK_POINTS, heels_points, show_
 from crib_env.core.view import unseen_tally
 from crib_env.model.board import DEALER, PONE
 from crib_env.model.discarding import STARTERS, kept_cards
-from crib_env.model.keeping import PAIRS, WAYS, fill_liking, fill_throws
+from crib_env.model.keeping import PAIRS, fill_throws, liking_of
 from crib_env.model.laying import HAND_TALLIES
 from crib_env.model.needs import SHORTFALLS, shortfall
 from crib_env.model.pegged import CONDITIONS, OUT, TOTALS, fill_pegged
@@ -28,7 +28,6 @@ DISCARD_WORK = np.dtype(
     [
         ("conditions", CONDITIONS),
         ("needs", np.int64, (2,)),  # by role
-        ("liking", np.float64, (len(WAYS),)),
         ("hands", np.float64, (13, SHOWS)),  # by the starter's rank: the chance of each count of their hand
         ("throws", np.float64, (13, len(PAIRS))),
         ("my_shows", np.int64, (52,)),  # by starter; -1 for my own cards
@@ -83,14 +82,14 @@ def _set_hidden(work: Record, view: Record, opponent: Record) -> None:
     role, unseen, needs, hands = int(view["dealer"]), unseen_tally(view), work["needs"], work["hands"]
     work["conditions"]["role"] = role
     needs[role], needs[1 - role] = view["target"] - view["my_score"], view["target"] - view["opp_score"]
-    fill_liking(work["liking"], 1 - role, needs[1 - role], needs[role], opponent)
+    liking = liking_of(1 - role, needs[1 - role], needs[role], opponent)
     for rank in range(13):
         for points in range(SHOWS):
             hands[rank, points] = 0.0
         if copies(unseen, rank):
-            fill_throws(work["throws"][rank], work["liking"], 1 - role, unseen - one(rank), 0, opponent)
+            fill_throws(work["throws"][rank], liking, 1 - role, unseen - one(rank), 0, opponent)
     for row in range(len(HANDS)):
-        weight = work["liking"][row] * ways_to_hold(row, 0, unseen, 0)
+        weight = liking[row] * ways_to_hold(row, 0, unseen, 0)
         for rank in range(13 if weight > 0 else 0):
             with_starter = weight * (copies(unseen, rank) - copies(HAND_TALLIES[row], rank))
             if with_starter <= 0:

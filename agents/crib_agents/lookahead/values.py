@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crib_agents.search.kernels.discarding import DISCARD_WORK, fill_discard_values
-from crib_agents.search.kernels.pegging import PLAY_WORK, fill_play_values
+from crib_agents.lookahead.discarding import DISCARD_WORK, fill_discard_values
+from crib_agents.lookahead.pegging import PLAY_WORK, fill_play_values
 from crib_env.core.jit import Array, kernel
 from crib_env.core.view import is_discarding
 
