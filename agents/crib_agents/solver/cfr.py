@@ -48,9 +48,7 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
     stored = np.empty(tree.size, np.min_scalar_type(whole))
     for t in count(1):
         progress(f"Solving the play: iteration {t}{proved}")
-        discounts = 1 - 1 / (t**POSITIVE_POWER + 1), KEEP_NEGATIVE, float(max(t - WARM_UP, 0) ** 2)
-        for role in (PONE, DEALER):
-            walk(tree, Job(IMPROVE, role, regrets, regrets, average, *discounts), game.keeps)
+        _iterate(game, t, regrets, average, weight=max(t - WARM_UP, 0) ** 2)
         if t < next_proof:
             continue
         _round(stored, whole, average, regrets, tree.nodes, tree.states, tree.moves)
@@ -63,6 +61,20 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
         proved = f"; exploitability {exploitability:.2g} at {t}, to reach {target:g}"
         next_proof = min(ceil(t * sqrt(exploitability / target)) + 1, 3 * t)  # it falls about as 1 / t^2
     raise CribError(f"{t} iterations got no nearer than {exploitability:.2g}. Ask for a looser target.")
+
+
+def rough_strategy(game: PlayGame, iterations: int) -> Strategy:
+    """The latest strategy after a few iterations, with no average and no proof."""
+    regrets = np.zeros(tree_of(game.pack).size, np.float32)
+    for t in range(1, iterations + 1):
+        _iterate(game, t, regrets, regrets, weight=0)
+    return Strategy(game, regrets)
+
+
+def _iterate(game: PlayGame, t: int, regrets: Array, average: Array, weight: float) -> None:
+    discounts = 1 - 1 / (t**POSITIVE_POWER + 1), KEEP_NEGATIVE, float(weight)
+    for role in (PONE, DEALER):
+        walk(tree_of(game.pack), Job(IMPROVE, role, regrets, regrets, average, *discounts), game.keeps)
 
 
 @kernel

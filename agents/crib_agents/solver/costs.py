@@ -8,9 +8,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from crib_agents.solver.cfr import rough_strategy
 from crib_agents.solver.memory import memory_for
 from crib_agents.solver.solution import solution_of
 from crib_agents.solver.strategy import Strategy, all_deals, by_rank, locate
+from crib_agents.solver.tree import tree_of
 from crib_agents.solver.walk import COST, WEIGH, Job, walk
 from crib_env.core.jit import Array
 from crib_env.envs.pegging.game import DEALER, PONE, PlayGame
@@ -24,7 +26,7 @@ class MoveCosts:
     def __init__(self, equilibrium: Strategy, opponent: Strategy) -> None:
         self.equilibrium, self.opponent = equilibrium, opponent
         game, tree = equilibrium.game, equilibrium.tree
-        mine = equilibrium.weights.astype(np.float32)
+        mine = np.asarray(equilibrium.weights, np.float32)
         theirs = mine if opponent is equilibrium else opponent.weights.astype(np.float32)
         costs, values = np.full(tree.size, np.nan, np.float32), []
         for role in (PONE, DEALER):
@@ -51,3 +53,11 @@ def equilibrium_costs(game: PlayGame) -> MoveCosts:
     equilibrium = solution_of(game).strategy
     with memory_for(equilibrium.tree):
         return MoveCosts(equilibrium, equilibrium)
+
+
+@lru_cache(maxsize=1)
+def rough_costs(game: PlayGame, iterations: int) -> MoveCosts:
+    """The same for a `rough_strategy`. It neither reads the cache nor writes it."""
+    with memory_for(tree_of(game.pack)):
+        strategy = rough_strategy(game, iterations)
+        return MoveCosts(strategy, strategy)
