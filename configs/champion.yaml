@@ -1,7 +1,7 @@
 # The bundled champion: about 80 minutes on one core, after `crib solve`. docs/champion.md is its model card.
 format: 1
 seed: 1
-steps: 16_000_000
+steps: 12_000_000
 # Mostly itself. The heuristic ignores the board, which keeps the finish sound against players who do too.
 opponents:
   self: 0.85
@@ -18,7 +18,7 @@ network:
 signal:
   kind: every_move
   solver: true
-  drills: 3
+  drills: 4
 ppo:
   rollout_steps: 4
   batch_size: 1024
@@ -28,6 +28,6 @@ ppo:
   final_entropy: 0.15
   value_weight: 0.2
 evaluation:
-  times: 16
+  times: 12
   games: 200
   rival_games: 0

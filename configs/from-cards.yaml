@@ -1,5 +1,5 @@
 # Learns from bare cards and scores, with no hand-made feature: about seven minutes on one core, after
-# `crib solve`. It keeps improving with more steps.
+# `crib solve`. It keeps improving with more steps: see docs/learning.md.
 format: 1
 seed: 0
 steps: 1_800_000
@@ -10,23 +10,22 @@ league:
   both_seats: true
 env:
   observation: cards
-  games: 512
+  games: 1024
   late_starts: 0.5
 network:
   kind: afterstate
-  width: 96
+  width: 128
   depth: 3
 signal:
   kind: every_move
   solver: true
-  drills: 2
+  drills: 3
 ppo:
   rollout_steps: 4
-  batch_size: 512
-  learning_rate: 6e-3
-  weight_decay: 0.03
-  averaging: 0.2
-  entropy: 0.8
+  batch_size: 1024
+  learning_rate: 5e-3
+  weight_decay: 0.04
+  entropy: 0.6
   final_entropy: 0.15
   value_weight: 0.25
 evaluation:

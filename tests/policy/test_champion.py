@@ -12,12 +12,14 @@ from positions import in_the_play, views_from_play
 
 import crib_agents
 from crib_agents.policy import BUNDLED
+from crib_agents.policy.count_outs import needless_risks
 from crib_env import CribError, SeatView
 from crib_env.cards import card_names
 from crib_env.core.scoring import show_points
 from crib_env.encoders import FEATURES
 from crib_env.encoders import feature_layout as features
 from crib_env.encoders.observation import VIEW_SIZE, unpack_views
+from crib_env.model import first_model
 
 
 @pytest.fixture(params=["champion", "champion+search"])
@@ -53,7 +55,7 @@ def test_it_pegs_out_when_it_can(agent, hand, played, dealer, my_score, card):
 def tempting_hands():
     """Hands whose best mean is not sure of the points needed, though another discard is."""
     rng, found = random.Random(0), []
-    while len(found) < 40:
+    while len(found) < 300:
         six = rng.sample(range(52), 6)
         starters = [card for card in range(52) if card not in six]
         counts = {kept: [show_points(*kept, cut, False) for cut in starters] for kept in combinations(six, 4)}
@@ -64,15 +66,21 @@ def tempting_hands():
     return found
 
 
-@pytest.mark.parametrize(("spec", "misses"), [("champion+search", 0), ("champion", 1)])
-def test_the_pone_keeps_the_sure_count_out(spec, misses):
-    # The dealer needs 12: too many to peg, but likely to count if given the chance. The model card describes
-    # the policy's misses.
-    agent, kept = crib_agents.load(spec), []
+def test_the_pone_keeps_the_sure_count_out(agent):
+    # The dealer needs 12: too many to peg, but likely to count if given the chance.
     for hand, need, sure in tempting_hands():
         view = SeatView.build(hand, dealer=False, my_score=121 - need, opp_score=109)
-        kept.append(set(hand) - set(view.ask(agent)) in sure)
-    assert kept.count(False) <= misses
+        assert set(hand) - set(view.ask(agent)) in sure
+
+
+@pytest.mark.parametrize(
+    ("dealer", "my_need", "their_need", "risks"),
+    [(False, 8, 10, 12), (False, 8, 9, 0), (True, 8, 10, 0), (False, 9, 10, 0)],
+)
+def test_the_count_out_rule_binds_only_a_pone_who_is_sure_and_safe(dealer, my_need, their_need, risks):
+    scores = {"my_score": 121 - my_need, "opp_score": 121 - their_need}
+    views = SeatView.build("5C 5D 5H 2S 8C 9D", dealer=dealer, **scores).to_core()
+    assert needless_risks(views, FEATURES.encode(views, first_model())).sum() == risks
 
 
 def test_the_pone_who_will_count_out_gives_the_crib_away(agent):

@@ -9,18 +9,21 @@ import torch
 from runs import results, tiny
 
 import crib_agents
+from crib_agents.search import move_values
 from crib_agents.training import teacher
 from crib_agents.training.config import SignalConfig
 from crib_agents.training.distributed import ProcessGroup
+from crib_agents.training.judge import Judge
 from crib_agents.training.learner import Learner
-from crib_agents.training.leaves import crib_chances
+from crib_agents.training.leaves import crib_chances, with_fitted_board
 from crib_agents.training.playouts import MoveValues, judge_moves
 from crib_agents.training.run import train
 from crib_env import CribError
 from crib_env.agent import Baseline
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.envs.batch import Batch
-from crib_env.model import first_model
+from crib_env.model import first_model, fixed_model
+from crib_env.model.board import DEALER
 
 EVERY_MOVE = (
     "signal.kind=every_move",
@@ -41,7 +44,8 @@ def games_after(steps, n=256, **options):
 
 def judged(batch, discards=3):
     guesses = 100 * np.eye(28)[HEURISTIC.act(batch.views, np.zeros(len(batch.views)))]
-    return judge_moves(batch, HEURISTIC, guesses, SignalConfig(discards=discards), np.random.default_rng(0))
+    every, rng = np.ones(len(guesses), bool), np.random.default_rng(0)
+    return judge_moves(batch, every, batch.reward_model, HEURISTIC, guesses, discards, rng)
 
 
 def really_earned(batch, actions):
@@ -80,6 +84,26 @@ def test_a_moves_value_is_what_it_earns_with_less_luck(steps, late_starts, least
     assert said @ earned / (said @ said) == pytest.approx(1, abs=0.1)
 
 
+def test_sampled_hands_judge_a_card_more_like_the_search_than_one_play_out_does():
+    batch, errors = games_after(2), []
+    after_the_lead = batch.views["n_played"] > 0
+    searched = move_values(batch.views[after_the_lead], fixed_model())
+    for hands in (0, 32):
+        judge = Judge(batch, SignalConfig(hands=hands))
+        moves = judge.values(HEURISTIC, np.zeros((256, 28)), None, np.random.default_rng(0))
+        assert np.array_equal(moves.weights > 0, batch.masks == 1)
+        best = np.where(batch.masks, moves.values, -np.inf).argmax(axis=1)[after_the_lead]
+        errors.append(np.mean(np.nanmax(searched, axis=1) - searched[np.arange(len(best)), best]))
+    assert errors[1] < errors[0] / 2
+
+
+def test_play_outs_end_on_the_board_values_of_strong_play():
+    batch = games_after(0, 1)
+    board = with_fitted_board(batch, fixed_model())["board"][0]
+    assert np.abs(board - fixed_model().values[DEALER])[1:122, 1:122].max() < 0.03
+    assert np.abs(board - batch.reward_model["board"][0])[1:122, 1:122].max() > 0.1
+
+
 def test_the_cribs_chances_give_the_models_means_less_nobs():
     means = crib_chances(first_model()) @ np.arange(30)
     assert np.abs(first_model().packed["crib_means"][0] - means - 0.04).max() < 0.05
@@ -114,8 +138,9 @@ def test_a_few_updates_beat_random_play_and_give_a_policy_that_mixes(tmp_path, o
     assert crib_agents.evaluate(agent, "random", games=200).win_rate > 0.8
 
 
-def test_a_taught_run_resumes_exactly_on_any_number_of_threads(tmp_path, small_pack):
-    changes = (*EVERY_MOVE, "signal.solver=true", "signal.drills=1", "steps=512")
+@pytest.mark.parametrize("rough", [(), ("signal.solver_iterations=2", "signal.solver_after=128")])
+def test_a_taught_run_resumes_exactly_on_any_number_of_threads(tmp_path, small_pack, rough):
+    changes = (*EVERY_MOVE, "signal.solver=true", "signal.drills=1", "signal.hands=4", "steps=512", *rough)
     train(tiny(*changes), tmp_path / "whole")
 
     def stop(steps, _, figures):
@@ -128,18 +153,41 @@ def test_a_taught_run_resumes_exactly_on_any_number_of_threads(tmp_path, small_p
 
 
 def test_drills_value_most_what_the_equilibrium_lays(small_pack):
-    views, values = teacher.drills(500, 0.02, np.random.default_rng(0))
+    views, values = teacher.Teacher(SignalConfig()).drills(500, np.random.default_rng(0))
     best = np.where(masks_of(views), values, -np.inf).argmax(axis=1) - N_DISCARDS
     chances = teacher.equilibrium_costs(teacher.FULL_GAME).move_costs(views)[1]
     assert len(views) == 500 and (masks_of(views).sum(axis=1) > 1).all()
     assert (chances[np.arange(500), best] > 0).mean() > 0.97
 
 
+def test_a_rough_teacher_nears_the_equilibrium_with_each_few_iterations(small_pack):
+    views, exact = teacher.Teacher(SignalConfig()).drills(2000, np.random.default_rng(0))
+    legal, losses = masks_of(views)[:, N_DISCARDS:], []
+    exact = np.where(legal, exact[:, N_DISCARDS:], -np.inf)
+    for iterations in (1, 4, 16):
+        costs, chances = teacher.Teacher(SignalConfig(solver_iterations=iterations)).table.move_costs(views)
+        lost = exact.max(axis=1) - exact[np.arange(2000), np.where(legal, costs, np.inf).argmin(axis=1)]
+        losses.append(lost[chances.any(axis=1)].mean())
+    assert losses[0] > losses[1] > losses[2]
+
+
+def test_nothing_is_solved_until_the_solver_is_due(small_pack):
+    taught = ("signal.drills=1", "signal.solver_iterations=3", "signal.solver_after=1")
+    config = tiny(*EVERY_MOVE, *taught, "opponents={self: 1}")
+    learner, solved = Learner(config, {}, ProcessGroup(), torch.device("cpu")), []
+    teacher.rough_costs.cache_clear()
+    for _ in range(2):
+        learner.update()
+        solved.append(teacher.rough_costs.cache_info().currsize)
+    assert solved == [0, 1]
+
+
 def test_the_teacher_replaces_the_points_pegged_but_not_near_the_finish(small_pack):
-    views, taught = teacher.drills(50, 0.02, np.random.default_rng(0))
+    solver = teacher.Teacher(SignalConfig())
+    views, taught = solver.drills(50, np.random.default_rng(0))
     views["opp_score"][25:], legal = 110, masks_of(views)
     pegged = np.random.default_rng(0).integers(-5, 5, legal.shape).astype(np.float32) * legal
-    values = teacher.corrected(MoveValues(pegged, legal, legal, pegged), views, 0.02).values
+    values = solver.corrected(MoveValues(pegged, legal, legal, pegged), views).values
     np.testing.assert_allclose(values[:25], taught[:25], atol=1e-5)
     assert np.array_equal(values[25:], pegged[25:])
 

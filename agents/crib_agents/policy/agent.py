@@ -45,8 +45,10 @@ class PolicyAgent(Agent):
         network, backend = self.policy.network, self.backend
         logits = np.empty((len(views), N_ACTIONS), np.float32)
         for at in range(0, len(views), CHUNK):
-            observations = network.encoder.encode(views[at : at + CHUNK], self.model)
-            logits[at : at + CHUNK] = network.logits(backend, network.prepare(backend, observations))
+            some = views[at : at + CHUNK]
+            logits[at : at + CHUNK] = network.logits_in_play(
+                backend, some, network.encoder.encode(some, self.model)
+            )
         return np.where(masks_of(views), logits / np.float32(self.policy.temperature or 1), -np.inf)
 
     def act(self, views: Array, keys: Array) -> Array:

@@ -5,13 +5,13 @@ The actor and the critic share no weights. Layers whose names end in `out` start
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from crib_agents.policy import afterstate_features, afterstates, inputs
-from crib_env.core.actions import N_ACTIONS
+from crib_agents.policy import afterstate_features, afterstates, count_outs, inputs
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS
 from crib_env.core.jit import Array
 from crib_env.encoders import FEATURES, Encoder
 from crib_env.encoders.feature_layout import BOARD_SIZE
@@ -56,6 +56,13 @@ class Network(ABC):
 
     def outputs(self, b: Backend, x: Any) -> tuple[Any, Any]:
         return self.logits(b, x), self.values(b, x)
+
+    def logits_in_play(self, b: Backend, views: Array, observations: Array) -> Any:
+        return self.logits(b, self.prepare(b, observations))
+
+    def with_foresight(self, share: float) -> "Network":
+        """The same network, with inputs that look ahead at only this `share` of the usual decisions."""
+        return self
 
     def backend(self, weights: Mapping[str, Array]) -> Backend:
         """To play with."""
@@ -137,6 +144,7 @@ class Mlp(Network):
         return _perceptron(b, "critic", x, self.depth)[:, 0]
 
 
+@dataclass(frozen=True)
 class Afterstate(Network):
     """Scores the position that each move leaves, from bare cards and, with `features`, from those too.
 
@@ -145,6 +153,11 @@ class Afterstate(Network):
     """
 
     OUTCOMES = 8
+
+    foresight: float = 1.0
+
+    def with_foresight(self, share: float) -> "Afterstate":
+        return replace(self, foresight=share)
 
     @property
     def _has_features(self) -> bool:
@@ -168,7 +181,7 @@ class Afterstate(Network):
     def prepare(self, b: Backend, observations: Array) -> afterstates.Afterstates:
         views = unpack_views(observations)
         if self._has_features:
-            x = afterstate_features.with_features(views, observations)
+            x = afterstate_features.with_features(views, observations, self.foresight)
         else:
             x = afterstates.afterstates_of(views)
         return afterstates.Afterstates(*map(b.convert, x))
@@ -180,6 +193,12 @@ class Afterstate(Network):
         discards = self._scores(b, "discard", x.discards, board, lambda shared: shared[:, None])
         cards = self._scores(b, "card", x.cards, play, lambda shared: b.take(shared, x.card_owners))
         return _by_action(b, x, discards, cards)
+
+    def logits_in_play(self, b: Backend, views: Array, observations: Array) -> Any:
+        logits = super().logits_in_play(b, views, observations)
+        if self._has_features and self.foresight == 1:  # training has less, and learns without the rule
+            logits[:, :N_DISCARDS] -= count_outs.PENALTY * count_outs.needless_risks(views, observations)
+        return logits
 
     def _scores(
         self, b: Backend, name: str, moves: Any, position: Any, to_moves: Callable[[Any], Any]

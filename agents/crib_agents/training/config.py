@@ -55,8 +55,11 @@ class SignalConfig(Section):
     kind: Literal["sampled", "every_move"] = "sampled"
     temperature: float = Field(default=0.02, ge=1e-3, le=100)
     discards: int = Field(default=3, ge=2, le=15)
+    hands: int = Field(default=0, ge=0, le=10_000)
     solver: bool = False
     drills: int = Field(default=0, ge=0, le=64)
+    solver_iterations: int = Field(default=0, ge=0, le=100)
+    solver_after: int = Field(default=0, ge=0)
 
 
 class PpoConfig(Section):

@@ -95,7 +95,7 @@ class TrainingFolder(RunFolder):
         return True
 
     def read_about(self) -> dict[str, Any]:
-        about = _read_json(self.about)
+        about = read_json(self.about)
         return about if isinstance(about, dict) else {}
 
     def write_about(self, **entries: Any) -> None:
@@ -114,7 +114,7 @@ class TrainingFolder(RunFolder):
 
     def read_request(self) -> Any:
         """What the run was started with, or None where that is not known."""
-        return _read_json(self.request)
+        return read_json(self.request)
 
     def champion(self) -> str:
         """The lasting name of what `champion` meant when the run here began, or means to a new one."""
@@ -170,7 +170,8 @@ class TrainingFolder(RunFolder):
         return ""
 
 
-def _read_json(path: Path) -> Any:
+def read_json(path: Path) -> Any:
+    """None if the file is missing or damaged."""
     with suppress(OSError, ValueError, RecursionError):
         return json.loads(path.read_bytes())
     return None

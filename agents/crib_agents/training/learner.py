@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -26,11 +27,11 @@ from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.every_move import LEAST_SOFTNESS, Drills, JudgedRollout, MoveScorer
 from crib_agents.training.games import TrainingGames
+from crib_agents.training.judge import Judge
 from crib_agents.training.league import League
 from crib_agents.training.muon import Muon
-from crib_agents.training.playouts import judge_moves
 from crib_agents.training.rollouts import Rollout
-from crib_agents.training.teacher import corrected, drills
+from crib_agents.training.teacher import Teacher
 from crib_env.agent import Agent
 from crib_env.core.actions import masks_of
 from crib_env.encoders import get_encoder
@@ -39,6 +40,8 @@ from crib_env.model import Model
 
 # What the run's seed is used for.
 WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
+# Play-outs have no time to look ahead, so the network learns to do without at some of its decisions.
+FORESIGHT = 0.75
 _GENERATOR = threading.RLock()
 
 
@@ -121,7 +124,7 @@ class Learner:
             max_grad_norm=np.inf,  # see _before_step
             rollout_buffer_class=cast(Any, _NoBuffer),
             policy_kwargs={
-                "network": self.network,
+                "network": self.network.with_foresight(FORESIGHT),
                 "layers": self.layers,
                 "net_arch": [],
                 "optimizer_class": Muon,
@@ -176,7 +179,8 @@ class Learner:
         if isinstance(self.rollout, Rollout):
             self._gather_sampled(self.rollout)
         else:
-            self._gather_judged(self.rollout, PolicyAgent(policy))
+            hurried = replace(policy, network=self.network.with_foresight(0))
+            self._gather_judged(self.rollout, PolicyAgent(hurried))
         ppo.train()
         if not all(weight.isfinite().all() for weight in self._weights):
             raise DivergedError("The weights are no longer finite.")
@@ -206,24 +210,28 @@ class Learner:
     def _gather_judged(self, rollout: JudgedRollout, agent: Agent) -> None:
         games, signal, rng = self.games, self.config.signal, rollout.rng
         rollout.softness = self.ppo.ent_coef = max(self.ppo.ent_coef, LEAST_SOFTNESS)
-        rollout.next_drills = self._drills
+        teacher = self._teacher if self.steps >= signal.solver_after else None
+        rollout.next_drills = lambda: self._drills(teacher) if teacher and signal.drills else None
         for step in range(self.config.ppo.rollout_steps):
             observations = games.observations()
             inputs = self.actor.prepare(observations)
             outputs = self.actor.logits_of(inputs)
-            moves = judge_moves(games.driver, agent, outputs, signal, rng)
-            if signal.solver:
-                moves = corrected(moves, games.driver.views, signal.temperature)
+            moves = self._judge.values(agent, outputs, teacher if signal.solver else None, rng)
             rollout.add(step, observations, inputs, outputs, moves)
             games.play(draw(outputs / signal.temperature, games.action_masks(), rng.random(len(outputs)))[0])
 
-    def _drills(self) -> Drills | None:
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.games.driver, self.config.signal)
+
+    @cached_property
+    def _teacher(self) -> Teacher | None:
         signal = self.config.signal
-        if not signal.drills:
-            return None
-        views, values = drills(
-            signal.drills * self.config.ppo.batch_size, signal.temperature, self.rollout.rng
-        )
+        return Teacher(signal) if signal.solver or signal.drills else None
+
+    def _drills(self, teacher: Teacher) -> Drills:
+        n = self.config.signal.drills * self.config.ppo.batch_size
+        views, values = teacher.drills(n, self.rollout.rng)
         inputs = self.actor.prepare(self.network.encoder.encode(views, self.games.model))
         return Drills(
             inputs, *(torch.as_tensor(a, device=self.ppo.device) for a in (masks_of(views), values))

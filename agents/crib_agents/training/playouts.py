@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.training.config import SignalConfig
 from crib_agents.training.leaves import crib_chances, pegged_in, value_over_cribs
 from crib_env.agent import Agent
 from crib_env.core.actions import N_DISCARDS, THROWN
-from crib_env.core.deck import NO_CARD
 from crib_env.core.engine import GAME, discard
 from crib_env.core.jit import Array, Record, kernel
 from crib_env.core.memory import scratch
-from crib_env.core.view import own_show
+from crib_env.core.view import is_discarding, least_need, own_show
 from crib_env.encoders.board_features import fill_board
 from crib_env.encoders.feature_layout import BOARD_SIZE
 from crib_env.envs.driver import Driver
@@ -45,26 +43,44 @@ class MoveValues(NamedTuple):
 
 def farness(views: Array) -> Array:
     """0 near the finish, rising to 1 far from it."""
-    need = views["target"] - np.maximum(views["my_score"], views["opp_score"])
-    return np.clip((need - NEAR) / (FAR - NEAR), 0, 1)
+    return np.clip((least_need(views) - NEAR) / (FAR - NEAR), 0, 1)
 
 
 def judge_moves(
-    games: Driver, learner: Agent, guesses: Array, config: SignalConfig, rng: np.random.Generator
+    games: Driver,
+    wanted: Array,
+    rewards: Array,
+    learner: Agent,
+    guesses: Array,
+    discards: int,
+    rng: np.random.Generator,
 ) -> MoveValues:
-    """For the seat to act in each game. `guesses` are the learner's own values, and it plays on."""
-    played = games.masks.astype(np.bool_)
+    """For the seat to act in each `wanted` game. `guesses` are the learner's own values, and it plays on.
+
+    The board values in `rewards` judge where each play-out ends. Some `discards` of the 15 are played out.
+    """
+    played = games.masks.astype(np.bool_) & wanted[:, None]
     discarding = played[:, 0].copy()
-    played[discarding, :N_DISCARDS] = _likeliest(guesses[discarding, :N_DISCARDS], config.discards, rng)
+    played[discarding, :N_DISCARDS] = _likeliest(guesses[discarding, :N_DISCARDS], discards, rng)
     places, actions = np.nonzero(played)
-    ends = games.play_out(places, actions, learner)
     values, weights, pegged = np.zeros((3, *played.shape), np.float32)
+    if not len(places):
+        return MoveValues(values, weights, played, pegged)
+    ends = games.play_out(places, actions, learner)
     arrays = games.slots, games.views, ends, places, actions
-    knowledge = games.model.packed, games.reward_model, crib_chances(games.model), games.point_bonus
+    knowledge = games.model.packed, rewards, crib_chances(games.model), games.point_bonus
     _fill(values, weights, pegged, *arrays, *knowledge)
     far = farness(games.views)[:, None]
     weights /= far + (1 - far) / NEAR_WEIGHT
     return MoveValues(values, weights, played, pegged)
+
+
+@kernel
+def worth_and_weight(view: Record, model: Record, point_bonus: float) -> tuple[float, float]:
+    """What one point is worth at a decision, and so how much its values should count."""
+    show = UNKNOWN_SHOW if is_discarding(view) else own_show(view)
+    worth = fill_board(scratch(BOARD_SIZE, np.float32), view, model, show) + point_bonus
+    return worth, worth / (worth + HALF_WORTH)
 
 
 def _likeliest(guesses: Array, k: int, rng: np.random.Generator) -> Array:
@@ -95,17 +111,17 @@ def _fill(
         start, seat, view = stop, slots[i]["seat"], views[i]
         while stop < len(places) and places[stop] == i:
             stop += 1
-        show = UNKNOWN_SHOW if view["starter"] == NO_CARD else own_show(view)
-        worth = fill_board(scratch(BOARD_SIZE, np.float32), view, models[0], show) + point_bonus
-        weight = worth / (worth + HALF_WORTH)
+        if start == stop:
+            continue
+        worth, weight = worth_and_weight(view, models[0], point_bonus)
         for k in range(start, stop):
             end, action = ends[k]["game"], actions[k]
             weights[i, action], pegged[i, action] = weight, pegged_in(end, seat) - pegged_in(end, 1 - seat)
-            if show == UNKNOWN_SHOW:
+            if is_discarding(view):
                 values[i, action] = game_value(end, rewards[0], seat, False)
             else:
                 values[i, action] = value_over_cribs(ends[k], seat, rewards[0], cribs)
-        if show == UNKNOWN_SHOW:
+        if is_discarding(view):
             _over_all_starters(values[i], weights[i], weight, slots[i], ends[start]["game"], rewards[0])
         first = values[i, actions[start]]
         for action in range(values.shape[1]):

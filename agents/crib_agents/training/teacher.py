@@ -9,7 +9,8 @@ pegged. What the score adds to that is still learned from the play-out.
 
 import numpy as np
 
-from crib_agents.solver.costs import equilibrium_costs
+from crib_agents.solver.costs import equilibrium_costs, rough_costs
+from crib_agents.training.config import SignalConfig
 from crib_agents.training.playouts import MoveValues, farness
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.jit import Array
@@ -21,39 +22,44 @@ RARE = 0.02  # added to each probability, so that every legal move has a logarit
 OPENING = 24  # a drill's scores are below this
 
 
-def corrected(moves: MoveValues, views: Array, temperature: float) -> MoveValues:
-    rows = np.flatnonzero((farness(views) > 0) & (views["starter"] >= 0))
-    costs, chances = equilibrium_costs(FULL_GAME).move_costs(views[rows])
-    trust = (farness(views)[rows] * chances.any(axis=1))[:, None]
-    values = moves.values.copy()
-    values[rows, N_DISCARDS:] += trust * (
-        _values(costs, chances, temperature) - moves.pegged[rows, N_DISCARDS:]
-    )
-    return moves._replace(values=values)
+class Teacher:
+    def __init__(self, config: SignalConfig) -> None:
+        iterations, self.temperature = config.solver_iterations, config.temperature
+        self.table = rough_costs(FULL_GAME, iterations) if iterations else equilibrium_costs(FULL_GAME)
 
+    def corrected(self, moves: MoveValues, views: Array) -> MoveValues:
+        rows = np.flatnonzero((farness(views) > 0) & (views["starter"] >= 0))
+        taught, chances = self._values(views[rows])
+        trust = (farness(views)[rows] * chances.any(axis=1))[:, None]
+        values = moves.values.copy()
+        values[rows, N_DISCARDS:] += trust * (taught - moves.pegged[rows, N_DISCARDS:])
+        return moves._replace(values=values)
 
-def drills(n: int, temperature: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    """`n` positions from deals that the equilibrium plays against itself, and their moves' values."""
-    table, deals = equilibrium_costs(FULL_GAME), Deals(FULL_GAME, n // 4 + 1)
-    found: list[tuple[Array, Array]] = []
-    while sum(len(views) for views, _ in found) < n:
-        where = np.arange(len(deals.games))
-        deals.deal(where, np.zeros_like(where), rng)
-        while len(where := np.flatnonzero(~deals.turns["over"])):
-            views = deals.views[where]
-            costs, chances = table.move_costs(views)
-            known = chances.any(axis=1)
-            found.append((views[known], _values(costs, chances, temperature)[known]))
-            chances = (chances + RARE) * deals.turns["mask"][where]
-            keys = rng.integers(2**32, size=len(where))
-            deals.lay(where, draw_ranks(chances / chances.sum(axis=1, keepdims=True), keys))
-    views, values = (np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(*found, strict=True))
-    chosen = rng.permutation(len(views))[:n]
-    views, values = views[chosen], np.pad(values[chosen], [(0, 0), (N_DISCARDS, 0)])
-    views["my_score"], views["opp_score"] = rng.integers(OPENING, size=(2, n))
-    return views, values
+    def drills(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """`n` positions from deals that the solver plays against itself, and their moves' values."""
+        deals = Deals(FULL_GAME, n // 4 + 1)
+        found: list[tuple[Array, Array]] = []
+        while sum(len(views) for views, _ in found) < n:
+            where = np.arange(len(deals.games))
+            deals.deal(where, np.zeros_like(where), rng)
+            while len(where := np.flatnonzero(~deals.turns["over"])):
+                views = deals.views[where]
+                values, chances = self._values(views)
+                known = chances.any(axis=1)
+                found.append((views[known], values[known]))
+                chances = (chances + RARE) * deals.turns["mask"][where]
+                keys = rng.integers(2**32, size=len(where))
+                deals.lay(where, draw_ranks(chances / chances.sum(axis=1, keepdims=True), keys))
+        views, values = (np.concatenate(part, dtype=part[0].dtype) for part in zip(*found, strict=True))
+        chosen = rng.permutation(len(views))[:n]
+        views, values = views[chosen], np.pad(values[chosen], [(0, 0), (N_DISCARDS, 0)])
+        views["my_score"], views["opp_score"] = rng.integers(OPENING, size=(2, n))
+        return views, values
 
+    def _values(self, views: Array) -> tuple[Array, Array]:
+        """Each rank's value, and the solver's chance to lay it.
 
-def _values(costs: Array, chances: Array, temperature: float) -> Array:
-    """The moves that an equilibrium mixes are all worth the same. Adding t log p gives them its odds too."""
-    return temperature * np.log(chances + RARE) - costs
+        The moves that an equilibrium mixes are all worth the same. Adding t log p gives them its odds too.
+        """
+        costs, chances = self.table.move_costs(views)
+        return self.temperature * np.log(chances + RARE) - costs, chances

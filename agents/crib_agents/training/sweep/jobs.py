@@ -16,7 +16,7 @@ from crib_agents.arena.match import play_match
 from crib_agents.arena.pegging_loss import equilibrium_loss
 from crib_agents.arena.roster import Entrant, Roster, digest
 from crib_agents.players.specs import load
-from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.folder import TrainingFolder, read_json
 from crib_agents.training.interface import carry_out, pass_on_signal
 from crib_agents.training.request import Request
 from crib_agents.training.start import factory_of
@@ -32,13 +32,10 @@ TIMED_SHARE, LEAST_TIMED, MOST_TIMED = 0.15, 5, 30.0  # of the budget; updates; 
 Json = dict[str, Any]
 
 
-def read_json(path: Path) -> Json:
+def read_kept(path: Path) -> Json:
     """What can be worked out again: a file that is missing, damaged or of another format is as if empty."""
-    with suppress(OSError, ValueError, RecursionError):
-        stored = json.loads(path.read_bytes())
-        if isinstance(stored, dict) and stored.get("format") == FORMAT:
-            return stored
-    return {"format": FORMAT}
+    stored = read_json(path)
+    return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else {"format": FORMAT}
 
 
 class _TimedError(Exception):
@@ -116,7 +113,7 @@ class _Scorer:
         self, folder: TrainingFolder, roster: Roster, equilibrium: bool, load: Callable[[Path], Agent]
     ) -> None:
         self._folder, self._roster, self._equilibrium, self._load = folder, roster, equilibrium, load
-        self._config, self._known = folder.read_config(), read_json(folder.scores)
+        self._config, self._known = folder.read_config(), read_kept(folder.scores)
 
     def scores(self, file: Path, games: int, deals: int) -> Json:
         """Each measure against each opponent is under MEASURE/OPPONENT."""

@@ -14,7 +14,7 @@ from crib_agents.players.specs import MAX_WORKERS
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.request import ConfigLike
 from crib_agents.training.sweep import jobs
-from crib_agents.training.sweep.jobs import DoRun, Json, Scoring, TimeSetting, read_json
+from crib_agents.training.sweep.jobs import DoRun, Json, Scoring, TimeSetting, read_kept
 from crib_agents.training.sweep.plan import Plan, Setting, read_plan
 from crib_agents.training.sweep.pool import Pool
 from crib_agents.training.sweep.report import SweepResult, report_of
@@ -26,6 +26,7 @@ from crib_env.textfile import PathLike
 
 MARK = "sweep.json"  # in a sweep's folder; it holds the steps of settings that have a budget in seconds
 TRIAL = {"steps": 10**15, "evaluation.games": 0, "evaluation.rival_games": 0, "checkpoint_seconds": 1e9}
+TRIAL |= {"signal.solver_after": 0}  # most of a run is taught, so time it that way
 
 
 @flags_as_keywords()
@@ -164,7 +165,7 @@ class Sweep:
         others = self.folder.is_dir() and any(not path.name.startswith(".") for path in self.folder.iterdir())
         if others and not (self.folder / MARK).exists():
             raise CribError(f"{self.folder} holds files, and no sweep. Choose another folder with --out.")
-        return read_json(self.folder / MARK)
+        return read_kept(self.folder / MARK)
 
     def _write_mark(self) -> None:
         write_whole(self.folder / MARK, json.dumps(self._mark, indent=2).encode())
