@@ -18,7 +18,7 @@ SIX_ON_OFFER = {"dealer": True, "score": "82:75", "played": "2H 5D 5C", "starter
 def test_chances_at_a_close_finish_agree_with_games_played_out():
     champion, rng = load("champion"), np.random.default_rng(0)
     found = calibration.trials(champion, champion, "strong", calibration.close_lead, 2, 400, rng)
-    error, _ = calibration.errors(islice(found, 10))
+    error, _ = calibration.errors(islice(found, 30))
     assert error[1] < 0.05
 
 
@@ -79,8 +79,8 @@ def test_dissent_is_given_just_when_the_other_opponent_calls_for_another_move():
 
 
 def test_moves_that_differ_only_by_a_suit_are_equal_and_no_others():
-    advice = advise("5H 5C 5D JS KC KD", dealer=False)
-    assert {option.cards for option in advice.equals} == {("JS", "KC"), ("JS", "KD")}
+    advice = advise("5H 5C 5D 9S KC KD", dealer=False)
+    assert {option.cards for option in advice.equals} == {("9S", "KC"), ("9S", "KD")}
     assert len(advise("4H 5C 5D 6S KC 9D", dealer=False).equals) == 1
 
 
