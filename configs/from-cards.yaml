@@ -1,4 +1,4 @@
-# Learns from bare cards and scores, with no hand-made feature: about seven minutes on one core, after
+# Learns from bare cards and scores, with no hand-made feature: about ten minutes on one core, after
 # `crib solve`. It keeps improving with more steps: see docs/learning.md.
 format: 1
 seed: 0

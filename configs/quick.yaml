@@ -1,29 +1,33 @@
-# A strong player in a minute and a half on one core. docs/training.md describes every key.
+# A strong player in 90 processor seconds, with 2 GB of memory. docs/training.md describes every key.
 format: 1
 seed: 0
-steps: 750_000
+steps: 190_000
 opponents:
-  self: 0.75
-  heuristic: 0.25
+  self: 1
 league:
   both_seats: true
 env:
   games: 512
-  late_starts: 0.2
+  late_starts: 0.7
 network:
   kind: afterstate
   width: 48
 signal:
   kind: every_move
-  discards: 2
+  discards: 4
+  # A rough solve teaches the pegging. It takes a third of the time, and a short trial ends before it.
+  solver: true
+  solver_iterations: 4
+  solver_after: 20_000
+  drills: 7
 ppo:
+  rollout_steps: 2
   batch_size: 512
   learning_rate: 8e-3
-  averaging: 0.3
   entropy: 0.3
-  final_entropy: 0.3
+  final_entropy: 0.15
   value_weight: 0.25
 evaluation:
   times: 4
-  games: 600
+  games: 200
   rival_games: 0
