@@ -25,7 +25,7 @@ class Judge:
     def values(
         self, learner: Agent, guesses: Array, teacher: Teacher | None, rng: np.random.Generator
     ) -> MoveValues:
-        """`guesses` are the values that the `learner` gives the moves."""
+        """`guesses` are the values that the `learner` gives the moves. A `teacher` corrects the pegging."""
         games, config = self.games, self.config
         sampled = (games.views["n_played"] > 0) & (config.hands > 0)
         if teacher:
@@ -33,9 +33,9 @@ class Judge:
         moves = judge_moves(games, ~sampled, self._rewards, learner, guesses, config.discards, rng)
         if len(rows := np.flatnonzero(sampled)):
             moves.played[rows] = games.masks[rows]
-            strong, draws = self._strong, (rng.random(len(rows)), config.hands)
+            strong, uniforms = self._strong, rng.random(len(rows))
             knowledge = games.model.packed, strong.values, strong.packed_opponent, games.point_bonus
-            _over_hands(moves, games.views, rows, *draws, self._roots, *knowledge)
+            _over_hands(moves, games.views, rows, uniforms, config.hands, self._roots, *knowledge)
         return teacher.corrected(moves, games.views) if teacher else moves
 
 
