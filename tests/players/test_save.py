@@ -161,7 +161,6 @@ def test_a_stored_sequential_still_opens_and_can_name_only_torchs_layers():
     wanted = wrap(module, outputs="probabilities").act_probabilities(views)
     assert np.allclose(agent.act_probabilities(views), wanted, atol=1e-6)
     policy = Policy.read(FIXTURE)
-    assert policy.to_bytes() == FIXTURE.read_bytes()
     other = replace(policy.network, args={"layers": [{"name": "0", "class": "init", "args": {}}]})
     Path(FILE).write_bytes(replace(policy, network=other).to_bytes())
     with pytest.raises(CribError, match="has no layer 'init'"):

@@ -16,13 +16,17 @@ from crib_agents.policy.file import INPUTS, Policy
 from crib_agents.policy.networks.afterstate import Afterstate
 from crib_agents.policy.networks.mlp import Mlp
 from crib_agents.policy.networks.structured import Structured
+from crib_agents.policy.run_folder import RunFolder
+from crib_agents.policy.tensorfile import DamagedError, ForeignError
 from crib_agents.training.backend import TorchBackend
 from crib_env import CribError
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES
 from crib_env.model import Model
+from crib_env.rules import get_rules
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/policy-format-1.safetensors"
+NEWEST = FIXTURE.with_name("policy-format-5.safetensors")
 
 
 def random_policy(network):
@@ -32,8 +36,8 @@ def random_policy(network):
     )
 
 
-def altered(header=(), **tensors):
-    data = FIXTURE.read_bytes()
+def altered(header=(), source=FIXTURE, **tensors):
+    data = source.read_bytes()
     before = json.loads(
         json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["cribbage-rl"]
     )
@@ -41,12 +45,45 @@ def altered(header=(), **tensors):
     return save(kept, {"cribbage-rl": json.dumps(before | dict(header))})
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 5])
 def test_a_stored_policy_makes_the_moves_that_it_always_made(version):
     recorded = np.load(FIXTURE.with_name("policy-format-1-moves.npz"))
     agent = PolicyAgent.load(FIXTURE.with_name(f"policy-format-{version}.safetensors"))
     assert agent.predict(recorded["observations"])[0].tolist() == recorded["actions"].tolist()
-    assert agent.policy.to_bytes() == FIXTURE.with_name("policy-format-3.safetensors").read_bytes()
+    assert agent.policy.rules == (get_rules("traditional") if version == 5 else None)
+    assert replace(agent.policy, rules=get_rules("traditional")).to_bytes() == NEWEST.read_bytes()
+
+
+def test_a_flipped_bit_is_found_wherever_it_is(tmp_path):
+    data = NEWEST.read_bytes()
+    tensors_at = 8 + int.from_bytes(data[:8], "little")
+    for at in [*range(tensors_at), *range(tensors_at, len(data), 4999)]:
+        (tmp_path / "p").write_bytes(data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :])
+        with pytest.raises((DamagedError, ForeignError)):
+            Policy.read(tmp_path / "p")
+
+
+def test_a_checksum_outlasts_another_writer(tmp_path):
+    (tmp_path / "p").write_bytes(altered(source=NEWEST))
+    assert Policy.read(tmp_path / "p").to_bytes() == NEWEST.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("config", "rules"),
+    [
+        ("rules: short\nsteps: 1\n", "short"),
+        ("steps: 1\nrules:\n  target: 31\n  game_points:\n  - 1\n  - 2\n  - 3\nenv: {}\n", {"target": 31}),
+        ("rules: [\n", None),
+    ],
+)
+def test_an_older_policy_has_the_rules_of_its_run(tmp_path, config, rules):
+    run = RunFolder(tmp_path)
+    run.checkpoints.mkdir()
+    run.config.write_text(config)
+    for path in (run.policy, run.stage(5), tmp_path / "another.safetensors"):
+        path.write_bytes(FIXTURE.read_bytes())
+    assert Policy.read(run.policy).rules == Policy.read(run.stage(5)).rules == (rules and get_rules(rules))
+    assert Policy.read(tmp_path / "another.safetensors").rules is None
 
 
 @pytest.mark.parametrize(
@@ -123,7 +160,11 @@ def test_sampling_follows_the_probabilities():
         (lambda: pickle.dumps(print), "not in the safetensors format"),
         (lambda: save({"x": np.zeros(1)}), "from another program"),
         (lambda: altered({"kind": "checkpoint"}), "not a policy file"),
-        (lambda: altered({"format": 5}), "policy format 5, newer than format 4. Upgrade"),
+        (lambda: altered({"format": 6}), "policy format 6, newer than format 5. Upgrade"),
+        (lambda: altered({"format": 6}, NEWEST), "its checksum. Or else it is in policy format 6, newer"),
+        (lambda: altered({"format": 4}, NEWEST), "do not match its checksum"),
+        (lambda: altered({"checksum": None}, NEWEST), "its checksum is missing"),
+        (lambda: altered({"rules": "long"}), "damaged: Unknown rules preset"),
         (lambda: altered({"features": 2}), "features of version 2"),
         (lambda: altered({"inputs": "look_ahead"}), "inputs"),
         (lambda: altered({"rule": "muggins"}), "rule"),

@@ -75,7 +75,21 @@ def cut_off(path):
     path.write_bytes(path.read_bytes()[:-9])
 
 
-@pytest.mark.parametrize("damage", [cut_off, Path.unlink, lambda path: path.write_bytes(bytes(4096))])
+def flip_a_bit(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:-9] + bytes([data[-9] ^ 1]) + data[-8:])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        cut_off,
+        flip_a_bit,
+        Path.unlink,
+        lambda path: path.write_bytes(bytes(4096)),
+        lambda path: path.write_bytes(b"x" * 4096),
+    ],
+)
 @pytest.mark.slow
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(unbroken, tmp_path, damage):
     damage(stopped(tmp_path).state)
@@ -94,9 +108,10 @@ def test_two_cut_off_checkpoints_are_named_and_left_alone(tmp_path):
     assert results(tmp_path) == before and "download" not in str(caught.value)
 
 
-def test_a_cut_off_policy_is_made_again(unbroken, tmp_path, capsys):
+@pytest.mark.parametrize("damage", [cut_off, flip_a_bit])
+def test_a_damaged_policy_is_made_again(unbroken, tmp_path, capsys, damage):
     train(tiny(), tmp_path)
-    cut_off(RunFolder(tmp_path).policy)
+    damage(RunFolder(tmp_path).policy)
     train(tiny(), tmp_path, resume=True)
     assert results(tmp_path) == unbroken and "Making it again" in capsys.readouterr().err
 

@@ -26,7 +26,7 @@ def extras(policy):
     return shape_of(policy.network)["inputs"], policy.rule and policy.rule.name
 
 
-@pytest.mark.parametrize(("version", "has_opponent"), [(2, False), (3, True)])
+@pytest.mark.parametrize(("version", "has_opponent"), [(2, False), (3, True), (4, False)])
 def test_a_run_with_a_checkpoint_of_each_later_format_resumes(tmp_path, version, has_opponent):
     folder, seen = Path(shutil.copytree(FIXTURES / f"run-format-{version}", tmp_path / "run")), []
     config = read_config(Config, str(folder / "config.yaml"))
@@ -79,8 +79,8 @@ def test_a_policy_has_the_extras_that_its_config_names_or_that_it_started_with(t
 
 
 def test_a_model_file_opens_with_its_statistics_and_its_own_opponent():
-    old, new = (FIXTURES / f"model-format-{version}.safetensors" for version in (1, 2))
-    assert Models.read(old).to_bytes() == Models.read(new).to_bytes() == new.read_bytes()
+    old, *later = (FIXTURES / f"model-format-{version}.safetensors" for version in (1, 2, 3))
+    assert {Models.read(file).to_bytes() for file in (old, *later)} == {later[-1].read_bytes()}
     (model, opponent), first = Models.read(old), first_model()
     assert all(np.array_equal(model.statistics[name], array) for name, array in first.statistics.items())
     assert not np.array_equal(opponent.arrays["laying"], bundled_opponent().arrays["laying"])

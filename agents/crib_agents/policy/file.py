@@ -15,17 +15,17 @@ from crib_agents.policy.network import Network
 from crib_agents.policy.networks import NETWORKS
 from crib_agents.policy.networks.afterstate import Afterstate, ExtraInputs
 from crib_agents.policy.outputs import OUTPUTS
+from crib_agents.policy.run_folder import rules_of_run
 from crib_agents.policy.tensorfile import check_tensors, named, under
 from crib_agents.policy.user_network import UserNetwork
 from crib_env.encoders import ENCODERS, FEATURES, Encoder
 from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.model import Model, first_model
-from crib_env.rules import Rules, is_whole
+from crib_env.rules import Rules, get_rules, is_whole
 from crib_env.textfile import PathLike
 
-FORMAT = 4
-PLAIN_FORMAT = 3  # is written unless the header needs `outputs`, so that older releases can open the file
+FORMAT = 5
 MODULE = "module"  # the kind of a user's own network
 MAX_BYTES = 1 << 30
 MAX_WIDTH, MAX_DEPTH = 4096, 32
@@ -60,6 +60,7 @@ class Policy:
     temperature: float | None = None
     opponent: OpponentModel | None = None
     rule: Rule | None = None
+    rules: Rules | None = None  # of the game that it was trained for; without them, it plays under any
 
     @property
     def models(self) -> Models:
@@ -83,6 +84,7 @@ class Policy:
             "observation": self.network.encoder.name,
             "features": self.network.encoder.version,
             "stakes": self.model.stakes,
+            "rules": self.rules and self.rules.to_json(),
             "steps": self.steps,
         }
         if "args" in header:  # as text, since reading a header normalises its keys and numbers
@@ -90,7 +92,7 @@ class Policy:
         if self.reading:
             header["outputs"] = self.reading
         tensors = named("weights", self.weights) | self.models.tensors()
-        return tensorfile.pack("policy", FORMAT if self.reading else PLAIN_FORMAT, header, tensors)
+        return tensorfile.pack("policy", FORMAT, header, tensors)
 
     @classmethod
     def read(cls, path: PathLike) -> "Policy":
@@ -115,11 +117,14 @@ class Policy:
                 check_tensors(weights, network.weight_shapes())
             model, opponent = Models.among(tensors)
             model = model.with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
+            rules = None if header.get("rules") is None else get_rules(header["rules"])
         except CribError as error:
             raise CribError(f"{path} is damaged: {error}") from None
+        if header["format"] < 5:
+            rules = rules_of_run(Path(path))
         rule = RULES.get(header.get("rule", ""))
         temperature = header.get("temperature") and float(header["temperature"])  # a header reads 1.0 as 1
-        return cls(network, weights, model, header["steps"], temperature, opponent, rule)
+        return cls(network, weights, model, header["steps"], temperature, opponent, rule, rules)
 
 
 def shape_of(network: Network) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from crib_env.jit import Array
 from crib_env.model import Model, statistics
 from crib_env.textfile import PathLike
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 1 << 30
 
 # Older files have other names for two arrays of the opponent model, and hold board values that are not read.

@@ -1,6 +1,14 @@
 """Where a training run keeps each of its files. Nothing else knows their names."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crib_env.rules import Rules
+
+_RULES = re.compile(r"^rules:[^*\n]*(\n [^*\n]*)*$", re.MULTILINE)  # in config.yaml, which has no aliases (*)
 
 
 class RunFolder:
@@ -39,3 +47,19 @@ class RunFolder:
             *self.checkpoints.glob("step-*"),
         )
         return [file for file in files if file.exists()]
+
+
+def rules_of_run(policy: Path) -> "Rules | None":
+    """The rules in the config of the run whose result or stage this file is, if there is such a run."""
+    import yaml  # every command imports this module, and few need these
+
+    from crib_env.rules import get_rules
+    from crib_env.textfile import read_text
+
+    policy = policy.resolve()
+    for run in map(RunFolder, policy.parents[:2]):
+        if policy == run.policy or policy in run.stages().values():
+            with suppress(ValueError, RecursionError, yaml.YAMLError):  # the policy opens without its config
+                if found := _RULES.search(read_text(run.config, 1 << 20)):
+                    return get_rules(yaml.safe_load(found[0])["rules"])
+    return None

@@ -1,5 +1,6 @@
-"""Safetensors files with one JSON header: policies and checkpoints. Reading one never runs code."""
+"""Safetensors files with a JSON header and a checksum: policies, models and checkpoints. None runs code."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +16,11 @@ from crib_env.jsontext import parse_json
 from crib_env.rules import is_whole
 
 HEADER_KEY = "cribbage-rl"
+_FIRST_WITH_CHECKSUM = {"policy": 5, "model": 3, "checkpoint": 4}  # formats, by kind
+
+
+class ForeignError(CribError):
+    """A file that is not of the kind that was asked for, or has lost all signs of it."""
 
 
 class DamagedError(CribError):
@@ -30,8 +36,10 @@ class DamagedError(CribError):
 
 def pack(kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Array]) -> bytes:
     """The same arguments always give the same bytes."""
-    text = json.dumps({"kind": kind, "format": version, **header}, sort_keys=True)
-    return save({name: np.ascontiguousarray(t) for name, t in tensors.items()}, {HEADER_KEY: text})
+    header = {"kind": kind, "format": version, **header}
+    arrays = {name: np.ascontiguousarray(t) for name, t in tensors.items()}
+    text = json.dumps(header | {"checksum": _checksum(header, arrays)}, sort_keys=True)
+    return save(arrays, {HEADER_KEY: text})
 
 
 def unpack(path: Path, kind: str, version: int, max_bytes: int) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -39,12 +47,16 @@ def unpack(path: Path, kind: str, version: int, max_bytes: int) -> tuple[dict[st
     try:
         _check_outline(path, kind, max_bytes)
         with safe_open(path, "numpy") as file:
-            header = _header(path, (file.metadata() or {}).get(HEADER_KEY), kind, version)
-            return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+            if (text := (file.metadata() or {}).get(HEADER_KEY)) is None:
+                raise ForeignError(
+                    f"{path} is not a {kind} file: it is a safetensors file from another program."
+                )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
     except OSError as error:
         raise CribError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (SafetensorError, TypeError, AttributeError) as error:  # the last two: types that NumPy lacks
         raise DamagedError(f"{path} is cut off or damaged ({error}).") from None
+    return _header(path, text, tensors, kind, version), tensors
 
 
 def under(prefix: str, tensors: Mapping[str, Array]) -> dict[str, Array]:
@@ -83,24 +95,41 @@ def _check_outline(path: Path, kind: str, max_bytes: int) -> None:
     if len(start) < 9 or not any(start):  # a power cut can leave a file of zeros
         raise DamagedError(f"{path} is empty or cut off.")
     if start[8:] != b"{":
-        raise CribError(f"{path} is not a {kind} file: it is not in the safetensors format.")
+        raise ForeignError(f"{path} is not a {kind} file: it is not in the safetensors format.")
 
 
-def _header(path: Path, text: str | None, kind: str, version: int) -> dict[str, Any]:
-    if text is None:
-        raise CribError(f"{path} is not a {kind} file: it is a safetensors file from another program.")
+def _checksum(header: Mapping[str, Any], tensors: Mapping[str, Array]) -> str:
+    """The SHA-256 of the header, and of each tensor's name, type, shape and bytes."""
+    names = sorted(tensors)
+    layout = [(name, tensors[name].dtype.name, tensors[name].shape) for name in names]
+    digest = hashlib.sha256(json.dumps([header, layout], sort_keys=True).encode())
+    for name in names:
+        digest.update(tensors[name].data)
+    return digest.hexdigest()
+
+
+def _header(path: Path, text: str, tensors: Mapping[str, Array], kind: str, version: int) -> dict[str, Any]:
     try:
         header = parse_json(text)
     except CribError as error:
         raise DamagedError(f"{path} is damaged: its header cannot be read. {error}") from None
-    found = header.get("kind") if isinstance(header, dict) else None
-    if found != kind:
-        raise CribError(f"{path} is not a {kind} file: its kind is {found!r:.40}.")
-    if is_whole(header.get("format"), version + 1, 10**9):
-        raise CribError(
-            f"{path} is in {kind} format {header['format']}, newer than format {version}. "
-            "Upgrade cribbage-rl."
-        )
-    if not is_whole(header.get("format"), 1, version):
-        raise CribError(f"{path} is damaged: its format is {header.get('format')!r:.40}.")
+    if not isinstance(header, dict):
+        raise DamagedError(f"{path} is damaged: its header is {header!r:.40}.")
+    written = json.loads(text)  # with its keys and numbers as they were spelled
+    stored, found = written.pop("checksum", None), header.get("format")
+    fits = stored is not None and stored == _checksum(written, tensors)
+    newer = is_whole(found, version + 1, 10**9) and (
+        f"is in {kind} format {found}, newer than format {version}. Upgrade cribbage-rl."
+    )
+    if stored is not None and not fits:
+        either = f" Or else it {newer}" if newer else ""
+        raise DamagedError(f"{path} is damaged: its contents do not match its checksum.{either}")
+    if header.get("kind") != kind:
+        raise ForeignError(f"{path} is not a {kind} file: its kind is {header.get('kind')!r:.40}.")
+    if newer:
+        raise CribError(f"{path} {newer}")
+    if not is_whole(found, 1, version):
+        raise DamagedError(f"{path} is damaged: its format is {found!r:.40}.")
+    if not fits and header["format"] >= _FIRST_WITH_CHECKSUM[kind]:
+        raise DamagedError(f"{path} is damaged: its checksum is missing.")
     return header

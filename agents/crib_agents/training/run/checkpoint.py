@@ -11,7 +11,7 @@ import torch
 from crib_agents.policy import tensorfile
 from crib_agents.policy.file import Policy
 from crib_agents.policy.models import Models
-from crib_agents.policy.tensorfile import DamagedError, named, under
+from crib_agents.policy.tensorfile import DamagedError, ForeignError, named, under
 from crib_agents.training.averaging import Average
 from crib_agents.training.league import Snapshot
 from crib_agents.training.learner import Learner
@@ -20,7 +20,7 @@ from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.model import first_model
 
-FORMAT = 3  # format 2 had older names for an opponent model's tensors, which `Models` reads too
+FORMAT = 4  # format 2 had older names for an opponent model's tensors, which `Models` reads too
 MAX_BYTES = 1 << 36
 
 Saved: TypeAlias = tuple[dict[str, Any], dict[str, Array]]
@@ -57,8 +57,8 @@ def read_latest(folder: TrainingFolder, say: Callable[[str], None]) -> Saved | N
     for path in folder.states():
         try:
             saved = read(path)
-        except DamagedError as error:
-            faults.append(error.fault)
+        except (DamagedError, ForeignError) as error:
+            faults.append(error.fault if isinstance(error, DamagedError) else str(error))
             continue
         if faults:
             say(f"{faults[0]} Going on from the checkpoint before it, which leads to the same weights.")
