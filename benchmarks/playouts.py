@@ -2,7 +2,7 @@
 
 Nothing here reads a model, a board value or the roll-out evaluator. Hidden cards are dealt at random, and a
 deal is kept only if the opponent, given those cards, makes the very moves that were seen. Only ranks are
-compared: the engine lays the lowest suit of a rank, which would give away that a player holds no lower one.
+compared, since an agent chooses a rank and the game draws the suit.
 """
 
 from typing import NamedTuple

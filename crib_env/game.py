@@ -13,7 +13,7 @@ from crib_env import start
 from crib_env.agent import Agent
 from crib_env.cards import DECK, Cards, CardsLike, card_names, card_number
 from crib_env.core import engine
-from crib_env.core.actions import legal_in_game
+from crib_env.core.actions import card_for, legal_in_game
 from crib_env.core.view import VIEW, decision_key, fill_view
 from crib_env.errors import IllegalMoveError
 from crib_env.events import Event, Narrator
@@ -177,7 +177,9 @@ class Game:
     def ask(self, agent: Agent, seat: int) -> Cards:
         """The move that `agent` would make for `seat`. The game does not change."""
         self._require_turn(seat)
-        return self.view(seat).ask(agent, decision_key(self.core, int(seat)))
+        view = self.view(seat)
+        move = view.ask(agent, decision_key(self.core, int(seat)))
+        return move if view.discarding else (DECK[card_for(self.core, view.action_for(move))],)
 
     # The steps
 

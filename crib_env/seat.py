@@ -136,7 +136,10 @@ class SeatView:
         return _THROWN.index(tuple(map(self.hand.index, move))) if self.discarding else _lay_action(move[0])
 
     def cards_for(self, action: int) -> Cards:
-        """The two cards that a legal action throws, or the one that it lays."""
+        """The two cards that a legal action throws, or the one that it lays.
+
+        Among cards of one rank the whole view seeds a draw, so the suit tells the opponent nothing.
+        """
         if not is_whole(action, 0, N_ACTIONS - 1):
             cause = f"actions are whole numbers from 0 to {N_ACTIONS - 1}"
         elif self.discarding != (action < N_DISCARDS):
@@ -145,7 +148,7 @@ class SeatView:
             return tuple(self.hand[place] for place in _THROWN[action])
         elif cards := [card for card in self.hand if _lay_action(card) == action]:
             if cards[0] in self.legal:
-                return (cards[0],)
+                return (random.Random(repr(self)).choice(cards),)
             cause = f"it would take the count from {self.count} past 31"
         else:
             cause = "the hand holds no card of that rank"
@@ -176,7 +179,7 @@ class CardAgent(Agent):
 
     @abstractmethod
     def play(self, view: SeatView) -> str:
-        """One card of `view.legal` to lay. Only its rank matters: the lowest suit held is laid."""
+        """One card of `view.legal` to lay. Only its rank matters: the game draws among the suits held."""
 
     def act(self, views: Array, keys: Array) -> Array:
         asked = zip(map(SeatView.from_core, views), keys.tolist(), strict=True)

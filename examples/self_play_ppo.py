@@ -81,7 +81,6 @@ def main():
         point_bonus=0.001,
         scale_rewards=True,
         level_rewards=True,
-        board="measured",
         autoreset_mode="SameStep",
     )
     network = ActorCritic(envs.single_observation_space.shape[0], args.width, envs.single_action_space.n)

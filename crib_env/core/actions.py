@@ -6,6 +6,7 @@ import numpy as np
 
 from crib_env.core.deck import NO_CARD, rank_of
 from crib_env.core.engine import DISCARD, PLAY, discard, has_discarded, lay, layable, turn_starter
+from crib_env.core.rng import SUIT_STREAM, derive
 from crib_env.core.view import is_discarding
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.bits import lowest_bit
@@ -59,11 +60,19 @@ def masks_of(views: Array) -> Array:
 
 
 @kernel
-def card_for(cards: Array, action: int) -> int:
-    """The card that a laying action names among four sorted `cards`: the lowest suit of its rank."""
-    card = NO_CARD
-    for i in range(3, -1, -1):
-        card = cards[i] if rank_of(cards[i]) == action - N_DISCARDS else card
+def card_for(game: Record, action: int) -> int:
+    """The card that a laying action names in the hand on turn.
+
+    Among cards of one rank the game's seed draws it, by a stream that no player sees. Any fixed order of the
+    suits would tell the opponent what else the hand may hold.
+    """
+    key, card = derive(derive(game["seed"], SUIT_STREAM), game["deals"]), NO_CARD
+    for i in range(4):
+        held = game["held"][game["to_play"], i]
+        if rank_of(held) == action - N_DISCARDS and (
+            card == NO_CARD or derive(key, held) < derive(key, card)
+        ):
+            card = held
     return card
 
 
@@ -79,7 +88,7 @@ def take_action(game: Record, seat: int, action: int) -> None:
             turn_starter(game)
         action = _forced_action(game)
     while action >= N_DISCARDS:
-        lay(game, card_for(game["held"][game["to_play"]], action))
+        lay(game, card_for(game, action))
         action = _forced_action(game)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from crib_env.jit import Array, kernel
 
 # What a game's seed is used for. Each use has a stream of its own.
-CUT_STREAM, DECK_STREAM, AGENT_STREAM, START_STREAM = range(4)
+CUT_STREAM, DECK_STREAM, AGENT_STREAM, START_STREAM, PLAY_GAME_STREAM, SUIT_STREAM = range(6)
 
 
 @kernel

@@ -56,11 +56,11 @@ class Driver:
         self._agents: dict[int, Agent] = {}
         self._parts, self._all, self._no_actions = split(n, threads), np.ones(n, bool), np.zeros(n, np.int64)
 
-    def use_model(self, model: Model, point_bonus: float = 0.0, board: str = "solved") -> None:
+    def use_model(self, model: Model, point_bonus: float = 0.0, board: str = "measured") -> None:
         """Take rewards and observations from `model`.
 
-        With `board="measured"`, rewards follow the measured board values instead. They add `point_bonus` for
-        each point of lead.
+        Rewards follow the measured board values, or with `board="solved"` the model's own. They add
+        `point_bonus` for each point of lead.
         """
         self.model, self.point_bonus, self.board = model, point_bonus, board
         self.reward_model = model.packed if board == "solved" else measured_model(model)

@@ -41,7 +41,7 @@ class Options:
     scale_rewards: bool = False
     level_rewards: bool = False
     model: Model | None = None
-    board: str = "solved"
+    board: str = "measured"
     labels: bool = False
     mask_in_observation: bool = False
 

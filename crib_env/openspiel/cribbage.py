@@ -10,7 +10,7 @@ import numpy as np
 
 from crib_env.cards import DECK, RANKS, card_names
 from crib_env.core import engine
-from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN, card_for
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
 from crib_env.core.deck import NO_CARD
 from crib_env.core.engine import CUT, DEAL, GAME, OVER, PLAY
 from crib_env.core.view import VIEW, fill_view
@@ -71,10 +71,11 @@ class CribbageGame(EngineGame):
                 f"This agent's OpenSpiel game has the rules {self.rules.to_json()!r}, and was asked to play "
                 f"by {seen.rules.to_json()!r}. Give both the same rules."
             )
-        # A person may lay any suit. Where no draw agrees with that, the replay lays the lower one instead.
-        games = Games.from_view(seen, 64, key).core
-        game = next((game for game in games if not _skipped_a_lower_suit(game, 1)), games[0])
-        history = [FIRST_DEALER + int(game["dealer"]), *game["dealt"].ravel().tolist()]
+        game, rng = Games.from_view(seen, 1, key).core[0], np.random.default_rng(key)
+        history = [FIRST_DEALER + int(game["dealer"])]
+        for seat, six in enumerate(game["dealt"]):
+            laid = game["plays"][game["played_by"] == seat]  # dealt first, so that they are the ones to go
+            history += [*laid.tolist(), *rng.permutation(np.setdiff1d(six, laid)).tolist()]
         if game["starter_up"]:
             history += [_discard_action(game, 0), _discard_action(game, 1), int(game["starter"])]
             history += [N_DISCARDS + card // 4 for card in game["plays"][: game["n_played"]].tolist()]
@@ -134,7 +135,9 @@ class CribbageState(EngineState):
         if action < N_DISCARDS:
             engine.discard(game, self.turn, *game["dealt"][self.turn][THROWN[action]].tolist())
         else:
-            engine.lay(game, card_for(game["held"][self.turn], action))
+            # Of two cards of one rank, the one dealt first goes: a fair draw that chance has made already.
+            held, dealt = game["held"][self.turn].tolist(), self.history()[self.deal_at :][:DEALT]
+            engine.lay(game, next(c for c in dealt if c // 4 == action - N_DISCARDS and c in held))
         if game["phase"] == DEAL:
             self.drawn = 0
 
@@ -191,33 +194,29 @@ class CribbageState(EngineState):
         return np.frombuffer(self.earlier, GAME)
 
     def redrawn(self, player: int, rng: np.random.Generator) -> "CribbageState":
-        """It is uniform over the opponent's cards and discard. Earlier deals were shown, so they stay."""
+        """The opponent's deal and discard are drawn until they would have laid the very cards seen.
+
+        Earlier deals were shown, so they stay.
+        """
         if not self.drawn:
             return self.clone()
-        history, opponent, game = self.history(), 1 - player, self.core[0]
-        if game["phase"] == PLAY:
-            core = self.core.copy()
-            while True:
-                resample(core, np.array([player]), int(rng.integers(2**63)))
-                if not _skipped_a_lower_suit(core[0], opponent):
-                    break
+        while True:
+            state = self.get_game().replay(self._redrawn_history(player, rng), self.start_scores)
+            if (state.core["plays"] == self.core["plays"]).all():
+                return state
+
+    def _redrawn_history(self, player: int, rng: np.random.Generator) -> list[int]:
+        opponent, core = 1 - player, self.core.copy()
+        if core["phase"][0] == PLAY:
+            resample(core, np.array([player]), int(rng.integers(2**63)))
             cards, discard = core["dealt"][0, opponent], _discard_action(core[0], opponent)
         else:
-            cards, discard = (
-                np.setdiff1d(range(len(DECK)), game["dealt"][player]),
-                int(rng.integers(N_DISCARDS)),
-            )
+            cards = np.setdiff1d(range(len(DECK)), core["dealt"][0, player])
+            discard = int(rng.integers(N_DISCARDS))
         first = self.deal_at + 6 * opponent
         changes = dict(zip(range(first, first + 6), rng.permutation(cards).tolist(), strict=False))
         changes[self.deal_at + DEALT + opponent] = discard
-        history = [changes.get(at, action) for at, action in enumerate(history)]
-        return self.get_game().replay(history, self.start_scores)
-
-
-def _skipped_a_lower_suit(game: Record, seat: int) -> bool:
-    """Whether the seat holds a card that its action would have laid in place of one that it did lay."""
-    laid = game["plays"][game["played_by"] == seat].tolist()
-    return any(NO_CARD != card_for(game["held"][seat], N_DISCARDS + card // 4) < card for card in laid)
+        return [changes.get(at, action) for at, action in enumerate(self.history())]
 
 
 def _discard_action(game: Record, seat: int) -> int:

@@ -127,7 +127,7 @@ class PeggingState(EngineState):
 
     def apply_move(self, action: int) -> None:
         game = self.core[0]
-        engine.lay(game, card_for(game["held"][self.turn], N_DISCARDS + action))
+        engine.lay(game, card_for(game, N_DISCARDS + action))
 
     def next_turn(self) -> int:
         game = self.core[0]

@@ -44,8 +44,10 @@ def test_gymnasium(observation, vector, reward):
         options = {"opponent": Script(shown), "observation": observation, "reward": reward, "episode": "deal"}
         env = make_vec(2, **options) if vector else make(**options)
         seen = []
-        for world, opening in enumerate(worlds):  # the seed is hidden too
-            seen.append([env.reset(seed=world, options={**opening, "dealer": 0})])
+        # The seed is hidden too, except that it draws which of the learner's cards of one rank is laid.
+        paired = len({card[0] for card in worlds[0]["hands"][0]}) < 6
+        for world, opening in enumerate(worlds):
+            seen.append([env.reset(seed=0 if paired else world, options={**opening, "dealer": 0})])
             for _ in range(2):
                 obs, _, _, _, info = env.step(first_legal(seen[-1][-1][1]))
                 seen[-1].append((obs, info))

@@ -97,8 +97,21 @@ def test_a_game_goes_as_ours_does_on_the_same_cards(rules):
             in state.observation_string()
         )
         state.apply_action(view.action_for(move := ours.ask(HEURISTIC, seat)))
-        ours.move(seat, move)
+        ours.move(seat, move if view.discarding else next(c for c in view.hand if c[0] == move[0][0]))
     assert state.is_terminal() and state.returns()[ours.winner] == ours.game_points == -min(state.returns())
+
+
+@pytest.mark.parametrize("fives", ["5C 5S", "5S 5C"])
+def test_of_two_cards_of_one_rank_the_one_dealt_first_is_laid_and_the_order_is_hidden(fives):
+    def before_the_lead(fives):
+        cards = deal(f"{fives} 7D 8D QC KC AC 2C 3C 4C QD KD")
+        return after(game, "p1 deals first", *cards, "Discard QC KC", "Discard QD KD", "Deal 9H")
+
+    game = pyspiel.load_game(WHOLE)
+    state = before_the_lead(fives)
+    assert all(known(state, player) == known(before_the_lead("5C 5S"), player) for player in range(2))
+    state.apply_action(state.string_to_action("Lay 5"))
+    assert f"played opp {fives[:2]}" in state.observation_string(1)
 
 
 def test_the_information_state_recalls_earlier_deals_and_hides_the_opponents_cards():

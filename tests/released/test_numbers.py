@@ -1,4 +1,6 @@
-"""Every number that the environments and the numbered champions give is released. No fixture ever changes.
+"""Every number that the environments and the numbered champions give is released.
+
+A fixture changes only where a wrong result is corrected, and the changelog then says so.
 
 `make test` runs this file twice: with bounds checks in the compiled code, and without them, as users run it.
 """

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from ui.sitting import first_move, in_order, new_match, play_game
 
-from crib_agents.ui.match import game_points
+from crib_agents.ui.match import Match, game_points
 from crib_agents.ui.opponents import Opponent
 from crib_agents.ui.resume import farewell, find_sitting, latest_unfinished, resume
 from crib_agents.ui.saves import games_folder
-from crib_env import CribError, read_records
+from crib_env import CribError, Game, read_records
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "match-format-1.jsonl"
 
@@ -30,6 +30,20 @@ def test_a_game_resumed_after_every_step_is_the_game_that_was_never_left(tmp_pat
         assert match.calls == calls
         match.move(first_move(match.view)) if match.view else match.go_on()
     assert match.file.path.read_text() == whole.file.path.read_text()
+
+
+def test_a_card_that_is_named_is_laid_and_a_rank_alone_draws_its_suit(tmp_path):
+    def led(typed, thrown):
+        game = Game(seed=1, first_dealer=1)
+        game.deal([f"5C 5S 8D 9D {thrown}", "AD 2D TD JD QD KD"], "3H")
+        game.discard(0, thrown)
+        game.discard(1, "AD 2D")
+        match = Match.new(Opponent.load("random"), game, None, new_match(tmp_path / "m.jsonl").file)
+        return match.move(typed)[0]
+
+    throws = [f"{rank}C {rank}S" for rank in "A234678TJQK"]
+    for typed, laid in {"5C": {"5C"}, "5♠": {"5S"}, "5": {"5C", "5S"}}.items():
+        assert {led(typed, thrown) for thrown in throws} == laid
 
 
 def test_a_match_ends_when_someone_has_the_game_points(tmp_path):

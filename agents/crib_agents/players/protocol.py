@@ -74,7 +74,8 @@ def reply_for(move: Cards, allowed: Cards) -> str:
     """The reply that makes `move`. An agent lays a rank, so the suit is one that the request allows."""
     if len(move) == 2:
         return json.dumps({"cards": move})
-    return json.dumps({"card": min(card for card in allowed if card[0] == move[0][0])})
+    alike = [card for card in allowed if card[0] == move[0][0]]
+    return json.dumps({"card": move[0] if move[0] in alike else alike[0]})
 
 
 def read_reply(line: bytes, request: Request, view: Array) -> int:

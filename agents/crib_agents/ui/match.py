@@ -6,7 +6,7 @@ from crib_agents.ui import OPPONENT, YOU
 from crib_agents.ui.calls import Call, calls_of
 from crib_agents.ui.opponents import Opponent
 from crib_agents.ui.saves import SaveFile
-from crib_env.cards import Cards, CardsLike, pick_cards
+from crib_env.cards import Cards, CardsLike, pick_cards, scan_cards
 from crib_env.core.rng import derive
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.game import Game
@@ -108,6 +108,8 @@ class Match:
             raise IllegalMoveError("It is not your turn.")
         n, what = (2, "the crib") if view.discarding else (1, "the play")
         cards = pick_cards(typed, view.hand, n, what)
+        if not view.discarding and cards[0] in view.legal and not scan_cards(typed)[0][1:]:
+            cards = view.cards_for(view.action_for(cards))  # a rank alone leaves the suit to chance
         self.game.move(YOU, cards)
         self.save_if_possible()
         return cards

@@ -22,7 +22,7 @@ from crib_env.core.engine import (
     start_at,
     turn_starter,
 )
-from crib_env.core.rng import below, derive, uniform
+from crib_env.core.rng import PLAY_GAME_STREAM, below, derive, uniform
 from crib_env.core.view import VIEW, decision_key, fill_view
 from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.jit import Array, Record, kernel
@@ -113,19 +113,19 @@ def _deal_each(games: Array, where: Array, dealers: Array, seeds: Array, cumulat
         while clash:  # both hands are drawn again, which leaves each pair its true chance
             taken, clash = 0, False
             for seat in range(2):
-                key = derive(key, 4)
+                key = derive(key, PLAY_GAME_STREAM)
                 hand = _draw_hand(game["dealt"][seat], cumulative[int(seat == dealer)], key)
                 taken, clash = taken | hand, taken & hand != 0
         for seat in range(2):
             dealt = game["dealt"][seat]
             for place in (4, 5):
-                key = derive(key, 4)
+                key = derive(key, PLAY_GAME_STREAM)
                 dealt[place] = draw_card(taken, ANY_RANK, key)
                 taken |= 1 << dealt[place]
             first, second = dealt[4], dealt[5]
             sort_cards(dealt, 6)
             discard(game, seat, first, second)
-        game["starter"] = draw_card(taken, ANY_RANK, derive(key, 4))
+        game["starter"] = draw_card(taken, ANY_RANK, derive(key, PLAY_GAME_STREAM))
         turn_starter(game)
 
 
@@ -136,7 +136,7 @@ def _lay_each(games: Array, turns: Array, views: Array, where: Array, ranks: Arr
         game, turn = games[where[i]], turns[where[i]]
         action = _forced(game) if ranks[i] == ANY_RANK else N_DISCARDS + ranks[i]
         while action:
-            lay(game, card_for(game["held"][game["to_play"]], action))
+            lay(game, card_for(game, action))
             action = _forced(game)
         turn["over"] = game["phase"] != PLAY
         turn["seat"] = seat = 0 if turn["over"] else game["to_play"]

@@ -128,6 +128,7 @@ def _draw(
         for j in range(size):
             n = group * size + j
             groups[n], keys[n] = group, derive(group_key, 2 + j)
+            games[n]["seed"] = keys[n]  # which draws among cards of one rank
             share = (group // 2 + (j + uniform(derive(group_key, 0))) / size) / STRATA
             ranks = sixes[order[np.searchsorted(totals, share * total, side="right")]]
             six = _with_suits(ranks, laid, laid_ranks, unseen, derive(keys[n], SUIT_STREAM))

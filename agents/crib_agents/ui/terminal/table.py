@@ -106,7 +106,7 @@ class TerminalTable:
                 self.screen.say("Goes are called for you. You can still move, so you must.")
                 continue
             if not typed and len({card[0] for card in view.legal}) == 1:
-                typed = view.legal[0]
+                typed = view.legal[0][0]
             half = view.discarding and _is_one_of(typed, view.hand)
             if half and not first:
                 first = typed
