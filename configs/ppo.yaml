@@ -2,7 +2,6 @@
 format: 2
 seed: 0
 steps: 3_900_000
-precision: float32  # with a network this small, bfloat16 is slower and takes more memory
 opponents:
   self: 0.3
   heuristic: 0.7

@@ -1,6 +1,5 @@
 """Running our networks in torch, as both learners do."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -67,19 +66,7 @@ class TorchBackend(nn.ModuleDict):
             array, dtype=self.precision if array.dtype.kind == "f" else None, device=self.device
         )
 
-    def padded(self, array: Array) -> Tensor:
-        """In bfloat16, oneDNN takes a millisecond to write code for each new shape of matrix.
-
-        So the rows are rounded up to one of four sizes in each doubling.
-        """
-        n = len(array)
-        if self.precision != torch.bfloat16 or not n:
-            return self.convert(array)
-        step = max(1 << n.bit_length() >> 3, 16)
-        kind = self.precision if array.dtype.kind == "f" else torch.int64
-        tensor = torch.empty((n + -n % step, *array.shape[1:]), dtype=kind, device=self.device)
-        tensor[:n], tensor[n:] = torch.as_tensor(array), 0
-        return tensor
+    padded = convert
 
     def export(self) -> dict[str, Array]:
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.state_dict().items()}
@@ -88,23 +75,11 @@ class TorchBackend(nn.ModuleDict):
         self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
 
-def limit_shape_caches() -> None:
-    """In bfloat16, oneDNN keeps code for the last 1,024 shapes of matrix, and ours change with every batch.
-
-    That takes about 700 MB. It reads these limits when it is first used.
-    """
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "384")
-
-
 def pick_precision(name: str, device: torch.device) -> torch.dtype:
-    """`auto` is bfloat16 on a device that has instructions for it. Elsewhere it is many times slower."""
+    """`auto` is bfloat16 on a GPU that has instructions for it. On a processor, float32 is the faster."""
     if name != "auto":
         return getattr(torch, name)
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float32
 
 

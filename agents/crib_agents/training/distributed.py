@@ -32,12 +32,16 @@ class ProcessGroup:
         return self.rank == 0
 
     def average_gradients(self, weights: Sequence[torch.Tensor]) -> None:
-        if self.size > 1:
-            grads = [weight.grad for weight in weights if weight.grad is not None]
-            flat = torch.cat([grad.flatten() for grad in grads])
-            self._send(dist.all_reduce, flat)
-            for grad, part in zip(grads, (flat / self.size).split([g.numel() for g in grads]), strict=True):
-                grad.copy_(part.view_as(grad))
+        """A rank whose batch skipped a layer adds zeros. One that all skipped is left with no gradient."""
+        if self.size == 1:
+            return
+        grads = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+        used = grads[0].new_tensor([weight.grad is not None for weight in weights])
+        flat = torch.cat([*(grad.flatten() for grad in grads), used])
+        self._send(dist.all_reduce, flat)
+        *means, used = (flat / self.size).split([*(grad.numel() for grad in grads), len(grads)])
+        for weight, grad, mean, by_some in zip(weights, grads, means, used.tolist(), strict=True):
+            weight.grad = grad.copy_(mean.view_as(grad)) if by_some else None
 
     def total(self, counts: Sequence[int]) -> Array:
         tensor = torch.tensor(counts, dtype=torch.int64)

@@ -21,7 +21,7 @@ from crib_agents.policy.torch_module import seeded
 from crib_agents.policy.user_backend import UserBackend
 from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.averaging import Average
-from crib_agents.training.backend import DivergedError, TorchBackend, limit_shape_caches, pick_precision
+from crib_agents.training.backend import DivergedError, TorchBackend, pick_precision
 from crib_agents.training.config.schema import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.games import TrainingGames
@@ -57,7 +57,6 @@ def network_of(config: Config, factory: type | None) -> Network:
 
 def layers_of(network: Network, config: Config, device: torch.device) -> TorchBackend | UserBackend:
     """The weights that the run begins with."""
-    limit_shape_caches()
     with seeded(seed_for(config, WEIGHTS), device):
         if not isinstance(network, UserNetwork):
             return TorchBackend(network, device, pick_precision(config.precision, device))

@@ -68,5 +68,7 @@ def _adam(grads: list[Tensor], states: list[dict[str, Tensor]]) -> list[Tensor]:
     torch._foreach_add_(steps, 1)
     torch._foreach_lerp_(means, grads, 0.1)
     torch._foreach_lerp_(squares, torch._foreach_mul(grads, grads), 0.01)
-    n, sizes = steps[0].item(), torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)
-    return list(torch._foreach_mul(torch._foreach_div(means, sizes), (1 - 0.99**n) ** 0.5 / (1 - 0.9**n)))
+    sizes = torch._foreach_add(torch._foreach_sqrt(squares), 1e-8)
+    # Each has its own count, since a network may skip a layer for some batches.
+    corrections = [(1 - 0.99**n) ** 0.5 / (1 - 0.9**n) for n in torch.cat(steps).tolist()]
+    return list(torch._foreach_mul(torch._foreach_div(means, sizes), corrections))
