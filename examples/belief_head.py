@@ -40,7 +40,6 @@ if __name__ == "__main__":
     steps = int(sys.argv[1]) if len(sys.argv) > 1 else 300_000
     method = sys.argv[2] if len(sys.argv) > 2 else "sampled"
     config = {
-        "format": 2,
         "steps": steps,
         "network": {"module": Believer},
         "signal": {"kind": method},

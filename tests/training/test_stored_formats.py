@@ -11,6 +11,7 @@ import crib_agents
 from crib_agents.evaluators.opponent import bundled_opponent
 from crib_agents.policy.file import shape_of
 from crib_agents.policy.models import Models
+from crib_agents.training.config import migrations
 from crib_agents.training.config.file import dump_config, read_config
 from crib_agents.training.config.schema import Config
 from crib_agents.training.run.folder import TrainingFolder
@@ -49,20 +50,34 @@ def test_a_stopped_every_move_run_of_config_format_1_resumes_with_its_original_c
 @pytest.mark.parametrize(
     ("settings", "board", "named"),
     [
-        ("", "solved", NEITHER),
-        ("network.kind=afterstate", "solved", BOTH),
+        ("", "measured", NEITHER),
+        ("network.kind=afterstate", "measured", NEITHER),
+        ("format=1", "solved", NEITHER),
+        ("format=1 network.kind=afterstate", "solved", BOTH),
         ("format=1 network.kind=afterstate signal.kind=every_move", "measured", BOTH),
         ("format=1 network.kind=afterstate env.observation=cards", "solved", NEITHER),
-        ("network.kind=afterstate network.rule=null env.board=measured", "measured", ("look_ahead", None)),
+        (
+            "format=1 network.kind=afterstate network.rule=null env.board=measured",
+            "measured",
+            ("look_ahead", None),
+        ),
         ("format=2 network.kind=afterstate", "measured", NEITHER),
     ],
 )
-def test_config_format_1_implies_what_format_2_must_name(tmp_path, settings, board, named):
+def test_only_a_config_that_says_format_1_gets_what_that_implied(tmp_path, settings, board, named):
     config = read_config(Config, None, settings.split())
     assert (config.format, config.env.board) == (2, board)
     assert (config.network.inputs, config.network.rule) == named
     (tmp_path / "saved.yaml").write_text(dump_config(config))
     assert read_config(Config, str(tmp_path / "saved.yaml")).model_dump() == config.model_dump()
+
+
+def test_a_key_that_a_migration_drops_is_known_only_in_the_older_format(tmp_path, monkeypatch):
+    monkeypatch.setattr(migrations, "STEPS", [lambda settings: settings["ppo"].pop("retired")])
+    (path := tmp_path / "old.yaml").write_text("ppo: {retired: 3, epochs: 2}")
+    assert read_config(Config, str(path), ["format=1"]).ppo.epochs == 2
+    with pytest.raises(CribError, match="Unknown key 'retired'"):
+        read_config(Config, str(path))
 
 
 def test_a_policy_has_the_extras_that_its_config_names_or_that_it_started_with(tmp_path):

@@ -288,3 +288,20 @@ def test_a_second_sweep_on_a_folder_is_refused_and_the_first_goes_on(monkeypatch
     carry_out = jobs.carry_out
     monkeypatch.setattr(jobs, "carry_out", start_another)
     assert not crib_agents.sweep(SHORT, "out", seeds=1, **QUICK).failures
+
+
+@pytest.mark.parametrize(("version", "board"), [(1, "solved"), (2, "measured")])
+def test_a_sweeps_folder_records_how_to_read_a_config_with_no_format(version, board):
+    Path("out").mkdir()
+    shutil.copy(FIXTURES / f"sweep-folder-format-{version}/sweep.json", "out")
+    for seed in (1, 2):  # the second call reads the file as the first one wrote it
+        crib_agents.sweep(SHORT, "out", seeds=[seed], **QUICK)
+        assert TrainingFolder(Path(f"out/runs/run/seed-{seed}")).read_config().env.board == board
+
+
+def test_more_seeds_get_the_defaults_that_the_first_began_with():
+    crib_agents.sweep(SHORT, "out", seeds=1, **QUICK)
+    first, second = (TrainingFolder(Path(f"out/runs/run/seed-{seed}")) for seed in (1, 2))
+    first.config.write_text(first.config.read_text().replace("gamma: 1.0", "gamma: 0.9"))  # an old default
+    assert crib_agents.sweep(SHORT, "out", seeds=2, **QUICK).settings["run"]["seeds"] == 2
+    assert (second.read_config().seed, second.read_config().ppo.gamma) == (2, 0.9)

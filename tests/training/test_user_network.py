@@ -49,7 +49,7 @@ def test_it_gets_the_league_exact_resuming_reports_and_search(crib):
     )
     assert torch.equal(state, torch.get_rng_state())
     torch.rand(1)
-    assert crib("train", "run/config.yaml", "--resume").status == 0
+    assert crib("train", "run/config.yaml", "--resume", "--trust-pickle").status == 0
     assert results(Path("run")) == results(Path("whole"))
     first, last = (
         Policy.read(path).weights for path in (min(Path("run").glob("*/step-*")), "run/policy.safetensors")

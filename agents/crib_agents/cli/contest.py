@@ -23,7 +23,7 @@ TrustOption = Annotated[
     bool,
     typer.Option(
         "--trust-pickle",
-        help="Open files that can run any code: an sb3-contrib .zip, or a policy that names a class.",
+        help="Let files run code: an sb3-contrib .zip, or a policy, config or sweep file that names some.",
     ),
 ]
 TimeoutOption = Annotated[

@@ -121,6 +121,16 @@ def path_named(spec: str) -> Path | None:
     return path_named(text[: -len(SEARCH)]) if text.lower().endswith(SEARCH) else None
 
 
+def runs_code(spec: str) -> bool:
+    """Whether `spec` names a program or a Python object, which loading it would run."""
+    text = split_name(spec)[1]
+    if text.startswith(PROGRAM):
+        return True
+    if text.lower().endswith(SEARCH):
+        return runs_code(text[: -len(SEARCH)])
+    return path_named(text) is None and _IMPORTED.fullmatch(text) is not None
+
+
 def is_sb3_model(path: Path) -> bool:
     """Whether `path` is a Stable-Baselines3 model, judged without unpickling anything.
 

@@ -33,7 +33,7 @@ from crib_agents.training.run.timing import read_seconds
 from crib_env.agent import Agent
 from crib_env.errors import CribError
 
-FORMAT = 1  # of the files of scores and budgets
+FORMAT = 1  # of a file of scores
 MEASURES = ("adjusted_win_rate", "win_rate", "net_game_points")
 EQUILIBRIUM_LOSS = "equilibrium_loss"
 DEALS, CURVE_DEALS = 50_000, 10_000  # in each role, for the loss to the equilibrium
@@ -42,7 +42,7 @@ TIMED_SHARE, LEAST_TIMED, MOST_TIMED = 0.15, 5, 30.0
 
 
 def read_stored(path: Path) -> Json:
-    """A file of scores or budgets. One that is missing, damaged or of another format reads as empty."""
+    """A file of scores. One that is missing, damaged or of another format reads as empty."""
     stored = read_json(path)
     return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else {"format": FORMAT}
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -37,6 +37,7 @@ class Setting:
     config: ConfigLike
     shared: Mapping[str, Any]
     changes: Mapping[str, Any]  # what sets it apart
+    format: int | None = None  # of a config that states none
 
     @property
     def folder_name(self) -> str:
@@ -47,7 +48,7 @@ class Setting:
         return f"{safe[:MAX_FOLDER_NAME]}-{hashlib.sha256(self.name.encode()).hexdigest()[:6]}".lstrip("-")
 
     def request(self, **more: Any) -> Request:
-        return Request.of(self.config, self.shared, self.changes, more)
+        return replace(Request.of(self.config, self.shared, self.changes, more), format=self.format)
 
 
 class Plan(Section):
@@ -95,7 +96,7 @@ class Plan(Section):
     def _named_by_text(cls, variants: Any) -> Any:
         return {str(name): v for name, v in variants.items()} if isinstance(variants, Mapping) else variants
 
-    def settings(self, name: str) -> list[Setting]:
+    def settings(self, name: str, format: int | None = None) -> list[Setting]:
         """Every variant at every point of the grid. `name` is for a sweep that has neither."""
         if max(len(self.variants), 1) * prod(map(len, self.grid.values())) * len(self.seeds) > MAX_RUNS:
             raise CribError(f"That is more than {MAX_RUNS:,} runs. Give fewer values or seeds.")
@@ -109,7 +110,9 @@ class Plan(Section):
             if "seed" in map(canonical, (*changes, *self.set)):
                 raise CribError("A sweep sets each run's seed itself. List them under seeds (--seeds 1,2,3).")
             config = changes.pop("config", self.config)
-            settings.append(Setting(", ".join(filter(None, labels)) or name, config, self.set, changes))
+            settings.append(
+                Setting(", ".join(filter(None, labels)) or name, config, self.set, changes, format)
+            )
         _refuse_twins("seed", self.seeds)
         _refuse_twins("setting", (setting.folder_name for setting in settings))
         return settings

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +17,29 @@ from filelock import FileLock, Timeout
 from crib_agents.arena.pool import executor_for, in_order
 from crib_agents.arena.relay import Relay, check_executor
 from crib_agents.arena.reports.document import Json
-from crib_agents.arena.roster import Field, Roster, digest, entrants_of
+from crib_agents.arena.roster import Entrant, Field, Roster, digest, entrants_of
 from crib_agents.arena.surroundings import Surroundings, of_libraries, own_folders
 from crib_agents.players.failure import printable
-from crib_agents.players.specs import MAX_WORKERS
+from crib_agents.players.specs import MAX_WORKERS, runs_code
 from crib_agents.sweeps import jobs
 from crib_agents.sweeps.capacity import runs_that_fit
-from crib_agents.sweeps.jobs import DoRun, Scoring, TimeSetting, attempt, read_stored
+from crib_agents.sweeps.jobs import DoRun, Scoring, TimeSetting, attempt
 from crib_agents.sweeps.notices import warnings_of
 from crib_agents.sweeps.plan import Plan, Setting, read_plan
 from crib_agents.sweeps.report import SweepResult, report_of
+from crib_agents.training.config import migrations
 from crib_agents.training.config.schema import Config
-from crib_agents.training.run.folder import TrainingFolder
+from crib_agents.training.config.trust import code_in, refuse_unless_given
+from crib_agents.training.run.folder import TrainingFolder, read_json
 from crib_agents.training.run.request import ConfigLike
 from crib_env.envs.options import whole_option
 from crib_env.errors import CribError, flags_as_keywords, within
 from crib_env.files import write_whole
 from crib_env.textfile import PathLike
 
-BUDGETS_FILE = "sweep.json"  # it marks a sweep's folder, and holds the steps that fit a budget in seconds
+# This file marks a sweep's folder. It holds the steps that fit a budget in seconds, and the format in which
+# the sweep reads a config that states none. Format 1 of the file left that out, and it was 1.
+BUDGETS_FILE, FORMAT = "sweep.json", 2
 LOCK, MARK = ".lock", ".mark"
 LIBRARIES = ("torch", "sb3-contrib", "stable-baselines3")
 PATIENCE = 120  # seconds for an interrupted worker to finish its update and save
@@ -99,11 +104,19 @@ class Sweep:
         check_executor(executor)
         self._libraries = of_libraries(*LIBRARIES)  # so that a light install fails here, and not in every run
         self.plan, name = read_plan(source, given)
-        self.settings = self.plan.settings(name)
         self.folder = Path("runs", f"{name}-sweep") if out is None else Path(out).expanduser()
         self._trust_pickle, self._tell, self._executor = trust_pickle, tell, executor
-        self._scoring, self._opponents = _scoring(self.plan, trust_pickle)
         self._budgets, self._warned = self._read_budgets(), list[str]()
+        self.settings = self.plan.settings(name, self._budgets["config_format"])
+        self._outdated: dict[str, Config] = {}  # by setting
+        # What the user gave, and no file. An iterator among it is spent, but the plan has its values.
+        rows = [getattr(self.plan, key) for key in ("grid", "variants") if given.get(key) is not None]
+        own = [source, given.get("set"), rows]
+        self._check_trust = partial(refuse_unless_given, given=own, file=source)
+        opponents = entrants_of(self.plan.opponents)
+        if not trust_pickle and given.get("opponents") is None:
+            self._check_trust(filter(runs_code, (opponent.spec or "" for opponent in opponents)))
+        self._scoring, self._opponents = _scoring(self.plan, opponents, trust_pickle)
         configs = [self._check(setting) for setting in self.settings]
         if workers is not None:
             whole_option("workers", workers, MAX_WORKERS)
@@ -123,6 +136,7 @@ class Sweep:
                 ) from None
             self._budgets = self._read_budgets()  # another sweep may have just added to it
             self._write_budgets()
+            self._begin_like_their_siblings()
             self._warn()
             if self._executor is None:
                 executor = executor_for(self._workers, PATIENCE)
@@ -183,7 +197,11 @@ class Sweep:
     def _check(self, setting: Setting) -> Config:
         """Raise if the setting is bad, or differs from what its runs began with."""
         with within(f"The setting {setting.name!r:.100}"):
-            config = setting.request().config()
+            request = setting.request()
+            config = request.config()
+            if not self._trust_pickle:
+                self._check_trust(name for name in code_in(config) if name not in request.live)
+                request.check_trust(config)
             folders = {seed: TrainingFolder(self._path(setting, seed)) for seed in self.plan.seeds}
             begun = {seed: folder for seed, folder in folders.items() if folder.config.is_file()}
             untimed = self.plan.seconds is not None and self._timed_steps(setting) is None
@@ -192,11 +210,21 @@ class Sweep:
                 resumed = self._job(setting, seed).request.config_to_resume(folder, outdated.append)
                 if untimed or resumed.steps != folder.read_config().steps:  # more would change the schedule
                     raise CribError(f"{folder.path} holds a run with another budget. Choose another --out.")
-            if outdated and len(begun) < len(folders):
-                raise CribError(f"{outdated[0]} The other seeds would differ from it. Choose another --out.")
+                if not self._trust_pickle:
+                    request.check_trust(resumed, folder.config)
             if outdated:
                 self._tell(outdated[0])
+                self._outdated[setting.name] = resumed
         return config
+
+    def _begin_like_their_siblings(self) -> None:
+        """Where a setting's runs began under other defaults than today's, its other seeds get them too."""
+        for setting, seed in product(self.settings, self.plan.seeds):
+            job = self._job(setting, seed)
+            if setting.name in self._outdated and not (folder := TrainingFolder(job.path)).config.exists():
+                config = self._outdated[setting.name].model_copy(update={"seed": seed})
+                folder.claim(config, True, job.request.to_json())
+                folder.release()
 
     def _timed_steps(self, setting: Setting) -> int | None:
         return self._budgets.get(self._budget_key(setting))
@@ -227,7 +255,14 @@ class Sweep:
         others = self.folder.is_dir() and any(not path.name.startswith(".") for path in self.folder.iterdir())
         if others and not (self.folder / BUDGETS_FILE).exists():
             raise CribError(f"{self.folder} holds files, and no sweep. Choose another folder with --out.")
-        return read_stored(self.folder / BUDGETS_FILE)
+        stored = read_json(self.folder / BUDGETS_FILE)
+        if not isinstance(stored, dict):
+            return {"format": FORMAT, "config_format": migrations.FORMAT}
+        if stored.get("format") not in (1, FORMAT):
+            raise CribError(
+                f"{self.folder} is in a newer format than this version reads. Upgrade cribbage-rl."
+            )
+        return {"config_format": 1} | stored | {"format": FORMAT}
 
     def _write_budgets(self) -> None:
         write_whole(self.folder / BUDGETS_FILE, json.dumps(self._budgets, indent=2).encode())
@@ -248,9 +283,8 @@ class Sweep:
                 yield CribError(f"{error}. If memory ran out, use fewer --workers.")
 
 
-def _scoring(plan: Plan, trust_pickle: bool) -> tuple[Scoring, Sequence[Json]]:
+def _scoring(plan: Plan, opponents: list[Entrant], trust_pickle: bool) -> tuple[Scoring, Sequence[Json]]:
     """How to score the runs, and the opponents' descriptions. Loading them now finds a bad name early."""
-    opponents = entrants_of(plan.opponents)
     if not opponents or len({opponent.name for opponent in opponents}) < len(opponents):
         raise CribError("Name at least one opponent to score the runs against, and each only once.")
     with closing(Roster(opponents, trust_pickle=trust_pickle)) as roster:

@@ -38,6 +38,7 @@ def train(
 
     `config` is a YAML file, the name of a bundled one, or a dict that says what a file would. `set` changes
     settings by their whole names, as in {"ppo.entropy": 0.02}. Either may hold agents and classes themselves.
+    A file that names a program, a Python object or a class runs it only with `trust_pickle`.
     `progress` goes to standard error, or to a function of the steps so far, the steps in all and the figures.
 
     `callback` is called after each update, on rank 0, with an object that has the `steps` and `total_steps`,
@@ -84,6 +85,9 @@ def carry_out(
 ) -> "Outcome":
     """Do the run. With `warn`, first warn of each setting that the user gave and the run ignores."""
     config = request.config_to_resume(TrainingFolder(folder), _say_once) if resume else request.config()
+    if not trust_pickle:
+        stored = TrainingFolder(folder).config
+        request.check_trust(config, stored if resume and stored.is_file() else None)
     if warn and is_first_rank():
         for notice in request.notices(config, TrainingFolder(folder), trust_pickle, world_size()):
             warnings.warn(notice.text, stacklevel=4)  # the caller of train, past its decorator

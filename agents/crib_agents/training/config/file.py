@@ -10,12 +10,12 @@ from typing import Any, TypeVar, get_args, get_origin
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from crib_agents.training.config.migrations import FORMAT, migrated
 from crib_agents.training.config.values import alternatives, canonical, is_null, read_value
 from crib_agents.training.config.yamltext import MAX_DEPTH, Items, Node, Pairs, Text, parse_yaml
 from crib_env.errors import CribError, unknown
 from crib_env.textfile import read_text
 
-FORMAT = 2
 MAX_BYTES = 100_000
 MOST_MISTAKES = 20  # that one message lists
 
@@ -23,20 +23,26 @@ M = TypeVar("M", bound=BaseModel)
 KeyPath = tuple[str | int, ...]  # such as ("network", "hidden", 0)
 
 
-def read_config(model: type[M], source: str | None, overrides: Sequence[str] = ()) -> M:
-    """The config in the YAML file or bundled config `source`, changed by `key.subkey=value` overrides."""
-    reader, settings = _read(model, source, overrides)
+def read_config(
+    model: type[M], source: str | None, overrides: Sequence[str] = (), format: int | None = None
+) -> M:
+    """The config in the YAML file or bundled config `source`, changed by `key.subkey=value` overrides.
+
+    If they state no format, they are read in `format`, or else in today's.
+    """
+    unstated = {} if format is None else {"format": format}
+    reader, settings = _read(model, source, overrides, unstated)
     try:
-        return model.model_validate(settings)
+        return model.model_validate(unstated | settings)
     except ValidationError as error:
         raise reader.explain(error) from None
 
 
 def read_settings(
-    model: type[BaseModel], source: str | None, overrides: Sequence[str] = ()
+    model: type[BaseModel], source: str | None, overrides: Sequence[str] = (), format: int | None = None
 ) -> dict[str, Any]:
-    """Only what `source`, if any, and `overrides` give: without defaults, and not yet checked as a whole."""
-    return _read(model, source, overrides)[1]
+    """Only what `source`, if any, and `overrides` give: not migrated, and not yet checked as a whole."""
+    return _read(model, source, overrides, {"format": format})[1]
 
 
 def dump_config(config: BaseModel) -> str:
@@ -70,7 +76,9 @@ def all_of(mistakes: Iterable[str]) -> CribError:
     return CribError("\n".join([*lines[:MOST_MISTAKES], *more]))
 
 
-def _read(model: type[BaseModel], source: str | None, overrides: Sequence[str]) -> tuple["_Reader", Any]:
+def _read(
+    model: type[BaseModel], source: str | None, overrides: Sequence[str], unstated: dict[str, Any]
+) -> tuple["_Reader", Any]:
     reader, settings = _Reader(model, "--set"), {}
     if source is not None:
         path = find_config(os.fspath(source))
@@ -85,9 +93,17 @@ def _read(model: type[BaseModel], source: str | None, overrides: Sequence[str]) 
     for override in overrides:
         with reader.noting_mistakes():
             reader.override(settings, override)
-    if reader.mistakes:
-        raise all_of(reader.mistakes)
+    today = migrated(unstated | settings)  # a key that is unknown today may be right in an older format
+    if mistakes := [text for text, key in reader.mistakes.items() if _holds(today, key)]:
+        raise all_of(mistakes)
     return reader, settings
+
+
+def _holds(settings: Any, path: KeyPath) -> bool:
+    """Whether nothing has removed the key at `path`."""
+    if not path or not isinstance(settings, dict):
+        return True
+    return path[0] in settings and _holds(settings[path[0]], path[1:])
 
 
 def _check_format(root: Node) -> None:
@@ -108,14 +124,14 @@ class _Reader:
     def __init__(self, model: type[BaseModel], name: str) -> None:
         self.model = model
         self.places: dict[KeyPath, str] = {(): name}
-        self.mistakes: list[str] = []
+        self.mistakes: dict[str, KeyPath] = {}  # each with the key that it says is unknown, if any
 
     @contextmanager
-    def noting_mistakes(self) -> Iterator[None]:
+    def noting_mistakes(self, unknown_key: KeyPath = ()) -> Iterator[None]:
         try:
             yield
         except CribError as error:
-            self.mistakes.append(str(error))
+            self.mistakes[str(error)] = unknown_key
 
     def read(self, node: Node, annotation: Any, path: KeyPath) -> Any:
         kinds = alternatives(annotation)
@@ -192,8 +208,9 @@ class _Reader:
             settings[key] = {**settings[key], **value} if merge else value
             return
         section = _section(annotation)
-        if key not in settings and section and not section.model_fields[key].is_required():
-            settings[key] = section.model_fields[key].get_default(call_default_factory=True)
+        field = section.model_fields.get(key) if section else None
+        if key not in settings and field and not field.is_required():
+            settings[key] = field.get_default(call_default_factory=True)
         old = settings.get(key)
         if isinstance(old, BaseModel):
             old = old.model_dump(exclude_unset=True)
@@ -213,7 +230,7 @@ class _Reader:
             return key, Any
         if key in section.model_fields:
             return key, section.model_fields[key].annotation
-        with _at(given.place, path):
+        with self.noting_mistakes((*path, key)), _at(given.place, path):
             for ours, others in getattr(self.model, "OTHER_NAMES", {}).items():
                 if key.rpartition(".")[2] in others:
                     raise CribError(f"Unknown key {given.text!r:.100}. Here it is {ours} (--set {ours}=...).")
@@ -224,6 +241,7 @@ class _Reader:
                 where = f"under {home!r} (--set {home}.{name}=...)" if home else "at the top level"
                 raise CribError(f"Unknown key {given.text!r:.100} here. {name!r} belongs {where}.")
             raise error
+        return key, Any
 
 
 def _section(annotation: Any) -> type[BaseModel] | None:

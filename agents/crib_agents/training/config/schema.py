@@ -5,11 +5,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from crib_agents.policy.file import INPUTS, MAX_DEPTH, MAX_WIDTH, RULES
+from crib_agents.training.config.migrations import FORMAT, migrated
 from crib_env.errors import CribError, unknown
 from crib_env.model.baselines import BASELINES
 from crib_env.rules import get_rules
 
 MAX_ROLLOUT = 1 << 22  # decisions in memory at once: about 9 GB
+SCHEDULES = {"learning_rate": "final_learning_rate", "entropy": "final_entropy"}  # the ends of each
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, le=1e6)]
@@ -17,10 +19,6 @@ Size = Annotated[float, Field(ge=0, le=1e6)]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
-
-    def with_defaults(self, **values: Any) -> Self:
-        """A copy in which each of these keys has its value, unless the config gave it one."""
-        return self.model_copy(update={k: v for k, v in values.items() if k not in self.model_fields_set})
 
 
 class EnvConfig(Section):
@@ -97,6 +95,13 @@ class PpoConfig(Section):
     value_weight: Size = 0.5
     max_grad_norm: float = Field(default=1.0, gt=0)
 
+    @model_validator(mode="after")
+    def _nothing_rises_unasked(self) -> Self:
+        for first, last in SCHEDULES.items():
+            if last not in self.model_fields_set:  # it is frozen, but still being built
+                vars(self)[last] = min(getattr(self, last), getattr(self, first))
+        return self
+
 
 class LeagueConfig(Section):
     snapshot_steps: int = Field(default=1_000_000, ge=1)
@@ -130,7 +135,7 @@ class Config(Section):
         "ppo.value_weight": ("vf_coef", "value_coef"),
     }
 
-    format: Literal[1, 2] = 1  # a config that gives none may be from before there was a second
+    format: int = Field(default=FORMAT, ge=1, le=FORMAT)
     seed: int = Field(default=0, ge=0, lt=2**63)
     steps: int = Field(default=10_000_000, ge=1, le=10**15)
     rules: str | dict[str, Any] = "standard"
@@ -165,16 +170,10 @@ class Config(Section):
             raise CribError("One opponent is named twice, in different letter case. Keep one.")
         return dict(sorted(tidy.items()))  # the order decides which games each plays
 
-    @model_validator(mode="after")
-    def _in_format_2(self) -> Self:
-        """Format 1 had no keys for the board values, extra inputs or rule. Its other keys implied them."""
-        if self.format == 2:
-            return self
-        board = "measured" if self.signal.kind == "every_move" else "solved"
-        extras = {"inputs": "look_ahead", "rule": "count_outs"} if self.takes_extras else {}
-        env, network = self.env.with_defaults(board=board), self.network.with_defaults(**extras)
-        vars(self).update(format=2, env=env, network=network)  # it is frozen, but still being built
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _in_todays_format(cls, settings: Any) -> Any:
+        return migrated(settings) if isinstance(settings, dict) else settings
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -33,6 +33,7 @@ _FIRST_ORDER_SAVED = "\nopponents:\n  self: 0.5\n  snapshots: 0.15\n  heuristic:
 class TrainingFolder(RunFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self.start = self.checkpoints / "start.safetensors"  # the policy that a fine-tune began with
         self._lock = FileLock(self.lock, timeout=0)  # the system frees it however the process ends
 
     def claim(self, config: Config, resume: bool, request: Mapping[str, Any] | None = None) -> Config:

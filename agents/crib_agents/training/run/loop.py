@@ -224,13 +224,20 @@ class Run:
             folder.write_about(**about, champion=folder.champion(), steps_before=self._before)
         elif folder.read_about().get("steps_before", 0) != self._before:
             folder.write_about(steps_before=self._before)
+        if folder.start.exists() and not fresh:
+            start = Policy.read(folder.start)
+            self.selection.start = replace(self.learner.policy(), weights=start.weights, steps=start.steps)
         self._timing = Timing(folder, self._steps, fresh=fresh)
         with folder.writing():
             self._curves = Curves(folder.curves, self._steps + (not fresh), self.config)
         self.watch(self.learner.steps, self.learner.total_steps, {})
 
     def _report_start(self) -> None:
-        if figures := self.selection.measure(self.learner.policy(), competes=False):
+        policy = self.policy()
+        if competes := self.config.start_from is not None and self.config.evaluation.rival_games > 0:
+            self.selection.start = policy
+            self.folder.write(self.folder.start, policy.to_bytes())
+        if figures := self.selection.measure(policy, competes=competes):
             self._draw(figures)
 
     def _report(self, figures: dict[str, float], seconds: float) -> None:
@@ -272,7 +279,13 @@ class Run:
         self.ranks.by_leader(write)
 
     def _finish(self) -> None:
-        self.folder.write(self.folder.policy, (self.selection.best or self.policy()).to_bytes())
+        best = self.selection.best or self.policy()
+        self.folder.write(self.folder.policy, best.to_bytes())
+        if best.steps == self._before:
+            say(
+                f"Training made the policy worse against {self.config.rival}, so the result has the weights "
+                f"of {self.config.start_from}. The trained ones are in {self.folder.checkpoints}."
+            )
 
 
 @contextmanager

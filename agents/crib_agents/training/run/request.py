@@ -18,7 +18,8 @@ from crib_agents.arena.roster import unused_name
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.config.file import bundled_configs, find_config, read_config, read_settings
-from crib_agents.training.config.schema import Config
+from crib_agents.training.config.schema import SCHEDULES, Config
+from crib_agents.training.config.trust import code_in, refuse_unless_given
 from crib_agents.training.config.unused import Notice, notices
 from crib_agents.training.config.values import canonical
 from crib_agents.training.league import SELF, SNAPSHOTS
@@ -40,6 +41,7 @@ class Request:
     overrides: Sequence[str] = ()
     live: Mapping[str, Any] = field(default_factory=dict)  # the caller's agents and classes, by their names
     from_dict: int = 0  # how many of the first overrides stand for a dict that was given as the config
+    format: int | None = None  # of a config that states none, if that is not today's
 
     @classmethod
     def of(cls, config: ConfigLike, *changes: Mapping[str, Any]) -> "Request":
@@ -54,8 +56,24 @@ class Request:
         return cls(source, overrides, live, 0 if source is not None else len(list(_by_whole_name(config))))
 
     def config(self) -> Config:
-        """The settings of a new run."""
-        return read_config(Config, self.source, self.overrides)
+        """The settings of a new run. Those that the user left to a config give way to those they chose."""
+        config = read_config(Config, self.source, self.overrides, self.format)
+        now, given, changed, implied = flat(config), self.given(), self._changed(), {}
+        for first, last in ((f"ppo.{first}", f"ppo.{last}") for first, last in SCHEDULES.items()):
+            if first in changed and last not in given:
+                implied[last] = min(now[first], now[last])
+        if changed.get("start_from") and "evaluation.rival_games" not in given:
+            # Without these games, a run could not tell that it has made the policy worse.
+            implied["evaluation.rival_games"] = (
+                config.evaluation.rival_games or Config().evaluation.rival_games
+            )
+        more = [f"{key}={value}" for key, value in implied.items() if value != now[key]]
+        return read_config(Config, self.source, [*self.overrides, *more], self.format) if more else config
+
+    def check_trust(self, config: Config, file: object = None) -> None:
+        """Raise if `config` names code that came from a file, and not from the user."""
+        given = [read_settings(Config, None, self.overrides, self.format), list(self.live)]
+        refuse_unless_given(code_in(config), given, file or self.source)
 
     def given(self) -> dict[str, Any]:
         """The settings that the user chose, by their whole names.
@@ -64,8 +82,8 @@ class Request:
         config.yaml lists every key, so it is compared with the bundled config that the run began from.
         """
         usual = flat(read_config(Config, self._origin))
-        own = {key: value for key, value in self._stated(self.from_dict).items() if value != usual[key]}
-        return own | flat(read_settings(Config, None, self.overrides[self.from_dict :]))
+        own = {key: value for key, value in self._stated(self.from_dict).items() if value != usual.get(key)}
+        return own | self._changed()
 
     def notices(self, config: Config, folder: TrainingFolder, trusted: bool, ranks: int = 1) -> list[Notice]:
         """The user's settings that do nothing in a run of `config` in `folder`."""
@@ -110,12 +128,17 @@ class Request:
         with suppress(CribError):
             if newer := changes(saved, self.config(), keys):
                 say(f"The run in {folder.path} keeps its own settings: {'; '.join(newer)}.")
-        now: Mapping[str, Any] = flat(Config()) | flat(read_settings(Config, self.source, self.overrides))
+        now = flat(Config()) | flat(read_settings(Config, self.source, self.overrides, self.format))
         return folder.read_config([f"steps={steps}", *(f"{key}={json.dumps(now[key])}" for key in FREE_KEYS)])
 
     def _stated(self, overrides: int) -> dict[str, Any]:
         """The settings in the user's own file, with the first `overrides` of the overrides applied."""
-        return flat(read_settings(Config, None if self._bundled else self.source, self.overrides[:overrides]))
+        source = None if self._bundled else self.source
+        return flat(read_settings(Config, source, self.overrides[:overrides], self.format))
+
+    def _changed(self) -> dict[str, Any]:
+        """The settings that were given beside the config."""
+        return flat(read_settings(Config, None, self.overrides[self.from_dict :], self.format))
 
     @property
     def _origin(self) -> str | None:

@@ -22,10 +22,14 @@ class Selection:
     def __init__(self, config: Config, rival: Agent) -> None:
         self.config, self.rival = config, rival
         self.best: Policy | None = None
-        self._best_match: MatchResult | None = None
+        self.start: Policy | None = None  # what a fine-tune began with
+        self._matches: dict[int, MatchResult] = {}  # against the rival, by the policy's steps
 
     def measure(self, policy: Policy, *, competes: bool = True) -> dict[str, float]:
-        """Figures for the curves. If it `competes`, `policy` also gets its chance to become `best`."""
+        """Figures for the curves. If it `competes`, `policy` also gets its chance to become `best`.
+
+        It must not be surely worse than `start` either, or small losses could add up to a large one.
+        """
         settings, figures = self.config.evaluation, dict[str, float]()
         for name in BASELINES if settings.games else ():
             figures |= _figures(self._play(policy, Baseline(name), settings.games, CURVES), name)
@@ -34,24 +38,28 @@ class Selection:
             figures["equilibrium/loss"] = loss.value
         drawn = settings.games and type(self.rival) is Baseline
         match = self._play_rival(policy) if settings.rival_games and (competes or not drawn) else None
-        if competes and (match is None or not self._surely_worse(match)):
-            self.best, self._best_match = policy, match
+        standards = [earlier for earlier in (self.best, self.start) if earlier and earlier is not policy]
+        if competes and (match is None or not any(self._surely_worse(match, other) for other in standards)):
+            self.best = policy
+        kept = {other.steps for other in (self.best, self.start) if other}
+        self._matches = {steps: match for steps, match in self._matches.items() if steps in kept}
         return figures if match is None or drawn else figures | _figures(match, "rival")
 
-    def _surely_worse(self, match: MatchResult) -> bool:
+    def _surely_worse(self, match: MatchResult, earlier: Policy) -> bool:
         """Training improves a policy more often than not, so the later one has the benefit of the doubt."""
-        if self.best is None:
-            return False
-        self._best_match = self._best_match or self._play_rival(self.best)
+        before = self._play_rival(earlier)
         if self.config.env.stakes == "win":
-            return match.lead_over(self._best_match).high < 0
-        both = zip(match.blocks, self._best_match.blocks, strict=True)
+            return match.lead_over(before).high < 0
+        both = zip(match.blocks, before.blocks, strict=True)
         leads = np.concatenate([(new.game_points - old.game_points).sum(axis=1) for new, old in both])
         most = 2 * match.rules.game_points[-1]
         return ratio_estimate(ratio_sums(leads, np.array(2)), len(leads), -most, most).high < 0
 
     def _play_rival(self, policy: Policy) -> MatchResult:
-        return self._play(policy, self.rival, self.config.evaluation.rival_games, SELECTION)
+        if policy.steps not in self._matches:
+            games = self.config.evaluation.rival_games
+            self._matches[policy.steps] = self._play(policy, self.rival, games, SELECTION)
+        return self._matches[policy.steps]
 
     def _play(self, policy: Policy, opponent: Agent, games: int, purpose: int) -> MatchResult:
         seed, rules = seed_for(self.config, purpose), self.config.rules
