@@ -5,10 +5,13 @@ crib evaluate "cmd:python examples/onnx_player.py champion.onnx --bot" greedy   
 """
 
 import json
+import os
 import sys
 from itertools import combinations
 
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime calls home
 import onnxruntime
 
 RANKS, SUITS = "A23456789TJQK", "CDHS"

@@ -6,8 +6,10 @@ Another tracker differs only in the first line of the callback, such as
 `wandb.log(update.figures, step=update.steps)`.
 """
 
+import os
 import sys
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # or MLflow calls home
 import mlflow
 
 import crib_agents

@@ -36,6 +36,7 @@ def greatest_error(model: bytes, agent: Agent) -> float:
 
 
 def _run(model: bytes, batches: list[Array]) -> Array:
+    onnxruntime.disable_telemetry_events()  # in case the caller had already imported it
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # errors are raised, and not logged too
     try:
