@@ -1,6 +1,8 @@
 """The interface of every agent. It maps a batch of views, each all that one seat may know, to actions."""
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,12 +17,14 @@ from crib_env.errors import CribError, IllegalMoveError, unknown
 from crib_env.jit import Array, kernel
 from crib_env.model import first_model
 from crib_env.model.baselines import BASELINES, HEURISTIC, baseline_actions
+from crib_env.rules import Rules, RulesLike, get_rules
 
 
 class Agent(ABC):
     """A player that fits any seat: an environment's opponent, a match or the table."""
 
     name: str = "agent"
+    own_rules: Rules | None = None  # those that it was trained for, if any: see `rules_for`
 
     @abstractmethod
     def act(self, views: Array, keys: Array) -> Array:
@@ -92,6 +96,19 @@ class Agent(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"
+
+
+def rules_for(agents: Iterable[Agent | None], given: RulesLike | None = None) -> Rules:
+    """The `given` rules; or else the agents' own, which must agree; or else the standard ones."""
+    if given is not None:
+        return get_rules(given)
+    owners = {agent.own_rules: agent.name for agent in agents if agent is not None and agent.own_rules}
+    if len(owners) > 1:
+        each = ", and ".join(f"{name} for {json.dumps(rules.to_json())}" for rules, name in owners.items())
+        raise CribError(
+            f"The agents were trained for different rules: {each}. Say which to play under with --rules."
+        )
+    return next(iter(owners), Rules())
 
 
 def softmax(logits: Array, masks: Array | bool = True) -> Array:
@@ -196,7 +213,7 @@ def check_actions(name: str, actions: Array, masks: Array) -> Array:
         raise IllegalMoveError(
             f"{name} must return {len(masks)} whole numbers, not {actions.dtype} of shape {actions.shape}."
         )
-    legal = (masks & (actions[:, None] == np.arange(N_ACTIONS))).any(axis=1)
+    legal = (masks & (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)
     if not legal.all():
         i = int(legal.argmin())
         raise IllegalMoveError(

@@ -2,6 +2,7 @@ import io
 import json
 import re
 import runpy
+import subprocess
 import sys
 from functools import cache
 from pathlib import Path
@@ -295,3 +296,33 @@ def test_code_that_a_graph_cannot_hold_is_refused_in_one_message(tmp_path, capsy
     with pytest.raises(CribError, match="Python function"):
         crib_agents.export(crib_agents.wrap(lambda _, masks: masks, "cards"), tmp_path / "a.onnx")
     assert capsys.readouterr() == ("", "") and not any(tmp_path.iterdir())
+
+
+def test_an_agents_own_rules_are_in_the_metadata(tmp_path):
+    (agent := untrained("mlp")).own_rules = Rules(target=61)
+    rules = json.loads(onnx.load(crib_agents.export(agent, tmp_path / "a.onnx")).metadata_props[0].value)[
+        "rules"
+    ]
+    assert Rules(**rules) == agent.own_rules
+
+
+@pytest.mark.parametrize(
+    ("code", "library", "variable"),
+    [
+        ("import crib_agents; crib_agents.export('champion-3', 'a.onnx')", "onnxruntime", "ORT"),
+        (f"import runpy; runpy.run_path({str(EXAMPLE)!r})", "onnxruntime", "ORT"),
+        (
+            f"import runpy; runpy.run_path({str(EXAMPLE.with_name('track_with_mlflow.py'))!r})",
+            "mlflow",
+            "MLFLOW",
+        ),
+    ],
+    ids=["export", "player", "tracker"],
+)
+def test_telemetry_is_off_before_a_library_is_imported(code, library, variable, tmp_path, monkeypatch):
+    """A stand-in for the library reports the setting, and ends the process."""
+    name = f"{variable}_DISABLE_TELEMETRY"
+    monkeypatch.delenv(name, raising=False)
+    (tmp_path / f"{library}.py").write_text(f"import os; print(os.getenv({name!r}), flush=True); os._exit(0)")
+    ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert ran.stdout.strip() in ("1", "true"), ran.stderr

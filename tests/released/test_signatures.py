@@ -8,7 +8,8 @@ import pytest
 
 PACK = "ranks='A23456789TJQK'"
 LOADING = "trust_pickle=False, timeout=30.0"
-CONTEST = f"games=None, seed=0, rules='standard', precision=None, workers=1, html=None, csv=None, {LOADING}"
+# `rules` was 'standard' by default. None differs from that only for an agent that was trained under others.
+CONTEST = f"games=None, seed=0, rules=None, precision=None, workers=1, html=None, csv=None, {LOADING}"
 RELEASED = {
     "crib_agents:load": f"spec, *, {LOADING}, network=None",
     "crib_agents:wrap": "policy, observation=None, *, name=None, sample=None, vec_normalize=None, "
@@ -36,7 +37,7 @@ RELEASED = {
     "crib_agents.solver:solve": f"*, {PACK}, hands='kept'",
     "crib_agents.solver:exploitability": f"policy, *, {PACK}, hands='kept', outputs=None, sample=None, "
     "vec_normalize=None",
-    "crib_agents.arena.match:play_match": "agent, opponent, *, games=10_000, seed=0, rules='standard', "
+    "crib_agents.arena.match:play_match": "agent, opponent, *, games=10_000, seed=0, rules=None, "
     "keep_pairs=False",
     "crib_agents.arena.running:TournamentResult.rows": "self, kind='ratings'",
     "crib_agents.sweeps.report:SweepResult.rows": "self, kind='settings'",

@@ -14,7 +14,7 @@ from crib_agents.analysis.rankings import RANKINGS
 from crib_agents.analysis.valuation import DIGITS, Estimate, Interval, Valuation
 from crib_agents.arena.tabular import Grid, Row, Tabular, flat, grid_of_rows
 from crib_agents.players.specs import opened
-from crib_env.agent import Agent
+from crib_env.agent import Agent, rules_for
 from crib_env.cards import Cards, CardsLike, spell
 from crib_env.errors import CribError
 from crib_env.rules import RulesLike
@@ -154,6 +154,7 @@ class Advice(Tabular):
     def to_json(self) -> dict[str, Any]:
         dissent = self.dissent and self.dissent._asdict() | {"option": self.dissent.option.to_json()}
         return {
+            "rules": self.position.rules.to_json(),
             "suits_ignored": self.position.suits_missing,
             **self.analyst.to_json(),
             "samples": self.samples,
@@ -185,11 +186,12 @@ def advise(
     finish and against an agent, and with `samples` in any position, on that many hands.
     """
     setting = dict(dealer=dealer, score=score, played=played, starter=starter, discards=discards, rules=rules)
-    position = _as_position(position, {key: value for key, value in setting.items() if value is not None})
+    setting = {key: value for key, value in setting.items() if value is not None}
     with (
         expecting(against, trust_pickle=trust_pickle) as opponent,
         opened(agent, trust_pickle=trust_pickle) as adviser,
     ):
+        position = _as_position(position, setting, [adviser, opponent.given])
         return advice_for(position, adviser, Analyst(opponent, rank or "win", samples), keep_rank=bool(rank))
 
 
@@ -211,9 +213,11 @@ def advice_for(position: Position, agent: Agent, analyst: Analyst, *, keep_rank:
     return Advice(position, analyst, valuation.samples, tuple(options[i] for i in order), dissent)
 
 
-def _as_position(given: CardsLike | SeatView | Position, setting: dict[str, Any]) -> Position:
+def _as_position(
+    given: CardsLike | SeatView | Position, setting: dict[str, Any], agents: list[Agent | None]
+) -> Position:
     if not isinstance(given, SeatView | Position):
-        return read_position(given, **setting)
+        return read_position(given, **setting | {"rules": rules_for(agents, setting.get("rules"))})
     if setting:
         raise CribError(f"A {type(given).__name__} is a whole position. Leave out {', '.join(setting)}.")
     return Position.of(given) if isinstance(given, SeatView) else given

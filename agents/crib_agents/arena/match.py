@@ -10,9 +10,9 @@ from operator import add
 
 from crib_agents.arena.block import BLOCK_PAIRS, Deals, play_block
 from crib_agents.arena.result import MatchResult
-from crib_env.agent import Agent
+from crib_env.agent import Agent, rules_for
 from crib_env.errors import CribError
-from crib_env.rules import Rules, RulesLike, get_rules, is_whole
+from crib_env.rules import Rules, RulesLike, is_whole
 from crib_env.start import check_seed
 
 MAX_GAMES = 10**12
@@ -24,17 +24,18 @@ def play_match(
     *,
     games: int = 10_000,
     seed: int = 0,
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     keep_pairs: bool = False,
 ) -> MatchResult:
     """Play `games` games, rounded up to whole pairs, in this process. The same seed gives the same deals.
 
-    `keep_pairs` keeps each pair's outcome, for the result's `pair_wins` and `lead_over`.
+    `rules` are by default the agents' own. `keep_pairs` keeps each pair's outcome, for the result's
+    `pair_wins` and `lead_over`.
     """
     for player in (agent, opponent):
         if not isinstance(player, Agent):
             raise CribError(f"Expected an agent, not {player!r:.60}. crib_agents.load makes one from a name.")
-    rules = get_rules(rules)
+    rules = rules_for([agent, opponent], rules)
     blocks = (play_block(agent, opponent, deals) for deals in split_deals(rules, seed, games))
     return reduce(add, (MatchResult.of(block, keep=keep_pairs) for block in blocks))
 

@@ -16,11 +16,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from crib_agents.arena.pool import for_a_worker
-from crib_agents.players.specs import SEARCH, TIMEOUT, AgentLike, checked_agent, load, path_named, split_name
+from crib_agents.players.specs import (
+    PROGRAM,
+    SEARCH,
+    TIMEOUT,
+    AgentLike,
+    checked_agent,
+    load,
+    path_named,
+    split_name,
+)
 from crib_agents.policy import BUNDLED
 from crib_agents.policy.run_folder import RunFolder
-from crib_env.agent import Agent
+from crib_env.agent import Agent, rules_for
 from crib_env.jit import Array
+from crib_env.rules import Rules, RulesLike
 
 Field: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]  # a dict's keys are short names
 
@@ -86,7 +96,7 @@ class _Borrowed(Agent):
     """The caller's agent under an entrant's name. It is neither renamed nor closed."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent, self.steps = agent, getattr(agent, "steps", None)
+        self._agent, self.steps, self.own_rules = agent, getattr(agent, "steps", None), agent.own_rules
 
     def act(self, views: Array, keys: Array) -> Array:
         return self._agent.act(views, keys)
@@ -176,6 +186,11 @@ class Roster:
     def files(self) -> list[Path]:
         """Those that the agents come from."""
         return [entrant.file for entrant in self.entrants if entrant.file is not None]
+
+    def rules(self, given: RulesLike | None) -> Rules:
+        """The rules to play under. A program has none of its own, so it is not started for this."""
+        loaded = (agent.get() for agent in self.agents if not (agent.entrant.spec or "").startswith(PROGRAM))
+        return rules_for(loaded, given)
 
     def describe(self) -> list[dict[str, Any]]:
         """What a report says of each entrant. It loads them all, so a bad name stops us before any game."""

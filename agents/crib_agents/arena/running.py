@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self, TypedDict, Unpack, overload
 
 from threadpoolctl import threadpool_limits
@@ -25,7 +25,7 @@ from crib_agents.arena.workers import Workers
 from crib_agents.players.specs import MAX_WORKERS, TIMEOUT, AgentLike
 from crib_env.envs.options import whole_option
 from crib_env.errors import CribError, flags_as_keywords, unknown
-from crib_env.rules import RulesLike, get_rules, is_whole
+from crib_env.rules import RulesLike, is_whole
 from crib_env.start import checked_scores
 from crib_env.textfile import PathLike
 
@@ -97,27 +97,26 @@ class Session:
 
 
 def evaluation_of(
-    agent: AgentLike,
-    opponents: Field,
+    roster: Roster,
     *,
     games: int | None,
     seed: int,
-    rules: RulesLike,
+    rules: RulesLike | None,
     precision: float | None,
     sprt: bool,
     margin: float | None,
     record: bool = False,
     keep_pairs: bool = False,
     scores: Sequence[int] | None = None,
-) -> tuple[Evaluation, list[Entrant]]:
+) -> Evaluation:
+    """Of the roster's first agent."""
     if margin is not None and not sprt:
         raise CribError("--margin belongs to the sequential test. Add --sprt.")
     stopping = Stopping(precision, SPRT_MARGIN if sprt and margin is None else margin)
     most = MATCH_GAMES if games is None and not stopping else games
-    entrants = [Entrant.of(agent), *entrants_of(opponents)]
-    if len(entrants) == 1:
+    if len(roster.entrants) == 1:
         raise CribError("Name at least one opponent, such as heuristic.")
-    rules = get_rules(rules)
+    rules = roster.rules(rules)
     start = None if scores is None else checked_scores(scores, rules.target)
     if sprt and start and start[0] != start[1]:
         raise CribError(
@@ -125,7 +124,7 @@ def evaluation_of(
             "Give level --scores, or use --precision."
         )
     plan = Plan(rules, seed, most, stopping, record, keep_pairs, scores=start)
-    return Evaluation(len(entrants), plan), entrants
+    return Evaluation(len(roster.entrants), plan)
 
 
 def tournament_of(
@@ -133,17 +132,17 @@ def tournament_of(
     *,
     games: int | None,
     seed: int,
-    rules: RulesLike,
+    rules: RulesLike | None,
     precision: float | None,
     checkpoints: int | None,
     anchor: str | None,
-) -> tuple[Tournament, list[Entrant]]:
+    trust_pickle: bool,
+    timeout: float,
+) -> tuple[Tournament, Roster]:
     if checkpoints is not None and not is_whole(checkpoints, 0, 10**9):
         raise CribError(f"checkpoints must be a whole number of 0 or more, not {checkpoints!r:.40}.")
     stopping = Stopping(precision)
-    plan = Plan(
-        get_rules(rules), seed, TOURNAMENT_GAMES if games is None and not stopping else games, stopping
-    )
+    most = TOURNAMENT_GAMES if games is None and not stopping else games
     entrants = [stage for entrant in entrants_of(agents) for stage in with_checkpoints(entrant, checkpoints)]
     _refuse_twins(entrants)
     if len(entrants) < 2:
@@ -151,12 +150,12 @@ def tournament_of(
         raise CribError(f"A tournament needs two agents or more, as in: crib tournament {name} greedy random")
     if len(entrants) > MAX_AGENTS:
         raise CribError(f"{len(entrants)} agents are over the limit of {MAX_AGENTS}. Try --checkpoints 10.")
-    if anchor is not None:
-        names = [entrant.name for entrant in entrants]
-        if anchor not in names:
-            raise CribError(f"The anchor must be one of the agents. {unknown('agent', anchor, names)}")
-        plan = replace(plan, anchor=names.index(anchor))
-    return Tournament(len(entrants), plan), entrants
+    names = [entrant.name for entrant in entrants]
+    if anchor is not None and anchor not in names:
+        raise CribError(f"The anchor must be one of the agents. {unknown('agent', anchor, names)}")
+    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
+    place = None if anchor is None else names.index(anchor)
+    return Tournament(len(entrants), Plan(roster.rules(rules), seed, most, stopping, anchor=place)), roster
 
 
 def _refuse_twins(entrants: Sequence[Entrant]) -> None:
@@ -168,7 +167,7 @@ def _refuse_twins(entrants: Sequence[Entrant]) -> None:
 class _Options(TypedDict, total=False):
     games: int | None
     seed: int
-    rules: RulesLike
+    rules: RulesLike | None
     scores: Sequence[int] | None
     precision: float | None
     sprt: bool
@@ -202,7 +201,7 @@ def evaluate(
     *,
     games: int | None = None,
     seed: int = 0,
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     scores: Sequence[int] | None = None,
     precision: float | None = None,
     sprt: bool = False,
@@ -222,9 +221,11 @@ def evaluate(
     pair's outcome, for a result's `pair_wins` and `lead_over`. `scores` are the agent's and the opponent's
     at the start of every game. An `executor` plays the games, with the same results, and is left open.
     """
-    contest, entrants = evaluation_of(
-        agent,
-        opponent,
+    entrants = [Entrant.of(agent), *entrants_of(opponent)]
+    _refuse_twins(entrants[1:])
+    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
+    contest = evaluation_of(
+        roster,
         games=games,
         seed=seed,
         rules=rules,
@@ -235,8 +236,6 @@ def evaluate(
         keep_pairs=keep_pairs,
         scores=scores,
     )
-    _refuse_twins(entrants[1:])
-    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
     session = Session(contest, roster, workers, executor, html=html, csv=csv, record=record)
     session.run()
     results = MatchResults({name: result for (_, name), result in session.results().items()})
@@ -274,7 +273,7 @@ def tournament(
     *,
     games: int | None = None,
     seed: int = 0,
-    rules: RulesLike = "standard",
+    rules: RulesLike | None = None,
     precision: float | None = None,
     checkpoints: int | None = None,
     anchor: str | None = None,
@@ -290,7 +289,7 @@ def tournament(
     """Play a round robin, as `crib tournament` does. A dict of agents gives them short names."""
     from crib_agents.arena.ratings import Ratings  # SciPy is slow to import
 
-    contest, entrants = tournament_of(
+    contest, roster = tournament_of(
         agents,
         games=games,
         seed=seed,
@@ -298,12 +297,13 @@ def tournament(
         precision=precision,
         checkpoints=checkpoints,
         anchor=anchor,
+        trust_pickle=trust_pickle,
+        timeout=timeout,
     )
-    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
     session = Session(contest, roster, workers, executor, html=html, csv=csv, markdown=markdown, latex=latex)
     report = session.run()
     assert contest.standings.scores is not None
     ratings = Ratings(contest.standings.scores, contest.plan.anchor)
-    names = [entrant.name for entrant in entrants]
+    names = [entrant.name for entrant in roster.entrants]
     ranked = {entry["agent"]: ratings.rating(names.index(entry["agent"])) for entry in report["ratings"]}
     return TournamentResult(session.results(), ranked, report)

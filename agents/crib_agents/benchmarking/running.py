@@ -61,7 +61,9 @@ def benchmark(
         found = None
         if exploit:
             precision = min(measuring.PRECISION / sqrt(fraction), measuring.ROUGHEST)
-            found = measuring.exploit(roster[AGENT], precision=precision, seed=seed, progress=progress)
+            found = measuring.exploit(
+                roster[AGENT], precision=precision, seed=seed, rules=RULES, progress=progress
+            )
     gains = {part: result.lead_over(matches[REFERENCE.name]) for part, result in swapped.items()}
     result = BenchmarkResult(about, settings, matches, gains, found)
     outputs.write(markdown=result.to_markdown, latex=result.to_latex)

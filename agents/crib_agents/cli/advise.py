@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from crib_agents.analysis.advice import advise
-from crib_agents.analysis.position import read_position
 from crib_agents.cli.analyst import AgainstOption, SamplesOption
 from crib_agents.cli.contest import TrustOption
-from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
+from crib_agents.cli.options import JsonOption, OptionalRulesOption, print_json, rules_if_given
 from crib_agents.ui.advice_words import omissions, situation
 from crib_agents.ui.opponents import DEFAULT_AGENT, short_name
 from crib_agents.ui.terminal.advice import print_advice
@@ -43,7 +42,7 @@ def command(
     agent: Annotated[
         str, typer.Option("--agent", metavar="AGENT", help="Whose choice to mark.")
     ] = DEFAULT_AGENT,
-    rules: RulesOption = "standard",
+    rules: OptionalRulesOption = None,
     trust_pickle: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -57,19 +56,21 @@ def command(
     """
     if dealer and pone:
         raise CribError("Say whose crib it is: give either --dealer (yours) or --pone (the opponent's).")
-    position = read_position(
-        " ".join(cards),
-        dealer=dealer if dealer or pone else None,
-        score=score,
-        played=played,
-        starter=starter,
-        discards=discards,
-        rules=parse_rules(rules),
-    )
     screen = Screen()
     with screen.thinking():
         advice = advise(
-            position, agent, against=against, rank=rank, samples=samples, trust_pickle=trust_pickle
+            " ".join(cards),
+            agent,
+            dealer=dealer if dealer or pone else None,
+            score=score,
+            played=played,
+            starter=starter,
+            discards=discards,
+            rules=rules_if_given(rules),
+            against=against,
+            rank=rank,
+            samples=samples,
+            trust_pickle=trust_pickle,
         )
     if as_json:
         print_json({"agent": agent, **advice.to_json()})

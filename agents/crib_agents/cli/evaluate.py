@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from crib_agents.analysis.notation import parse_score
-from crib_agents.arena.roster import Roster
+from crib_agents.arena.roster import Entrant, Roster, entrants_of
 from crib_agents.arena.running import MATCH_GAMES, Session, evaluation_of
 from crib_agents.arena.stopping import SPRT_MARGIN
 from crib_agents.cli import contest
-from crib_agents.cli.options import JsonOption, RulesOption, SeedOption, parse_rules
+from crib_agents.cli.options import JsonOption, OptionalRulesOption, SeedOption, rules_if_given
 from crib_agents.cli.running import run_session
 from crib_agents.players.specs import KINDS, TIMEOUT
 from crib_env.errors import CribError
@@ -24,7 +24,7 @@ def command(
     ] = None,
     games: Annotated[int | None, contest.games_option(MATCH_GAMES)] = None,
     seed: SeedOption = 0,
-    rules: RulesOption = "standard",
+    rules: OptionalRulesOption = None,
     scores: Annotated[
         str | None,
         typer.Option(
@@ -48,16 +48,17 @@ def command(
     timeout: contest.TimeoutOption = TIMEOUT,
 ) -> None:
     """Play mirrored pairs of games, and report win and skunk rates with 95% intervals."""
-    in_force = parse_rules(rules)
+    entrants = [Entrant.of(agent), *entrants_of(opponents or BASELINES)]
+    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
+    in_force = roster.rules(rules_if_given(rules))
     start = None if scores is None else parse_score(scores, in_force, "--scores")
     if start and start.dealer is not None:
         raise CribError(
             "Leave the star out of --scores. The agent deals first in half the games, and the report gives "
             "its wins in each role."
         )
-    evaluation, entrants = evaluation_of(
-        agent,
-        opponents or BASELINES,
+    evaluation = evaluation_of(
+        roster,
         games=games,
         seed=seed,
         rules=in_force,
@@ -67,5 +68,4 @@ def command(
         margin=margin,
         record=record is not None,
     )
-    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
     run_session(Session(evaluation, roster, workers, html=html, csv=csv, record=record), as_json)

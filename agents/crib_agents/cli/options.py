@@ -20,7 +20,8 @@ _RULES = typer.Option(
     "--rules",
     metavar="RULES",
     help="A preset (standard, tournament, traditional, short), with any overrides as in "
-    "traditional,target=61,game_points=1:2:3; or a JSON object.",
+    "traditional,target=61,game_points=1:2:3; or a JSON object. By default, any that the agents were "
+    "trained for, and else standard.",
 )
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
@@ -42,6 +43,10 @@ def parse_rules(text: str) -> Rules:
             raise CribError(f"--rules gives {key} twice. Write it like traditional,target=61.")
         options[key] = _option_value(value.strip())
     return get_rules(unquoted(options))
+
+
+def rules_if_given(text: str | None) -> Rules | None:
+    return None if text is None else parse_rules(text)
 
 
 def print_json(document: Any) -> None:

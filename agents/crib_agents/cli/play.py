@@ -10,13 +10,14 @@ from crib_agents.analysis.analyst import Analyst
 from crib_agents.analysis.opponents import expecting
 from crib_agents.cli.analyst import AgainstOption, RankOption
 from crib_agents.cli.contest import TrustOption
-from crib_agents.cli.options import OptionalRulesOption, OptionalSeedOption, parse_rules
+from crib_agents.cli.options import OptionalRulesOption, OptionalSeedOption, rules_if_given
 from crib_agents.ui.match import Match
 from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
 from crib_agents.ui.resume import find_sitting, remember, reminder, resume
 from crib_agents.ui.saves import MAX_GOAL, SaveFile, games_folder
 from crib_agents.ui.terminal.screen import Screen
 from crib_agents.ui.terminal.table import TerminalTable
+from crib_env.agent import rules_for
 from crib_env.errors import CribError
 from crib_env.game import Game
 from crib_env.rules import Rules
@@ -59,7 +60,7 @@ def command(
     """Play against an agent. Every game is saved as it goes."""
     if not web and (host is not None or port is not None or no_browser):
         raise CribError("--host, --port and --no-browser are for the web table. Add --web.")
-    chosen_rules = None if rules is None else parse_rules(rules)
+    chosen_rules = rules_if_given(rules)
     screen = Screen(colour=not no_color)
     options = _to_repeat(web=web, host=host, port=port, no_browser=no_browser, count=count_own)
     options += _to_repeat(no_color=no_color, trust_pickle=trust_pickle)
@@ -76,8 +77,8 @@ def command(
             _check_agreement(match, chosen_rules, seed, goal)
             remember(match)
         else:
-            game = Game(chosen_rules or Rules(), seed)
-            match = _new(record, opponent or Opponent.load(DEFAULT_AGENT), game, goal)
+            opponent = opponent or Opponent.load(DEFAULT_AGENT)
+            match = _new(record, opponent, Game(rules_for([opponent.agent], chosen_rules), seed), goal)
             notes = [] if record else reminder(games_folder(), options)
         for note in (*notes, *match.notes):
             screen.verbatim(note)

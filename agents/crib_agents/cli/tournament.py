@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.arena.roster import Roster
 from crib_agents.arena.running import TOURNAMENT_GAMES, Session, tournament_of
 from crib_agents.cli import contest
 from crib_agents.cli.numbers import whole_option
-from crib_agents.cli.options import JsonOption, RulesOption, SeedOption, parse_rules
+from crib_agents.cli.options import JsonOption, OptionalRulesOption, SeedOption, rules_if_given
 from crib_agents.cli.running import run_session
 from crib_agents.players.specs import KINDS, TIMEOUT
 
@@ -21,7 +20,7 @@ def command(
     agents: Annotated[list[str], typer.Argument(help=ABOUT_AGENTS)],
     games: Annotated[int | None, contest.games_option(TOURNAMENT_GAMES)] = None,
     seed: SeedOption = 0,
-    rules: RulesOption = "standard",
+    rules: OptionalRulesOption = None,
     workers: contest.WorkersOption = 1,
     precision: contest.PrecisionOption = None,
     checkpoints: Annotated[
@@ -39,20 +38,21 @@ def command(
     timeout: contest.TimeoutOption = TIMEOUT,
 ) -> None:
     """Play a round robin on shared deals, and report ratings and a cross table with 95% intervals."""
-    tournament, entrants = tournament_of(
+    tournament, roster = tournament_of(
         agents,
         games=games,
         seed=seed,
-        rules=parse_rules(rules),
+        rules=rules_if_given(rules),
         precision=precision,
         checkpoints=checkpoints,
         anchor=anchor,
+        trust_pickle=trust_pickle,
+        timeout=timeout,
     )
-    if len(entrants) > MANY_AGENTS:
+    if (agents_in_all := len(roster.entrants)) > MANY_AGENTS:
         matches = len(tournament.pairings)
         print(
-            f"{len(entrants)} agents make {matches:,} matches. --checkpoints N takes fewer.", file=sys.stderr
+            f"{agents_in_all} agents make {matches:,} matches. --checkpoints N takes fewer.", file=sys.stderr
         )
-    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
     session = Session(tournament, roster, workers, html=html, csv=csv, markdown=markdown, latex=latex)
     run_session(session, as_json)

@@ -32,6 +32,7 @@ FINISH_ODDS = 4  # how many times more deals begin there, where one deal's resul
 # Deals start more often where a result is in doubt. Doubt about a skunk counts this much, and about a win 1.
 SKUNK_SHARE = 0.15
 BATCH = 4096
+STANDARD = Rules(MAX_NEED)
 CONTROL_WEIGHT = 0.55  # about the correlation between the players' result of a deal and the heuristics'
 # The precisions of a Gaussian prior on the corrections, which are to the log-odds: on their size, and on
 # their differences between neighbouring knots, which are larger where knots are far apart, and at the end.
@@ -49,37 +50,42 @@ class Steps(NamedTuple):
     control: Array  # where two heuristics went from `before` with the same cards
 
 
-def measure(player: Agent, opponent: Agent, deals: int, rng: np.random.Generator) -> Array:
+def measure(
+    player: Agent, opponent: Agent, deals: int, rng: np.random.Generator, rules: Rules = STANDARD
+) -> Array:
     """The results of `player` against `opponent`, as in `crib_env.model.results`."""
-    return fit(play(player, opponent, deals, rng), equals=player is opponent)
+    return fit(play(player, opponent, deals, rng, rules), equals=player is opponent)
 
 
-def play(player: Agent, opponent: Agent, deals: int, rng: np.random.Generator) -> Steps:
+def play(
+    player: Agent, opponent: Agent, deals: int, rng: np.random.Generator, rules: Rules = STANDARD
+) -> Steps:
     """Deals begin evenly over the knots, but more often at the finish and where a result is in doubt."""
     known = _heuristic_results()
     spread = np.sqrt(known * (1 - known))
     density = _SHARES[1:] @ (1 / _SHARES[1:].sum(axis=0))
     odds = np.maximum(spread[WINS], SKUNK_SHARE * spread.max(axis=0))[:, 1:, 1:] * np.outer(density, density)
     odds[:, :FINISH, :FINISH] *= FINISH_ODDS
+    odds[:, rules.target :] = odds[:, :, rules.target :] = 0
     places = rng.choice(odds.size, deals, p=(odds / odds.sum()).ravel())
     before = np.column_stack(np.unravel_index(places, odds.shape)) + np.array([0, 1, 1])
     seeds, heuristic = rng.integers(2**63, size=deals), Baseline("heuristic")
 
     def ends(*players: Agent) -> Array:
         parts = (slice(at, at + BATCH) for at in range(0, deals, BATCH))
-        return np.concatenate([_one_deal(players, before[part], seeds[part]) for part in parts])
+        return np.concatenate([_one_deal(players, before[part], seeds[part], rules) for part in parts])
 
     return Steps(before, ends(player) if player is opponent else ends(player, opponent), ends(heuristic))
 
 
-def _one_deal(players: tuple[Agent, ...], before: Array, seeds: Array) -> Array:
-    driver, roles = Driver(len(before), Rules(MAX_NEED), one_deal=True), before[:, 0]
+def _one_deal(players: tuple[Agent, ...], before: Array, seeds: Array, rules: Rules) -> Array:
+    driver, roles = Driver(len(before), rules, one_deal=True), before[:, 0]
     driver.seat(players, np.tile([0, len(players) - 1], (len(before), 1)))
     games = driver.slots["game"]
     games["seed"], games["phase"], games["winner"] = seeds, DEAL, NOBODY
-    games["first_dealer"], games["score"] = roles == PONE, MAX_NEED - before[:, 1:]
+    games["first_dealer"], games["score"] = roles == PONE, rules.target - before[:, 1:]
     driver.begin()
-    return np.column_stack([DEALER - roles, MAX_NEED - games["score"]])
+    return np.column_stack([DEALER - roles, rules.target - games["score"]])
 
 
 def fit(steps: Steps, equals: bool) -> Array:

@@ -10,6 +10,7 @@ from crib_env import __version__
 from crib_env.cards import DECK, RANKS
 from crib_env.core.actions import THROWN
 from crib_env.encoders.observation import UNITS
+from crib_env.rules import Rules
 
 FORMAT = 1
 ABOUT = (
@@ -23,12 +24,13 @@ ABOUT = (
 )
 
 
-def describe(model: onnx.ModelProto, agent: str, mixes: bool) -> None:
+def describe(model: onnx.ModelProto, agent: str, mixes: bool, rules: Rules | None) -> None:
     header = {
         "kind": "onnx",
         "format": FORMAT,
         "agent": agent,
         "mixes": mixes,
+        **({"rules": vars(rules)} if rules else {}),
         "view": [
             {"name": name, "start": start, "size": int(size), "unit": int(UNITS[start])}
             for (name, start, *_), size in zip(FIELDS, SIZES, strict=True)

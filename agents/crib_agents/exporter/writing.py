@@ -52,7 +52,7 @@ def write_onnx(given: AgentLike, path: Path, trust_pickle: bool) -> Written:
 
     with opened(given, trust_pickle=trust_pickle) as agent, within(f"Cannot export {agent.name}"):
         model, mixes = model_of(agent)
-        describe(model, STRONGEST if given == "champion" else agent.name, mixes)
+        describe(model, STRONGEST if given == "champion" else agent.name, mixes, agent.own_rules)
         data = model.SerializeToString()
         error = greatest_error(data, agent)
     write_whole(path, data)

@@ -112,7 +112,7 @@ class ImportedAgent(Agent):
     """Turns a crash or a hang of `inner` into a MoveError, and sends what it prints to standard error."""
 
     def __init__(self, inner: Agent, timeout: float) -> None:
-        self.inner, self._timeout = inner, timeout
+        self.inner, self._timeout, self.own_rules = inner, timeout, inner.own_rules
 
     def act(self, views: Array, keys: Array) -> Array:
         return self._ask(self.inner.act, views, keys)

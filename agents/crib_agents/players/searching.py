@@ -21,6 +21,7 @@ class SearchAgent(Agent):
 
     def __init__(self, agent: PolicyAgent) -> None:
         self.agent, self.model, self.name = agent, agent.model, f"{agent.name}+search"
+        self.own_rules = agent.own_rules
         opponent, stakes = agent.policy.opponent or bundled_opponent(), agent.model.stakes
         # The model of the player assumes play to win. For other stakes the search takes the best later cards.
         self.evaluator = Search(opponent, measured_board(stakes), agent if stakes == WIN else None)

@@ -22,7 +22,7 @@ class PolicyAgent(Agent):
     """Plays the policy's likeliest move, or mixes if it has a temperature. It works out its own features."""
 
     def __init__(self, policy: Policy, name: str = "policy") -> None:
-        self.policy, self.name = policy, name
+        self.policy, self.name, self.own_rules = policy, name, policy.rules
 
     @classmethod
     def load(cls, path: PathLike) -> "PolicyAgent":

@@ -1,5 +1,6 @@
 """What both tables say about advice: the move, a reason for it, and the figures with what they mean."""
 
+import json
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from crib_agents.analysis.analyst import SETTLED
 from crib_agents.ui.estimates import KIND_NAMES, say_opponent, say_what_is_borrowed, show
 from crib_agents.ui.reasons import reason
 from crib_env.cards import spell
+from crib_env.rules import Rules
 
 RANKED_BY = {
     "win": "the chance to win",
@@ -31,6 +33,8 @@ def situation(advice: Advice) -> list[str]:
     position = advice.position
     role = "dealer" if position.dealer else "pone"
     lines = [f"{spell(position.hand)} as {role}, with {position.my_score} against {position.opp_score}."]
+    if position.rules != Rules():
+        lines.append(f"The rules are {json.dumps(position.rules.to_json())}.")
     if position.played:
         laid = ", ".join(f"{who} {spell([card])}" for who, card in position.played)
         lines.append(f"Played: {laid}. The count is {advice.view.count}.")
