@@ -34,6 +34,7 @@ from crib_env.encoders import get_encoder
 from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.model import first_model
+from crib_env.rules import get_rules
 
 DISCARD_TEACHER = "signal.discard_teacher"  # its key among the fixed agents
 # What the run's seed is used for.
@@ -160,7 +161,8 @@ class Learner(ABC):
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
         weights, model, opponent = self.layers.export(), self.games.model, self.models.opponent
-        return Policy(self.network, weights, model, self.steps, self.temperature, opponent, self.rule)
+        rules = get_rules(self.config.rules)
+        return Policy(self.network, weights, model, self.steps, self.temperature, opponent, self.rule, rules)
 
     def result(self) -> Policy:
         """The policy to judge and keep: with averaged weights, once the averaging has begun."""
