@@ -17,6 +17,7 @@ from crib_env.core.actions import card_for, legal_in_game
 from crib_env.core.view import VIEW, decision_key, fill_view
 from crib_env.errors import IllegalMoveError
 from crib_env.events import Event, Narrator
+from crib_env.fixed import FixedOptions
 from crib_env.games import resample
 from crib_env.jit import Record
 from crib_env.rules import RulesLike, blank_games, get_rules
@@ -55,7 +56,7 @@ class Deal:
         )
 
 
-class Game:
+class Game(FixedOptions):
     """A game that waits for `deal`, then two calls of `discard`, then each card to `play`, and so on.
 
     Every step returns its events, and adds them to `events`. Forced cards are not laid for you, but goes
@@ -79,6 +80,7 @@ class Game:
         self.start_scores = None if scores is None else self.scores
         self.events: list[Event] = narrator.started()
         self._earlier_deals: list[Deal] = []
+        self._fix(rules=self.rules, start_scores=self.start_scores)
 
     def __repr__(self) -> str:
         return f"<Game: deal {self.core['deals']}, phase {self.phase!r}, scores {self.scores}>"

@@ -2,28 +2,32 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from crib_env import start
 from crib_env.agent import Agent, as_array, checked_actions
+from crib_env.cards import sort_cards
 from crib_env.core import engine, hidden
 from crib_env.core.actions import N_ACTIONS, fill_mask, is_legal, legal_in_game, take_action
 from crib_env.core.engine import DEAL, DISCARD, GAME, NOBODY, PLAY, seat_to_act
 from crib_env.core.rng import START_STREAM, derive, derive_each
-from crib_env.core.view import VIEW, all_sound, decision_key, fill_view, least_need
+from crib_env.core.view import VIEW, all_sound, decision_key, fill_view, least_need, recount
 from crib_env.encoders import get_encoder
 from crib_env.errors import CribError, IllegalMoveError
+from crib_env.fixed import FixedOptions
 from crib_env.jit import Array, kernel
 from crib_env.model import first_model
 from crib_env.rules import Rules, RulesLike, blank_games, get_rules, is_whole
 from crib_env.seat import SeatView
 
-MAX_GAMES = 10**8
+MAX_GAMES = 1 << 22  # about 1 GB, and 9 GB more for their `features`
 
 
-class Games:
+class Games(FixedOptions):
     """`n` games that each wait for a decision, or are over. Actions are those of the environments.
 
     All that needs no decision is done for you: the deal, the starter, forced cards, goes and the show.
@@ -45,7 +49,7 @@ class Games:
         scores: Sequence[int] | None = None,
     ) -> None:
         seeds = _seeds(seed, _checked_size(n))
-        self.rules = get_rules(rules)
+        self._fix(rules=get_rules(rules))
         start.start(blank_games(self.rules, 1)[0], 0, first_dealer, scores)  # to check them
         self.core = blank_games(self.rules, n)
         dealer = NOBODY if first_dealer is None else int(first_dealer)
@@ -59,9 +63,7 @@ class Games:
                 f"from_view needs a SeatView, not a {type(view).__name__}. "
                 "Make one with SeatView.build(...), game.view(seat) or SeatView.from_core(views[i])."
             )
-        views = view.to_core()
-        if not all_sound(views):
-            raise CribError("No game has this view. Make it with SeatView.build, which says what is wrong.")
+        views = _checked_core(view)
         if least_need(views)[0] == 0 or len(view.played) == 8 or not (view.hand or view.played):
             raise CribError("from_view needs a view of the discard or the play, in a game that is not over.")
         game = np.zeros(1, GAME)
@@ -71,7 +73,8 @@ class Games:
     @classmethod
     def _of(cls, rules: Rules, core: Array) -> "Games":
         games = object.__new__(cls)
-        games.rules, games.core = rules, core
+        games._fix(rules=rules)
+        games.core = core
         return games
 
     def __len__(self) -> int:
@@ -97,6 +100,7 @@ class Games:
             raise CribError(f"Cannot select {which!r:.60} from {len(self)} games: {error}.") from None
         if rows.ndim != 1:
             raise CribError(f"Select games with an index of one dimension, not of shape {rows.shape}.")
+        _checked_size(max(len(rows), 1))
         return self._of(self.rules, self.core.take(rows))
 
     def resample(self, seat: int | None = None, seed: int | None = None) -> "Games":
@@ -192,8 +196,24 @@ class Games:
 
 def _checked_size(n: int) -> int:
     if not is_whole(n, 1, MAX_GAMES):
-        raise CribError(f"The number of games must be a whole number from 1 to {MAX_GAMES:,}, not {n!r:.40}.")
+        raise CribError(
+            f"The number of games must be a whole number from 1 to {MAX_GAMES:,}, not {n!r:.40}. "
+            "A batch is held in memory, so play more than that in several."
+        )
     return int(n)
+
+
+def _checked_core(view: SeatView) -> Array:
+    """A `SeatView` that was put together field by field may hold anything."""
+    with suppress(TypeError, ValueError, OverflowError):
+        views = view.to_core()
+        recount(views)
+        own = len(view.hand) + len(view.discards) + int(views["mine"].sum())
+        if all_sound(views) and own in (0, 6):
+            again = replace(SeatView.from_core(views[0]), legal=view.legal)
+            if again == view and view.hand == sort_cards(view.hand):
+                return views
+    raise CribError("No game has this view. Make it with SeatView.build, which says what is wrong.")
 
 
 def _seeds(seed: int | None, n: int) -> Array:

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,21 +13,22 @@ from pettingzoo import AECEnv
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.view import VIEW, fill_view
 from crib_env.encoders.feature_layout import LIMIT
+from crib_env.envs.action_spaces import sampling_legally
 from crib_env.envs.batch import Batch
-from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import OPTION_NAMES, Opening, whole_action
 from crib_env.envs.labels import LABELS_SIZE, labels_of
 from crib_env.envs.layout import with_mask
 from crib_env.envs.options import Options, option
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.errors import CribError
+from crib_env.fixed import FixedOptions
 from crib_env.jit import Array, Record
 from crib_env.rules import RulesLike
 
 PLAYERS = ("player_0", "player_1")  # by seat
 
 
-class CribbageAECEnv(AECEnv):
+class CribbageAECEnv(FixedOptions, AECEnv):
     """An episode is a game, and rewards sum to zero. A player is asked only where it has a choice."""
 
     metadata = {  # noqa: RUF012 (PettingZoo's own attribute)
@@ -41,7 +43,7 @@ class CribbageAECEnv(AECEnv):
         rules: RulesLike = Options.rules,
         reward: str = Options.reward,
         observation: str = Options.observation,
-        on_illegal: str = Options.on_illegal,
+        on_illegal: str | None = Options.on_illegal,
         render_mode: str | None = None,
         labels: bool = Options.labels,
     ) -> None:
@@ -61,15 +63,19 @@ class CribbageAECEnv(AECEnv):
         )
         self._batch = Batch(1, options)
         self._batch.seat_caller_twice()
-        self.rules = self._batch.rules
+        self._fix(**vars(options) | {"rules": self._batch.rules, "opponent": None})
         self._rng: np.random.Generator | None = None
-        self._forfeits = ForfeitWatch()
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
-        self.action_spaces = {player: spaces.Discrete(N_ACTIONS) for player in PLAYERS}
+        self.agent_selection = PLAYERS[0]
+        self._tie({player: spaces.Discrete(N_ACTIONS) for player in PLAYERS})
         self.observation_spaces = {player: deepcopy(self._batch.observation_space) for player in PLAYERS}
         seat_size = self._batch.encoder.size + LABELS_SIZE + 1
         self.state_space = spaces.Box(-LIMIT, LIMIT, (len(PLAYERS) * seat_size,), np.float32)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._tie(self.action_spaces)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -82,7 +88,7 @@ class CribbageAECEnv(AECEnv):
             options = {
                 key: value for key, value in options.items() if get_close_matches(str(key), OPTION_NAMES)
             }
-        opening = Opening.from_options(options, self.rules) or Opening()
+        opening = Opening.from_options(options, self._batch.rules) or Opening()
         if seed is not None or self._rng is None:
             self._rng, _ = np_random(seed)
         opening.set_up(self._started_game(), int(self._rng.integers(2**63)))
@@ -101,8 +107,7 @@ class CribbageAECEnv(AECEnv):
         game, seat = self._started_game(), option("agent", agent, PLAYERS)
         batch, views = self._batch, np.zeros(1, VIEW)
         fill_view(views[0], game, seat)
-        mask = batch.masks[0] * (agent == self.agent_selection)
-        return with_mask(batch.encoder.encode(views, batch.model)[0], mask)
+        return with_mask(batch.encoder.encode(views, batch.model)[0], self._mask(agent))
 
     def state(self) -> Array:
         """The whole game, for a central critic. By seat: the observation, the labels, and 1 if on turn."""
@@ -131,7 +136,6 @@ class CribbageAECEnv(AECEnv):
             margin = int(slot["margin"]) * (1, -1)[seat]
             self.infos[player] = {"margin": margin, "forfeited": bool(slot["forfeited"])}
             self.infos[PLAYERS[1 - seat]] = {"margin": -margin, "forfeited": False}
-            self._forfeits.note(self._batch.slots)
         self.agent_selection = PLAYERS[1 - seat if slot["done"] else slot["seat"]]
         self._add_labels()
         if self.render_mode == "human":
@@ -143,6 +147,13 @@ class CribbageAECEnv(AECEnv):
 
     def close(self) -> None:
         """There is nothing to release. PettingZoo requires this of environments that render."""
+
+    def _tie(self, plain: dict[str, Any]) -> None:
+        """Have each player's action space sample the actions that are legal for it."""
+        self.action_spaces = {p: sampling_legally(plain[p], partial(self._mask, p)) for p in PLAYERS}
+
+    def _mask(self, player: str) -> Array:
+        return self._batch.masks[0] * (player == self.agent_selection)
 
     def _labels(self) -> Array:
         """By seat."""

@@ -1,17 +1,19 @@
 """A `Driver` that is set up from `Options`, and gives observations. Each environment wraps one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from crib_env.core.actions import N_ACTIONS, N_DISCARDS, legal_in_game
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS
 from crib_env.encoders import get_encoder
 from crib_env.encoders.feature_layout import LIMIT
 from crib_env.envs import episodes
 from crib_env.envs.driver import Driver, Player
+from crib_env.envs.forfeits import Forfeits, forbidden
 from crib_env.envs.layout import Observation, space_with_mask, with_mask
 from crib_env.envs.opponents import Opponents, mix_of
 from crib_env.envs.options import MAX_GAMES, Options, whole_option
@@ -19,13 +21,18 @@ from crib_env.envs.rewards import LUCK_FREE, REWARDS, WIN_CHANCE
 from crib_env.envs.scaling import SCALES, RewardScales
 from crib_env.envs.threads import MAX_THREADS
 from crib_env.errors import CribError, IllegalMoveError
-from crib_env.jit import Array
+from crib_env.jit import Array, bind
 from crib_env.model import WIN, first_model
 from crib_env.rules import get_rules
 
 
 class NotResetError(CribError, ResetNeeded):
     """A step or a picture was asked for with no episode under way."""
+
+
+@cache
+def _bound_count_illegal() -> Callable[..., int]:
+    return bind(episodes.count_illegal, np.empty(0, episodes.SLOT), np.empty(0, np.int64))
 
 
 class Batch(Driver):
@@ -61,7 +68,7 @@ class Batch(Driver):
         scale = SCALES[options.reward] if options.scale_rewards else 1.0
         board = self.reward_model["board"][0] if levels else None
         self._scales = RewardScales(scale, board) if levels or scale != 1 else None
-        self.raises = options.on_illegal == "raise"
+        self._forfeits = Forfeits(options.on_illegal)
         self.encoder = get_encoder(options.observation)
         self.gives_labels, self._mask_inside = options.labels, options.mask_in_observation
         box = spaces.Box(-LIMIT, LIMIT, (self.encoder.size,), np.float32)
@@ -108,10 +115,12 @@ class Batch(Driver):
         """Play `actions` (one a slot) and the opponents' answers. An error changes nothing."""
         if not self.seeded:
             raise NotResetError("Call reset() before step().")
-        if self.raises and (index := episodes.first_illegal(self.slots, actions.astype(np.int64))) >= 0:
-            raise self._illegal(index, int(actions[index]))
+        actions = np.ascontiguousarray(actions, np.int64)
+        if (illegal := _bound_count_illegal()(self.slots, actions)) > self._forfeits.left:
+            raise self._illegal(actions)
         scales = None if self._scales is None else self._scales.of(self.slots)  # before a new deal begins
         self.advance(actions)
+        self._forfeits.left -= illegal
         if scales is not None:
             self.slots["rewards"] *= scales[:, None]
 
@@ -119,6 +128,10 @@ class Batch(Driver):
         """New arrays, with an observation for the seat to act in each game."""
         observations = self.observe(self.encoder)
         return with_mask(observations, self.masks) if self._mask_inside else observations
+
+    def action_masks(self) -> Array:
+        """Which actions are legal: a new bool array, shape (n, 28)."""
+        return self.masks.astype(np.bool_)
 
     def info(self) -> dict[str, Array]:
         """New arrays, with what goes with each observation."""
@@ -135,19 +148,16 @@ class Batch(Driver):
             observations = observations["observation"]
         observations[done] = self.encoder.encode(self.views[done], self.model)
 
-    def _illegal(self, index: int, action: int) -> IllegalMoveError:
-        game, seat = self.slots["game"][index], self.slots["seat"][index]
-        bits = legal_in_game(game, seat)
+    def _illegal(self, actions: Array) -> IllegalMoveError:
+        index = int((forbidden(actions, self.masks) & ~self.slots["ended"]).argmax())
+        game, seat, action = self.slots["game"][index], self.slots["seat"][index], actions[index]
+        discarding = self.masks[index, 0]
         if not 0 <= action < N_ACTIONS:
             cause = f"actions run from 0 to {N_ACTIONS - 1}"
-        elif bits & 1 or action < N_DISCARDS:  # action 0 is legal only at the discard
-            cause = "it is time to discard" if bits & 1 else "the discard is already made"
+        elif discarding or action < N_DISCARDS:
+            cause = "it is time to discard" if discarding else "the discard is already made"
         elif action - N_DISCARDS in game["held"][seat] >> 2:
             cause = f"it would take the count from {game['count']} past 31"
         else:
             cause = "the hand holds no card of that rank"
-        where = f" in game {index}" if len(self.slots) > 1 else ""
-        legal = [a for a in range(N_ACTIONS) if bits >> a & 1]
-        return IllegalMoveError(
-            f"Action {action} is illegal{where}: {cause}. The action mask allows {legal}."
-        )
+        return self._forfeits.error(actions, self.masks, index, cause)

@@ -83,12 +83,12 @@ def advance(
 
 
 @kernel
-def first_illegal(slots: Array, actions: Array) -> int:
-    """The first slot in which the caller's action is illegal, or -1."""
+def count_illegal(slots: Array, actions: Array) -> int:
+    """How many of the caller's actions would forfeit."""
+    count = 0
     for i in range(len(slots)):
-        if not slots[i]["ended"] and not is_legal(slots[i]["game"], slots[i]["seat"], actions[i]):
-            return i
-    return -1
+        count += not slots[i]["ended"] and not is_legal(slots[i]["game"], slots[i]["seat"], actions[i])
+    return count
 
 
 @kernel

@@ -14,7 +14,6 @@ from crib_env.model import Model
 from crib_env.rules import RulesLike, is_whole
 
 MAX_GAMES = 1 << 20
-ON_ILLEGAL = ("forfeit", "raise")
 BOARDS = ("solved", "measured")  # the board values that rewards read
 STAKES = ("win", "game_points")
 
@@ -23,8 +22,8 @@ STAKES = ("win", "game_points")
 class Options:
     """docs/environment.md describes each option.
 
-    A field added here becomes a keyword of every environment except PettingZoo's. The opponent, the rules and
-    the observation are checked where they are looked up, and the rest are checked here.
+    A field added here becomes a keyword of every environment except PettingZoo's. The opponent, the rules,
+    the observation and `on_illegal` are checked where they are looked up, and the rest are checked here.
     """
 
     # The environments also take these six by position, in this order.
@@ -33,7 +32,7 @@ class Options:
     reward: str = "win"
     episode: str = "game"
     observation: str = "features"
-    on_illegal: str = "forfeit"
+    on_illegal: str | None = None
 
     late_starts: float = 0.0
     stakes: str = "win"
@@ -56,7 +55,6 @@ class Options:
     def __post_init__(self) -> None:
         option("reward", self.reward, REWARDS)
         option("episode", self.episode, ("game", "deal"))
-        option("on_illegal", self.on_illegal, ON_ILLEGAL)
         option("stakes", self.stakes, STAKES)
         option("board", self.board, BOARDS)
         for name, share in (("late_starts", self.late_starts), ("point_bonus", self.point_bonus)):

@@ -25,7 +25,7 @@ def seat_view(game: Record, seat: int) -> SeatView:
 
 def render(game: Record, seat: int, mode: str | None) -> str | Array | None:
     """What `seat` may know: as text for `ansi`, printed for `human`, and as an image for `rgb_array`."""
-    if mode == "rgb_array":
+    if checked_render_mode(mode) == "rgb_array":  # the caller may have set it since
         from crib_env.envs.picture import picture  # its libraries are slow to import
 
         view = seat_view(game, seat)

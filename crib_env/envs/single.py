@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 
 from crib_env.core.actions import N_ACTIONS
+from crib_env.envs.action_spaces import GymnasiumAdapter, sampling_legally
 from crib_env.envs.batch import Batch, NotResetError
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import Opening, Resetter, whole_action
 from crib_env.envs.layout import Observation, row_of
 from crib_env.envs.opponents import Opponents
@@ -18,7 +18,7 @@ from crib_env.jit import Array
 from crib_env.rules import RulesLike
 
 
-class CribbageEnv(gymnasium.Env[Observation, Any]):
+class CribbageEnv(GymnasiumAdapter, gymnasium.Env[Observation, Any]):
     """The learner sits in seat 0, and is asked only where it has a choice. See docs/environment.md."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
@@ -30,16 +30,17 @@ class CribbageEnv(gymnasium.Env[Observation, Any]):
         reward: str = Options.reward,
         episode: str = Options.episode,
         observation: str = Options.observation,
-        on_illegal: str = Options.on_illegal,
+        on_illegal: str | None = Options.on_illegal,
         render_mode: str | None = None,
         **more: Any,
     ) -> None:
         self.render_mode = checked_render_mode(render_mode)
-        self._batch = Batch(1, Options.of(opponent, rules, reward, episode, observation, on_illegal, **more))
-        self.rules = self._batch.rules
+        options = Options.of(opponent, rules, reward, episode, observation, on_illegal, **more)
+        self._batch = Batch(1, options)
+        self._fix(**vars(options) | {"rules": self._batch.rules})
         self.observation_space = self._batch.observation_space
-        self.action_space = gymnasium.spaces.Discrete(N_ACTIONS)
-        self._resetter, self._forfeits = Resetter(self._batch), ForfeitWatch()
+        self.action_space = sampling_legally(gymnasium.spaces.Discrete(N_ACTIONS), self._batch.action_masks)
+        self._resetter = Resetter(self._batch)
         self._actions = np.zeros(1, np.int64)
         self._running = False
 
@@ -47,7 +48,7 @@ class CribbageEnv(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a new game. With one-deal episodes and no seed or options, go on to the game's next deal."""
-        opening = Opening.from_options(options, self.rules)
+        opening = Opening.from_options(options, self._batch.rules)
         super().reset(seed=seed)
         self._resetter.reset(self.np_random, [opening])
         self._running = True
@@ -65,7 +66,6 @@ class CribbageEnv(gymnasium.Env[Observation, Any]):
         if done := slots["done"].item():
             self._running = False
             info["margin"], info["forfeited"] = slots["margin"].item(), slots["forfeited"].item()
-            self._forfeits.note(slots)
         if self.render_mode == "human":
             self.render()
         return row_of(batch.observations(), 0), slots["rewards"].item(LEARNER), done, False, info

@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from crib_env.core.actions import N_ACTIONS
+from crib_env.envs.action_spaces import GymnasiumAdapter, sampling_legally
 from crib_env.envs.batch import Batch, NotResetError
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import Opening, Resetter
 from crib_env.envs.layout import Observation
 from crib_env.envs.opponents import SELF, Opponents
@@ -23,7 +23,7 @@ from crib_env.jit import Array
 from crib_env.rules import RulesLike
 
 
-class CribbageVectorEnv(VectorEnv):
+class CribbageVectorEnv(GymnasiumAdapter, VectorEnv):
     """What `gymnasium.make_vec` builds. It takes the options of `Cribbage-v0`, and a few more."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
@@ -36,7 +36,7 @@ class CribbageVectorEnv(VectorEnv):
         reward: str = Options.reward,
         episode: str = Options.episode,
         observation: str = Options.observation,
-        on_illegal: str = Options.on_illegal,
+        on_illegal: str | None = Options.on_illegal,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
@@ -49,13 +49,15 @@ class CribbageVectorEnv(VectorEnv):
         options = Options.of(opponent, rules, reward, episode, observation, on_illegal, **more)
         self._batch = Batch(num_envs, options, threads=threads, allows_self_play=True)
         self._mixed = isinstance(opponent, list | tuple | Mapping) or opponent == SELF
-        self.num_envs, self.rules = int(num_envs), self._batch.rules
-        self._resetter, self._forfeits = Resetter(self._batch), ForfeitWatch()
+        self._fix(**vars(options) | {"rules": self._batch.rules}, num_envs=int(num_envs), threads=threads)
+        self._fix(autoreset_mode=self.autoreset_mode, max_episode_steps=max_episode_steps)
+        self._resetter = Resetter(self._batch)
         self._limit = StepLimit(max_episode_steps, self.num_envs)
         self.single_observation_space = self._batch.observation_space
         self.single_action_space = Discrete(N_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        actions = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = sampling_legally(actions, self._batch.action_masks)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -71,7 +73,7 @@ class CribbageVectorEnv(VectorEnv):
                 )
         if isinstance(seed, list | tuple):
             raise CribError("Give one seed for all the games, not a list.")
-        opening = Opening.from_options(options, self.rules)
+        opening = Opening.from_options(options, self._batch.rules)
         super().reset(seed=seed)
         self._resetter.reset(self.np_random, [opening] * self.num_envs if opening else (), chosen)
         self._limit.reset(chosen)
@@ -94,7 +96,6 @@ class CribbageVectorEnv(VectorEnv):
         truncated = np.zeros(self.num_envs, np.bool_) if restarting is None else self._truncate(restarting)
         ending: dict[str, Any] = {}
         if done.any():
-            self._forfeits.note(slots)
             ending = info_where(
                 done, margin=slots["margin"].astype(np.int64), forfeited=slots["forfeited"].copy()
             )
@@ -105,11 +106,12 @@ class CribbageVectorEnv(VectorEnv):
     def set_opponents(self, opponent: Opponents) -> None:
         """Change the `opponent` option between steps. The new ones take over the games under way."""
         self._batch.set_opponents(opponent)
+        self._fix(opponent=opponent)
         self._mixed = True
 
     def action_masks(self) -> Array:
         """Which actions are legal: bool, shape (num_envs, 28)."""
-        return self._batch.masks.astype(np.bool_)
+        return self._batch.action_masks()
 
     def render(self) -> Any:
         if not self._batch.seeded:

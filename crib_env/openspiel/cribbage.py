@@ -1,6 +1,5 @@
 """`python_cribbage`: the whole game, with a chance node for the first dealer and for each card."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -186,10 +185,9 @@ class CribbageState(EngineState):
 
     def _recalled(self) -> Array:
         if self.start_scores is not None:
-            warnings.warn(
+            raise CribError(
                 "An agent sees only the deal under way, so its information state lacks the earlier deals. "
-                "Train and play on a game that leaves them out: load it with {'recall': 'deal'}.",
-                stacklevel=1,
+                "Train and play on a game that leaves them out: load it with {'recall': 'deal'}."
             )
         return np.frombuffer(self.earlier, GAME)
 

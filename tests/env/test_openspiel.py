@@ -267,11 +267,10 @@ def test_mistakes_are_named():
     }.items():
         with pytest.raises(CribError, match=message):
             mistake()
-    with (
-        pytest.warns(UserWarning, match="lacks the earlier deals"),
-        pytest.raises(CribError, match="must choose"),
-    ):
+    with pytest.raises(CribError, match="lacks the earlier deals"):
         match(Stubborn(), whole)
+    with pytest.raises(CribError, match="must choose"):
+        match(Stubborn(), pyspiel.load_game(WHOLE, {"recall": "deal"}))
 
 
 def test_without_openspiel_the_import_says_what_to_install(monkeypatch):

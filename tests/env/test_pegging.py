@@ -127,8 +127,7 @@ def test_a_limit_of_steps_truncates_as_time_limit_does(mode):
 def test_an_illegal_rank_forfeits_or_raises():
     env = gym.make(ID, ranks="A5K")
     env.reset(seed=0)
-    with pytest.warns(UserWarning, match="forfeited"):
-        _, reward, done, _, info = env.step(1)
+    _, reward, done, _, info = env.step(1)
     assert (reward, done, info["forfeited"]) == (-40, True, True)
     env = gym.make(ID, ranks="A5K", on_illegal="raise")
     _, info = env.reset(seed=0)

@@ -11,7 +11,6 @@ from playing import episode, first_legal, make
 from crib_env import Agent, CribError, IllegalMoveError, SeatView
 from crib_env.agent import Baseline
 from crib_env.encoders.observation import unpack_views
-from crib_env.envs.forfeits import ForfeitWarning
 
 HANDS = ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"]
 
@@ -207,18 +206,6 @@ def test_a_generator_that_is_set_later_deals_the_next_game(kind):
     seeded, second = env.reset(seed=5)[0], env.reset()[0]
     env.unwrapped.np_random = np.random.default_rng(5)
     assert np.array_equal(env.reset()[0], seeded) and np.array_equal(env.reset()[0], second)
-
-
-def test_an_evaluation_without_masks_is_warned_of_once():
-    from stable_baselines3.common.evaluation import evaluate_policy
-
-    class Unmasked:
-        def predict(self, observation, **_):
-            return np.array([27]), None
-
-    with pytest.warns(ForfeitWarning, match="maskable.evaluation.evaluate_policy") as caught:
-        assert evaluate_policy(Unmasked(), make(), 3, warn=False)[0] == -1
-    assert [warning.category for warning in caught].count(ForfeitWarning) == 1
 
 
 @pytest.mark.parametrize("observation", ["features", "cards"])

@@ -145,8 +145,7 @@ def test_time_limits_and_autoreset_modes_act_as_gymnasiums_own(mode, kind, limit
 def test_without_autoreset_a_finished_game_must_be_reset():
     envs = make_vec(2, autoreset_mode="Disabled")
     envs.reset(seed=0)
-    with pytest.warns(UserWarning, match="forfeited"):
-        kept = envs.step(np.array([0, 27]))[0][0]
+    kept = envs.step(np.array([0, 27]))[0][0]
     with pytest.raises(CribError, match="Game 1 has ended"):
         envs.step(np.array([0, 0]))
     envs.np_random = np.random.default_rng(8)

@@ -110,8 +110,7 @@ def test_the_options_of_the_environments():
 
     env = gym.make("crib_env:Cribbage-v0", render_mode="rgb_array", on_illegal="forfeit", **options)
     assert env.reset(seed=0)[0].shape == (521,) and env.render().shape == (416, 640, 3)
-    with pytest.warns(Warning):
-        _, reward, ended, _, info = env.step(27)
+    _, reward, ended, _, info = env.step(27)
     assert reward < 0 and ended and info["forfeited"] and "margin" in info
 
     batch = {"threads": 2, "max_episode_steps": 1, "autoreset_mode": "SameStep"}

@@ -50,9 +50,6 @@ class TrainingGames(Batch):
         """Which seat the learner must act for in each game."""
         return self.slots["seat"].astype(np.int64)
 
-    def action_masks(self) -> Array:
-        return self.masks.astype(np.bool_)
-
     def restore(self, positions: Mapping[str, Array]) -> None:
         restore_positions(self, positions)
         self.episodes.skip_running()

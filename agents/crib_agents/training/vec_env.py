@@ -12,26 +12,28 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from crib_env.core.actions import N_ACTIONS
 from crib_env.envs.batch import Batch
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.forfeits import ForfeitWatch
 from crib_env.envs.inputs import Opening, Resetter
 from crib_env.envs.layout import Observation, row_of
 from crib_env.envs.opponents import Opponents
 from crib_env.envs.options import Options
 from crib_env.errors import CribError
+from crib_env.fixed import FixedOptions, refusal_to_set
 from crib_env.jit import Array
 
 
-class CribbageVecEnv(VecEnv):
+class CribbageVecEnv(FixedOptions, VecEnv):
     """`num_envs` games stepped by one compiled call. The options are those of `Cribbage-v0`."""
 
     render_mode = None
     metadata = {"render_modes": []}  # noqa: RUF012 (SB3's own attribute)
 
     def __init__(self, num_envs: int, *, threads: int = 1, **options: Any) -> None:
-        self._batch = batch = Batch(num_envs, Options.of(**options), threads=threads)
+        checked = Options.of(**options)
+        self._batch = batch = Batch(num_envs, checked, threads=threads)
         self._rng, self._resetter = np.random.default_rng(), Resetter(batch)
         super().__init__(len(batch.slots), batch.observation_space, Discrete(N_ACTIONS))
-        self._forfeits, self._began = ForfeitWatch(), time.monotonic()
+        self._fix(**vars(checked) | {"rules": batch.rules}, num_envs=self.num_envs, threads=threads)
+        self._began = time.monotonic()
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
 
     def reset(self) -> Observation:
@@ -76,7 +78,6 @@ class CribbageVecEnv(VecEnv):
                 "episode": {"r": float(self._returns[i]), "l": int(self._lengths[i]), "t": seconds},
             }
         if done.any():
-            self._forfeits.note(slots)
             self._returns[done] = self._lengths[done] = 0
             self._batch.restart_finished(observations)
             if self._batch.gives_labels:
@@ -87,10 +88,11 @@ class CribbageVecEnv(VecEnv):
     def set_opponents(self, opponent: Opponents) -> None:
         """Change the `opponent` option between steps. The new ones take over the games under way."""
         self._batch.set_opponents(opponent)
+        self._fix(opponent=opponent)
 
     def action_masks(self) -> Array:
         """Which actions are legal: bool, shape (num_envs, 28)."""
-        return self._batch.masks.astype(np.bool_)
+        return self._batch.action_masks()
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
         if method_name != "action_masks":
@@ -101,7 +103,7 @@ class CribbageVecEnv(VecEnv):
         return [getattr(self, attr_name)] * self._count(indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"Cannot set {attr_name!r}: the games take their options when they are made.")
+        raise refusal_to_set(attr_name)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False] * self._count(indices)

@@ -7,17 +7,17 @@ from gymnasium import spaces
 
 from crib_env.agent import Agent, Baseline
 from crib_env.envs.batch import NotResetError
-from crib_env.envs.forfeits import ForfeitWatch
+from crib_env.envs.forfeits import Forfeits, forbidden
 from crib_env.envs.labels import rank_labels_of
 from crib_env.envs.layout import Observation, space_with_mask, with_mask
 from crib_env.envs.opponents import SELF
-from crib_env.envs.options import MAX_GAMES, ON_ILLEGAL, option, switch, whole_option
+from crib_env.envs.options import MAX_GAMES, switch, whole_option
 from crib_env.envs.pegging.deals import Deals
 from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.envs.pegging.observation import SIZE, observations_of
 from crib_env.envs.pegging.policy import Policy, PolicyPegger
 from crib_env.envs.render import render
-from crib_env.errors import CribError, IllegalMoveError, unknown
+from crib_env.errors import CribError, unknown
 from crib_env.jit import Array
 from crib_env.model.baselines import BASELINES
 
@@ -33,13 +33,13 @@ class PeggingBatch:
         n: int,
         game: PlayGame,
         opponent: str | Agent | Policy,
-        on_illegal: str,
+        on_illegal: str | None,
         labels: bool,
         mask_in_observation: bool,
     ) -> None:
         n = whole_option("num_envs", n, MAX_GAMES)
         self.opponent = _opponent(opponent)
-        self.raises = option("on_illegal", on_illegal, ON_ILLEGAL) == ON_ILLEGAL.index("raise")
+        self._forfeits = Forfeits(on_illegal)
         self._gives_labels = switch("labels", labels)
         self._mask_inside = switch("mask_in_observation", mask_in_observation)
         box = spaces.Box(0, 4, (SIZE,), np.float32)
@@ -49,7 +49,6 @@ class PeggingBatch:
         self.deals, self.started = Deals(game, n), False
         self.forfeited, self._paid = np.zeros(n, bool), np.zeros(n, np.int64)
         self.truncated = np.zeros(n, bool)  # the vector environment sets it, at its limit of steps
-        self._forfeits = ForfeitWatch()
 
     @property
     def done(self) -> Array:
@@ -71,17 +70,13 @@ class PeggingBatch:
         if not self.started:
             raise NotResetError("No episode is under way. Call reset() before step().")
         turns, ended = self.deals.turns, self.ended
-        legal = (turns["mask"] & (ranks[:, None] == np.arange(N_RANKS))).any(axis=1)
-        illegal, signs = ~legal & ~ended, 1 - 2 * turns["seat"]
-        if self.raises and illegal.any():
-            i = int(illegal.argmax())
-            raise IllegalMoveError(
-                f"Action {ranks[i]} is illegal{f' in game {i}' if len(ranks) > 1 else ''}: lay a rank that "
-                f"is held and fits within 31. The mask allows {np.flatnonzero(turns['mask'][i]).tolist()}."
-            )
+        illegal, signs = forbidden(ranks, turns["mask"]) & ~ended, 1 - 2 * turns["seat"]
+        if (count := np.count_nonzero(illegal)) > self._forfeits.left:
+            cause = "lay a rank that is held and fits within 31"
+            raise self._forfeits.error(ranks, turns["mask"], int(illegal.argmax()), cause)
+        self._forfeits.left -= count
         self.forfeited |= illegal
-        self._forfeits.note(illegal.view([("forfeited", bool)]))
-        moving = np.flatnonzero(legal & ~ended)
+        moving = np.flatnonzero(~illegal & ~ended)
         self.deals.lay(moving, ranks[moving].astype(np.int64))
         self._let_opponent_play()
         rewards = np.where(illegal, FORFEIT, signs * (turns["net"] - self._paid))
@@ -97,6 +92,9 @@ class PeggingBatch:
     def masks(self) -> Array:
         """A new int8 array, all zeros for a deal that has ended."""
         return self.deals.turns["mask"] * ~self.forfeited[:, None]
+
+    def action_masks(self) -> Array:
+        return self.masks().astype(np.bool_)
 
     def info(self) -> dict[str, Any]:
         dealer = self.deals.views["dealer"].copy()

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from crib_env.agent import Agent
 from crib_env.cards import RANKS
+from crib_env.envs.action_spaces import GymnasiumAdapter, sampling_legally
 from crib_env.envs.batch import NotResetError
 from crib_env.envs.layout import Observation, row_of
 from crib_env.envs.pegging.batch import PeggingBatch
@@ -23,7 +24,7 @@ from crib_env.jit import Array
 _AUTORESET_MODES = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
 
 
-class PeggingEnv(gymnasium.Env[Observation, Any]):
+class PeggingEnv(GymnasiumAdapter, gymnasium.Env[Observation, Any]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
 
     def __init__(
@@ -31,7 +32,7 @@ class PeggingEnv(gymnasium.Env[Observation, Any]):
         opponent: str | Agent | Policy = "heuristic",
         ranks: str = RANKS,
         hands: str = "kept",
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         render_mode: str | None = None,
         labels: bool = False,
         mask_in_observation: bool = False,
@@ -40,7 +41,10 @@ class PeggingEnv(gymnasium.Env[Observation, Any]):
             1, PlayGame(ranks, hands), opponent, on_illegal, labels, mask_in_observation
         )
         self.render_mode = checked_render_mode(render_mode)
-        self.observation_space, self.action_space = self._batch.observation_space, Discrete(N_RANKS)
+        self._fix(opponent=opponent, ranks=ranks, hands=hands, on_illegal=on_illegal, labels=labels)
+        self._fix(mask_in_observation=mask_in_observation)
+        self.observation_space = self._batch.observation_space
+        self.action_space = sampling_legally(Discrete(N_RANKS), self._batch.action_masks)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -59,7 +63,7 @@ class PeggingEnv(gymnasium.Env[Observation, Any]):
 
     def action_masks(self) -> Array:
         """Which ranks are legal, as bool. This is the method that sb3-contrib looks for."""
-        return self._batch.masks()[0].astype(np.bool_)
+        return self._batch.action_masks()[0]
 
     def render(self) -> Any:
         return self._batch.render(0, self.render_mode)
@@ -70,7 +74,7 @@ class PeggingEnv(gymnasium.Env[Observation, Any]):
         return {key: rows[0] if rows.ndim > 1 else rows.item() for key, rows in self._batch.info().items()}
 
 
-class PeggingVectorEnv(VectorEnv):
+class PeggingVectorEnv(GymnasiumAdapter, VectorEnv):
     metadata = PeggingEnv.metadata
 
     def __init__(
@@ -79,7 +83,7 @@ class PeggingVectorEnv(VectorEnv):
         opponent: str | Agent | Policy = "heuristic",
         ranks: str = RANKS,
         hands: str = "kept",
-        on_illegal: str = "forfeit",
+        on_illegal: str | None = None,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
@@ -91,12 +95,16 @@ class PeggingVectorEnv(VectorEnv):
         self._batch = PeggingBatch(
             num_envs, PlayGame(ranks, hands), opponent, on_illegal, labels, mask_in_observation
         )
-        self.num_envs, self.render_mode = int(num_envs), checked_render_mode(render_mode)
+        self.render_mode = checked_render_mode(render_mode)
+        self._fix(opponent=opponent, ranks=ranks, hands=hands, on_illegal=on_illegal, labels=labels)
+        self._fix(mask_in_observation=mask_in_observation, num_envs=int(num_envs))
+        self._fix(autoreset_mode=self.autoreset_mode, max_episode_steps=max_episode_steps)
         self._limit = StepLimit(max_episode_steps, self.num_envs)
         self.single_observation_space = self._batch.observation_space
         self.single_action_space = Discrete(N_RANKS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        actions = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = sampling_legally(actions, self._batch.action_masks)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -124,7 +132,7 @@ class PeggingVectorEnv(VectorEnv):
 
     def action_masks(self) -> Array:
         """Which ranks are legal: bool, shape (num_envs, 13)."""
-        return self._batch.masks().astype(np.bool_)
+        return self._batch.action_masks()
 
     def render(self) -> Any:
         frames = tuple(self._batch.render(index, self.render_mode) for index in range(self.num_envs))

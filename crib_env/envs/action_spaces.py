@@ -1,0 +1,50 @@
+"""Action spaces whose `sample()`, given no mask, draws among the actions that are legal now."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gymnasium.spaces import Discrete, MultiDiscrete, Space
+
+from crib_env.fixed import FixedOptions
+from crib_env.jit import Array
+
+
+class _Legal(Space[Any]):
+    masks: Callable[[], Array]
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        if mask is not None or probability is not None:
+            return super().sample(mask, probability)
+        masks = self.masks()  # a legal action outbids the others; where there is none, any may win
+        return (masks + self.np_random.random(masks.shape)).argmax(axis=-1).reshape(self.shape)[()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is the plain space, so a saved model holds neither the games nor this class."""
+        plain = Discrete if isinstance(self, Discrete) else MultiDiscrete
+        return object.__new__, (plain,), {key: value for key, value in vars(self).items() if key != "masks"}
+
+
+class LegalDiscrete(_Legal, Discrete):
+    pass
+
+
+class LegalMultiDiscrete(_Legal, MultiDiscrete):
+    pass
+
+
+def sampling_legally(space: Space[Any], masks: Callable[[], Array]) -> Space[Any]:
+    """`space`, tied to a function that gives the present masks."""
+    legal = object.__new__(LegalDiscrete if isinstance(space, Discrete) else LegalMultiDiscrete)
+    vars(legal).update(vars(space), masks=masks)
+    return legal
+
+
+class GymnasiumAdapter(FixedOptions):
+    """A base for Gymnasium's environments. A copy of one ties its action space to its own games."""
+
+    action_space: Any
+    _batch: Any
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.action_space = sampling_legally(self.action_space, self._batch.action_masks)
