@@ -48,6 +48,36 @@ def test_a_record_that_stops_at_a_blunder_does_not_call_it_luck():
     assert blunder.luck == pytest.approx(best.luck)
 
 
+@pytest.mark.parametrize("names", [None, ("you", "bot"), ("bot", "you")])
+@pytest.mark.parametrize("cards_laid", range(4))
+def test_a_review_of_an_open_deal_is_the_same_whatever_is_hidden(crib, tmp_path, names, cards_laid):
+    you, path = names.index("you") if names else 0, tmp_path / "game.jsonl"
+
+    def reviews(kept, thrown):
+        game = Game(first_dealer=you)
+        game.deal(["5H 5C 5D JS 2C 9D", f"4C 6D {kept} {thrown}"][:: 1 - 2 * you], "KD")
+        game.discard(you, "2C 9D")
+        game.discard(1 - you, thrown)
+        for card in ("4C", "JS", "6D")[:cards_laid]:
+            game.play(card)
+        write_records(path, [GameRecord.of(game, names)])
+        forms = [["--seat", seat, *form] for seat in (you, 1 - you) for form in (["--json"], [])]
+        return [crib("review", path, "--agent", "greedy", *form).out for form in forms]
+
+    sound = reviews("4H 5S", "QH KS")
+    assert sound == reviews("AH QS", "4D 6S")
+    mine, theirs = (json.loads(out)["games"][0]["decisions"] for out in sound[::2])
+    assert ["2C", "9D"] in [decision["played"] for decision in mine] and theirs == []
+
+
+@pytest.mark.parametrize("name", ["Ann\u00a0Lee", "Ann\u202fLee", "Ann\tLee", "Ann Le\u00ade"])
+def test_a_name_with_an_unusual_space_is_found_as_spelled_or_as_shown(crib, tmp_path, name):
+    write_records(path := tmp_path / "club.jsonl", [GameRecord.of(Game(), ("Bo", name))])
+    for typed in (name, "Ann Lee"):
+        assert "for Ann Lee" in crib("review", path, "--agent", "greedy", "--player", typed).out
+    assert "Ann Lee 0" in crib("replay", path).out
+
+
 def test_the_best_move_costs_nothing():
     reviewed = one_discard(*HIDDEN, "2C 9D")
     assert (reviewed.choices[0].cost, reviewed.whole.skill, reviewed.mistakes) == (0, 0, [])

@@ -17,14 +17,18 @@ PERSON = "you"  # the name under which the tables and `crib enter` record the us
 MOST_LINES = 5  # of a file's bad lines, in one message
 
 
+def printable(text: str) -> str:
+    """`text` with a plain space for every kind of space, and nothing that could steer a terminal."""
+    return "".join(filter(str.isprintable, re.sub(r"\s", " ", text)))
+
+
 class Found(NamedTuple):
     record: AnyRecord
     file: Path | None
     number: int  # in the file, from 1
 
     def name(self, seat: int) -> str | None:
-        """The player in `seat`, without any character that could steer a terminal."""
-        return self.record.players and "".join(filter(str.isprintable, self.record.players[seat]))
+        return self.record.players and printable(self.record.players[seat])
 
 
 def find_games(games: Any, only: int | None) -> tuple[list[Found], list[str]]:
@@ -56,7 +60,7 @@ def take_sides(games: Sequence[Found], player: str | None, seat: int | None) -> 
     match, one of them is followed: the user, or else the first.
     """
     if player is not None:
-        return _of_player(games, _known(player, games))
+        return _of_player(games, _known(printable(str(player)), games))
     names = list(dict.fromkeys(name for game in games if (name := game.name(seat or 0)) is not None))
     if len(names) > 1:
         several = f"Seat {seat or 0} holds several players ({', '.join(names):.100})"
@@ -75,7 +79,7 @@ def _known(player: str, games: Sequence[Found]) -> str:
     names = sorted({name for game in games for seat in (0, 1) if (name := game.name(seat)) is not None})
     if not names:
         raise CribError("These records name no players. Choose a side with --seat instead of --player.")
-    alike = [player] if player in names else [n for n in names if n.casefold() == str(player).casefold()]
+    alike = [player] if player in names else [n for n in names if n.casefold() == player.casefold()]
     if len(alike) != 1:
         raise unknown("player", player, names)
     return alike[0]

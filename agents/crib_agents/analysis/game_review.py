@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crib_agents.analysis.analyst import Analyst
+from crib_agents.analysis.finding import PERSON
 from crib_agents.analysis.mistakes import name_mistake
 from crib_agents.analysis.moments import Moment, moments_of
 from crib_agents.analysis.moves import Moves
@@ -18,6 +19,7 @@ from crib_agents.analysis.valuation import Estimate, Interval, Valuation
 from crib_env.agent import Agent
 from crib_env.cards import Cards, spell
 from crib_env.entered import EnteredGame
+from crib_env.game import Game
 from crib_env.record import AnyRecord, result_of
 from crib_env.replay import Result
 
@@ -165,11 +167,20 @@ class _Verdict(NamedTuple):
 
 
 def review_game(record: AnyRecord, seat: int, agent: Agent, analyst: Analyst) -> GameReview:
-    """Go over the game for `seat`, beside what `agent` would have done."""
+    """Go over the game for `seat`, beside what `agent` would have done.
+
+    A deal that is still open may be played on. Its decisions count only in the reader's review of their own
+    seat, since a figure for any other would tell of cards that are hidden from them.
+    """
+    game = None if isinstance(record, EnteredGame) else record.replay()
+    open_deal = len(record.deals) if game and game.phase not in ("deal", "over") else None
+    reader = record.players.index(PERSON) if record.players and PERSON in record.players else 0
     choices, their_decisions = [], 0
     lost = [[0.0, 0.0] for _ in record.deals]  # by deal and seat
     latest: dict[int, float] = {}  # by deal, the value after its last decision
     for moment in moments_of(record):
+        if moment.deal == open_deal and not moment.seat == seat == reader:
+            continue
         moves = Moves(moment.position)
         if len({tuple(card[0] for card in move) for move in moves.cards}) == 1:
             continue
@@ -186,7 +197,10 @@ def review_game(record: AnyRecord, seat: int, agent: Agent, analyst: Analyst) ->
         else:
             their_decisions += 1
 
-    ends = _ends(record, seat, analyst, latest)
+    if game and game.phase == "play" and game.to_act == seat == reader:
+        figures = analyst.search(Moves(Position.of(game.view(seat)))).figures(analyst.rank)
+        latest[len(record.deals)] = max(figure.value for figure in figures)
+    ends = _ends(record, game, seat, analyst, latest)
     deals = [
         Swing(before, after, 0.0 - costs[seat], costs[1 - seat])
         for before, after, costs in zip(ends, ends[1:], lost, strict=False)
@@ -223,9 +237,10 @@ def _choice(moment: Moment, verdict: _Verdict, cost: Estimate, agent: Agent) -> 
     )
 
 
-def _ends(record: AnyRecord, seat: int, analyst: Analyst, latest: dict[int, float]) -> list[float]:
+def _ends(
+    record: AnyRecord, game: Game | None, seat: int, analyst: Analyst, latest: dict[int, float]
+) -> list[float]:
     """The value before the first deal and after each. A deal that stops early ends with what was known."""
-    game = None if isinstance(record, EnteredGame) else record.replay()
     if isinstance(record, EnteredGame):
         board = record.board
     elif game:
@@ -235,9 +250,4 @@ def _ends(record: AnyRecord, seat: int, analyst: Analyst, latest: dict[int, floa
         analyst.before_deal(record.rules, at[seat], at[1 - seat], (record.first_dealer + n) % 2 == seat)
         for n, at in enumerate(board)
     ]
-    if game and game.phase == "play":
-        mover = int(game.core["to_play"])
-        figures = analyst.search(Moves(Position.of(game.view(mover)))).figures(analyst.rank)
-        value = max(figure.value for figure in figures)
-        return [*ends, value if mover == seat else analyst.for_opponent(value)]
     return ends if len(ends) > len(record.deals) else [*ends, latest.get(len(record.deals), ends[-1])]

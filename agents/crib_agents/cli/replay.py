@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from crib_agents.analysis.finding import printable
 from crib_agents.cli.options import JsonOption, print_json
 from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
@@ -36,7 +37,7 @@ def command(
 
 def _names(record: AnyRecord) -> list[str]:
     """Names from a file must not be able to steer the terminal."""
-    names = ["".join(filter(str.isprintable, name)) for name in record.players or ("seat 0", "seat 1")]
+    names = [printable(name) for name in record.players or ("seat 0", "seat 1")]
     return names if names[0] != names[1] else [f"{name} (seat {seat})" for seat, name in enumerate(names)]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from crib_agents.analysis.finding import printable
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.review import review
 from crib_agents.cli.analyst import AgainstOption, RankOption, SamplesOption
@@ -81,7 +82,7 @@ def command(
     with screen.thinking():
         found = run(on_game=None if totals_only else tell)
     for reason in found.skipped:
-        screen.say((f"Left out: {''.join(filter(str.isprintable, reason))}", "yellow"))
+        screen.say((f"Left out: {printable(reason)}", "yellow"))
     if totals_only or path.is_dir() or len(found.games) > 1:
         print_totals(screen, found)
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import crib_agents
+from crib_agents.analysis.finding import printable
 from crib_env.agent import Agent
 from crib_env.model.baselines import BASELINES
 
@@ -30,7 +31,7 @@ class Opponent:
 
 def short_name(spec: str) -> str:
     """A name that fits a column and has no control characters. A long path or command keeps its last part."""
-    name = "".join(filter(str.isprintable, spec))
+    name = printable(spec)
     if name in BUILT_IN:
         return name.capitalize()
     if len(name) > MAX_NAME:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.finding import PERSON
+from crib_agents.analysis.finding import PERSON, printable
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.totals import Totals
 from crib_agents.analysis.valuation import Interval
@@ -79,7 +79,7 @@ def player_name(name: str) -> str:
     """An agent goes by the name that the tables give it. Any other name, such as a person's, stays whole."""
     if name in BUILT_IN or _PATH_OR_COMMAND.fullmatch(name):
         return short_name(name)
-    name = "".join(filter(str.isprintable, name))
+    name = printable(name)
     return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 3]}..."
 
 
@@ -104,7 +104,7 @@ def outcome(record: AnyRecord, result: Result, seat: int) -> str:
 
 def place_of(review: GameReview) -> str:
     """Which game it is. A file's name must not be able to steer the terminal."""
-    name = "".join(filter(str.isprintable, review.file.stem)) if review.file else ""
+    name = printable(review.file.stem) if review.file else ""
     return f"{name} game {review.number}".strip()
 
 

@@ -10,6 +10,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from crib_agents.analysis.finding import printable
+
 WIDTH = 80
 SEAT_STYLES = ("bold green", "bold magenta")
 BEAT = 0.45  # seconds before each call, so that a person can follow the play
@@ -55,7 +57,7 @@ class Screen:
         """One line of input. Piped input is echoed, so that the output reads as the game went."""
         line = input(self._printable(f"{prompt} > ")).lstrip("\ufeff").strip()
         if not self.interactive:
-            print("".join(filter(str.isprintable, line))[: WIDTH - len(prompt) - 3])
+            print(printable(line)[: WIDTH - len(prompt) - 3])
         return line
 
     def thinking(self) -> AbstractContextManager[object]:

@@ -51,7 +51,7 @@ class PastGame(NamedTuple):
 
     @property
     def can_review(self) -> bool:
-        """An unfinished game has no review, since the costs of the opponent's moves hint at their cards."""
+        """The page reviews a game that is played here only once it is over."""
         return isinstance(self.record, EnteredGame) or self.result.winner is not None
 
 
