@@ -1,8 +1,10 @@
 """The interface of every agent. It maps a batch of views, each all that one seat may know, to actions."""
 
 import json
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from crib_env.core.view import all_sound, least_need
 from crib_env.encoders import CARDS, ENCODERS
 from crib_env.encoders import observation as layout
 from crib_env.encoders.observation import VIEW_SIZE, unpack_views
-from crib_env.errors import CribError, IllegalMoveError, unknown
+from crib_env.errors import CribError, IllegalMoveError, switch, unknown
+from crib_env.generators import seeded
 from crib_env.jit import Array, kernel
 from crib_env.model import first_model
 from crib_env.model.baselines import BASELINES, HEURISTIC, baseline_actions
@@ -24,6 +27,7 @@ class Agent(ABC):
     """A player that fits any seat: an environment's opponent, a match or the table."""
 
     name: str = "agent"
+    keyed: bool = False  # whether it draws only from its keys, so that the global generators need no seed
     own_rules: Rules | None = None  # those that it was trained for, if any: see `rules_for`
 
     @abstractmethod
@@ -73,6 +77,7 @@ class Agent(ABC):
         whole view, so the action is legal with or without `action_masks`.
         """
         views, one = _views_given(observation)
+        switch("deterministic", deterministic)
         keys = keys_for(views) if deterministic else np.random.randint(2**32, size=len(views), dtype=np.int64)
         live = _on_turn(views)  # vector environments ignore the action given for a finished game
         if action_masks is not None:
@@ -134,7 +139,8 @@ def draw(weights: Array, keys: Array) -> Array:
 
 def likeliest(agent: Agent, views: Array, keys: Array) -> Array:
     """The move that `agent` makes most often in each view. `keys` break ties at random."""
-    chances = np.asarray(agent.act_probabilities(views))
+    with seeded_for(agent, keys):
+        chances = np.asarray(agent.act_probabilities(views))
     masks = masks_of(views)
     if chances.shape != masks.shape or not (chances[masks] >= 0).all():
         raise IllegalMoveError(f"{agent.name} must give probabilities of shape {masks.shape}, with no NaN.")
@@ -205,7 +211,13 @@ def _views_in(observations: Array) -> Array:
 def checked_actions(agent: Agent, views: Array, keys: Array) -> Array:
     """`agent.act` as int64, or IllegalMoveError if it gave anything but one legal action for each view."""
     masks = masks_of(views)
-    return check_actions(agent.name, np.asarray(agent.act(views, keys)), masks)
+    with seeded_for(agent, keys):
+        return check_actions(agent.name, np.asarray(agent.act(views, keys)), masks)
+
+
+def seeded_for(agent: Agent, given: Array) -> AbstractContextManager[None]:
+    """Ask an agent within this. Whatever it draws from a global generator then depends on `given` alone."""
+    return nullcontext() if agent.keyed else seeded(zlib.crc32(np.asarray(given).tobytes()))
 
 
 def check_actions(name: str, actions: Array, masks: Array) -> Array:
@@ -228,7 +240,7 @@ class Baseline(Agent):
     def __init__(self, name: str) -> None:
         if name not in BASELINES:
             raise unknown("baseline", name, BASELINES)
-        self.name = name
+        self.name, self.keyed = name, type(self) is Baseline
         self.index = BASELINES.index(name)
 
     def act(self, views: Array, keys: Array) -> Array:

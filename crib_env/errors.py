@@ -1,9 +1,17 @@
 """The errors that a user's input can cause. Commands print them as one message and exit 2."""
 
+import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class CribError(ValueError):
@@ -31,14 +39,36 @@ def within(where: str) -> Iterator[None]:
         raise CribError(f"{where}: {error}") from None
 
 
-@contextmanager
-def flags_as_keywords() -> Iterator[None]:
-    """For a function that shares its messages with a command: say how to read the flags that they name."""
-    try:
-        yield
-    except CribError as error:
-        if re.search(r"(?<!\S)--[a-z]", str(error)) and not hasattr(error, "__notes__"):
-            error.add_note(
-                "In Python a flag is a keyword: --games 100 is games=100, and --resume resume=True."
-            )
-        raise
+def switch(what: str, given: object) -> bool:
+    """Text such as "no" would count as true, so a switch must be a bool."""
+    if not isinstance(given, bool | np.bool_):
+        raise CribError(f"{what} must be True or False, not {given!r:.40}.")
+    return bool(given)
+
+
+def flags_as_keywords() -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """For a function that stands for a command. Its switches are checked, and an error that names a flag says
+    how to read it.
+    """
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        parameters = inspect.signature(function).parameters.values()
+        switches = {p.name: p.default for p in parameters if p.annotation in (bool, bool | None)}
+
+        @wraps(function)
+        def checked(*args: P.args, **keywords: P.kwargs) -> R:
+            for name, default in switches.items():
+                if keywords.get(name, default) is not default:
+                    switch(name, keywords[name])
+            try:
+                return function(*args, **keywords)
+            except CribError as error:
+                if re.search(r"(?<!\S)--[a-z]", str(error)) and not hasattr(error, "__notes__"):
+                    error.add_note(
+                        "In Python a flag is a keyword: --games 100 is games=100, and --resume resume=True."
+                    )
+                raise
+
+        return checked
+
+    return decorate

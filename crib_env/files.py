@@ -1,6 +1,8 @@
-"""Writing a file whole or not at all. Everything that the project stores goes through here."""
+"""Writing a file whole or not at all, and never over the user's own. All that is stored goes through here."""
 
+import mmap
 import os
+import re
 import secrets
 import stat
 import sys
@@ -8,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedWriter, FileIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from crib_env.errors import CribError
 from crib_env.textfile import PathLike
@@ -19,6 +21,46 @@ _MOST_LINKS = 40  # as many as Linux follows
 
 class WriteError(CribError):
     """A file could not be written. Whatever was at its path is still there."""
+
+
+class Kind(NamedTuple):
+    """A kind of output. It replaces an empty file or an earlier one of its kind, and others only by force."""
+
+    name: str  # such as "a policy file"
+    pattern: bytes  # a regular expression that such a file matches from its start
+
+    def check(self, path: PathLike, force: bool = False) -> None:
+        """Raise unless `path` may be written. Call it before long work too, so that none is wasted."""
+        path, target = Path(path), Path(os.path.realpath(path))
+        if path.is_dir():
+            raise CribError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+        if not path.parent.is_dir():
+            raise WriteError(f"Cannot write {path}: there is no folder {path.parent}. Make it first.")
+        needed = [path] if is_stream(path) else [target.parent, *filter(Path.exists, [target])]
+        if not all(os.access(place, os.W_OK) for place in needed):
+            raise WriteError(f"Cannot write {path}: permission denied. Choose another place.")
+        if not force and holds_something(path) and not self._is_at(path):
+            raise CribError(
+                f"That would replace {path}, which is not {self.name}. "
+                "Choose another name, or add --force (in Python, force=True)."
+            )
+
+    def write(self, path: PathLike, data: bytes, force: bool = False) -> None:
+        self.check(path, force)
+        write_whole(path, data)
+
+    def _is_at(self, path: Path) -> bool:
+        with (
+            suppress(OSError),
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
+            return re.match(self.pattern, data, re.DOTALL) is not None
+        return False
+
+
+def holds_something(path: Path) -> bool:
+    return path.exists() and not is_stream(path) and path.stat().st_size > 0
 
 
 def descriptor_of(path: PathLike) -> int | None:

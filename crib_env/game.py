@@ -15,7 +15,7 @@ from crib_env.cards import DECK, Cards, CardsLike, card_names, card_number
 from crib_env.core import engine
 from crib_env.core.actions import card_for, legal_in_game
 from crib_env.core.view import VIEW, decision_key, fill_view
-from crib_env.errors import IllegalMoveError
+from crib_env.errors import IllegalMoveError, switch
 from crib_env.events import Event, Narrator
 from crib_env.fixed import FixedOptions
 from crib_env.games import resample
@@ -197,6 +197,7 @@ class Game(FixedOptions):
 
     def discard(self, seat: int, cards: CardsLike, *, turn_starter: bool = True) -> list[Event]:
         """Lay two cards in the crib. The second discard turns the starter, unless told not to."""
+        switch("turn_starter", turn_starter)
         self._require("discard", "discard")
         self._require_turn(seat)
         first, second = map(card_number, self.view(seat).check_move(cards))

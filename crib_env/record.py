@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 from crib_env import start
 from crib_env.cards import DECK, Cards, parse_card, parse_cards, sort_cards
 from crib_env.entered import EnteredGame
-from crib_env.errors import CribError, within
-from crib_env.files import writing_whole
+from crib_env.errors import CribError, switch, within
+from crib_env.files import Kind, writing_whole
 from crib_env.game import Deal, Game
 from crib_env.jsontext import check_keys, check_version, parse_json, placed, split_json, unquoted
 from crib_env.replay import Result, play_deals
@@ -179,8 +179,12 @@ def read_records(path: PathLike) -> Iterator[GameRecord]:
         yield record
 
 
-def write_records(path: PathLike, records: Iterable[AnyRecord]) -> None:
-    """Replace the file at `path` with `records`, whole or not at all."""
+RECORDS = Kind("a file of game records", rb'\W{,99}\{(?=.{,9999}"first_dealer")(?=.{,9999}"deals"\s*:\s*\[)')
+
+
+def write_records(path: PathLike, records: Iterable[AnyRecord], *, force: bool = False) -> None:
+    """Write `records` to `path`, whole or not at all. To replace anything but records needs `force`."""
+    RECORDS.check(path, switch("force", force))
     with writing_whole(path) as file:
         file.writelines(f"{record.to_line()}\n".encode() for record in records)
 

@@ -8,12 +8,13 @@ from functools import cache
 
 import numpy as np
 
-from crib_env.agent import Agent, keys_for, likeliest
+from crib_env.agent import Agent, checked_actions, keys_for, likeliest
 from crib_env.cards import DECK, RANKS, Cards, CardsLike, card_names, card_number, parse_cards, sort_cards
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN, legal_actions
 from crib_env.core.deck import NO_CARD
 from crib_env.core.view import VIEW
 from crib_env.errors import CribError, IllegalMoveError
+from crib_env.generators import next_draws, seeded
 from crib_env.jit import Array, Record
 from crib_env.position import checked_view
 from crib_env.rules import Rules, RulesLike, get_rules, is_whole
@@ -158,7 +159,7 @@ class SeatView:
     def ask(self, agent: Agent, key: int | None = None) -> Cards:
         """The move that `agent` makes here, in cards: its likeliest, or the one that it draws by `key`."""
         views, keys = self.to_core(), np.array([key or 0], np.int64)
-        return self.cards_for((likeliest(agent, views, keys) if key is None else agent.act(views, keys))[0])
+        return self.cards_for((likeliest if key is None else checked_actions)(agent, views, keys)[0])
 
 
 def _lay_action(card: str) -> int:
@@ -168,7 +169,8 @@ def _lay_action(card: str) -> int:
 class CardAgent(Agent):
     """An agent written in cards: subclass it and define `discard` and `play`.
 
-    Take any random numbers from `self.rng`. It is seeded before each decision, so that games can be repeated.
+    `self.rng` is seeded before each decision, and the global generators of `random`, NumPy and torch before
+    each batch of them, so that games can be repeated.
     """
 
     rng: random.Random
@@ -186,16 +188,19 @@ class CardAgent(Agent):
         return np.array([self._action_at(view, key) for view, key in asked], np.int64)
 
     def move_probabilities(self, views: Array) -> Array:
-        """They are exact where the agent does not use `rng`.
+        """They are exact where the agent draws no random number.
 
         Elsewhere, they are estimated from DRAWS moves.
         """
         chances = np.zeros((len(views), N_ACTIONS))
         for i, key in enumerate(keys_for(views).tolist()):
             view = SeatView.from_core(views[i])
-            actions = [self._action_at(view, key)]
-            if self.rng.random() != random.Random(key).random():  # the generator has moved on, so it was used
-                actions += [self._action_at(view, key + n) for n in range(1, DRAWS)]
+            with seeded(key):
+                unused = random.Random(key).random(), next_draws()
+            with seeded(key):
+                actions = [self._action_at(view, key)]
+                if (self.rng.random(), next_draws()) != unused:  # a generator has moved on
+                    actions += [self._action_at(view, key + n) for n in range(1, DRAWS)]
             chances[i] = np.bincount(actions, minlength=N_ACTIONS) / len(actions)
         return chances
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from crib_env.cards import RANKS, Cards, CardsLike, card_number, parse_typed, sort_cards
 from crib_env.core import scoring
+from crib_env.errors import switch
 
 CombinationKind: TypeAlias = Literal["fifteen", "pair", "run", "flush", "nobs"]
 
@@ -47,6 +48,7 @@ class Show:
 
 def count_hand(cards: CardsLike, starter: str, *, crib: bool = False) -> Show:
     """Count four cards with the starter. Any spelling will do, ranks alone too."""
+    crib = switch("crib", crib)
     typed = parse_typed(("the crib" if crib else "the hand", cards, 4), ("the starter", starter, 1))
     hand, (starter,) = typed.groups
     found = _by_rank(sort_cards((*hand, starter)))

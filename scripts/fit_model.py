@@ -10,8 +10,8 @@ from pathlib import Path
 from crib_agents import load
 from crib_agents.evaluators.opponent.fit import fit_models
 from crib_agents.policy.models import Models
+from crib_agents.policy.tensorfile import output_of
 from crib_env import CribError
-from crib_env.files import write_whole
 
 
 def main() -> None:
@@ -20,12 +20,13 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--deals", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--force", action="store_true")
     args = parser.parse_args()
-    if args.out.exists():
-        parser.error(f"{args.out} exists. Choose another name, or delete it.")
+    output = output_of("model")
     try:
+        output.check(args.out, args.force)
         with closing(load(args.agent)) as agent:
-            write_whole(args.out, Models(*fit_models(agent, args.deals, args.seed)).to_bytes())
+            output.write(args.out, Models(*fit_models(agent, args.deals, args.seed)).to_bytes(), args.force)
     except CribError as error:
         parser.error(str(error))
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from crib_env.envs.opponents import Opponents
 from crib_env.envs.rewards import REWARDS
-from crib_env.errors import CribError, unknown
+from crib_env.errors import CribError, switch, unknown
 from crib_env.model import Model
 from crib_env.rules import RulesLike, is_whole
 
@@ -75,12 +73,6 @@ def option(what: str, given: object, valid: Sequence[str]) -> int:
     if not isinstance(given, str) or given not in valid:
         raise unknown(what, given, valid)
     return valid.index(given)
-
-
-def switch(what: str, given: object) -> bool:
-    if not isinstance(given, bool | np.bool_):
-        raise CribError(f"{what} must be True or False, not {given!r:.40}.")
-    return bool(given)
 
 
 def whole_option(what: str, given: Any, most: int) -> int:

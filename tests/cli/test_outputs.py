@@ -2,13 +2,15 @@
 
 import os
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
-from crib_env import read_records
+import crib_agents
+from crib_agents.arena.outputs import RecordFile
+from crib_env import CribError, read_records, write_records
 from crib_env.files import write_whole
 
 BOT = """
@@ -16,6 +18,7 @@ class Bot:
     def discard(self, view): return view.hand[:2]
     def play(self, view): return view.legal[0]
 """
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 MATCH = ("evaluate", "random", "random", "--games", 2)
 
 
@@ -61,6 +64,59 @@ def test_only_an_empty_file_or_one_of_the_same_kind_is_replaced_and_only_whole(c
         status, _, err = crib(*MATCH, "--seed", 1, option, "out")
     assert status == 2 and "Cannot write out: " in err and files() == before
     assert crib(*MATCH, "--seed", 1, option, "out").status == 0 and files()["out"] != before["out"]
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("out", (*MATCH, "--csv")),
+        ("out", (*MATCH, "--record")),
+        ("out", ("tournament", "random", "greedy", "--games", 2, "--latex")),
+        ("out", ("benchmark", "random", "--fraction", 1e-4, "--no-swaps", "--markdown")),
+        *((f"out.{form}", ("chart", "cribs", "--plot")) for form in ("png", "svg", "pdf")),
+        pytest.param("out.onnx", ("export", "champion-3"), marks=pytest.mark.slow),
+    ],
+)
+def test_a_command_replaces_its_own_kind_of_file_and_another_only_by_force(crib, name, command):
+    Path(name).write_text("mine")
+    status, _, err = crib(*command, name)
+    assert status == 2 and "--force" in err and files() == {name: b"mine"}
+    assert crib(*command, name, "--force").status == 0 and files()[name] != b"mine"
+    assert crib(*command, name).status == 0
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda **more: crib_agents.save(crib_agents.load("champion-1"), "out", **more),
+        lambda **more: crib_agents.evaluate("random", "random", games=2, html="out", **more),
+        lambda **more: write_records("out", read_records(FIXTURES / "record-format-1.jsonl"), **more),
+    ],
+    ids=["save", "evaluate", "write_records"],
+)
+def test_so_does_a_function(write):
+    mine = (FIXTURES / "model-format-2.safetensors").read_bytes()
+    Path("out").write_bytes(mine)
+    for more in ({}, {"force": "no"}):
+        with pytest.raises(CribError, match="force"):
+            write(**more)
+    assert files() == {"out": mine}
+    write(force=True)
+    write()
+    assert files()["out"] != mine
+
+
+def test_only_one_command_at_a_time_writes_a_file_of_records(crib):
+    with closing(RecordFile(Path("games.jsonl"))):
+        status, _, err = crib(*MATCH, "--record", "games.jsonl")
+    assert status == 2 and "Another command is writing games.jsonl" in err and files() == {}
+    assert crib(*MATCH, "--record", "games.jsonl").status == 0
+
+
+@pytest.mark.parametrize("name", ["request.json", "timing.json"])
+def test_training_leaves_a_file_of_the_users_in_its_folder(crib, name):
+    Path(name).write_text("mine")
+    assert crib("train", "smoke", "--out", ".").status == 2 and files()[name] == b"mine"
 
 
 def test_every_earlier_set_of_records_is_kept_once(crib):

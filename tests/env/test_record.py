@@ -151,7 +151,7 @@ def test_a_failed_write_leaves_the_old_file(path):
 
     path.write_text("old")
     with pytest.raises(CribError, match=r"Cannot write .*No space left"):
-        write_records(path, one_then_failure())
+        write_records(path, one_then_failure(), force=True)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 

@@ -104,6 +104,17 @@ def test_a_cache_that_cannot_be_written_is_named_before_solving(crib, monkeypatc
     assert "Set CRIB_CACHE" in err and "iteration" not in err
 
 
+@pytest.mark.parametrize("fault", ["no folder", "no room"])
+def test_other_work_goes_on_without_the_cache_and_solves_once(file, monkeypatch, capsys, fault):
+    monkeypatch.setattr(caching, "_UNKEPT", {})
+    if fault == "no folder":
+        monkeypatch.setenv("CRIB_CACHE", str(FIXTURE / "inside"))
+    else:
+        file.mkdir()
+    assert solve(ranks=RANKS) is solve(ranks=RANKS)
+    assert capsys.readouterr().err.count("Set CRIB_CACHE") == 1
+
+
 @pytest.mark.parametrize("option", ["--target=0", "--target=nan", "--ranks=A", "--hands=best"])
 def test_a_bad_option_is_named(crib, option):
     status, out, err = crib("solve", option)

@@ -21,7 +21,7 @@ import crib_agents
 from crib_agents.arena.estimates import Estimate
 from crib_agents.sweeps import figures, jobs, tables
 from crib_agents.sweeps.plan import bundled_sweeps, read_plan
-from crib_agents.sweeps.report import SweepResult
+from crib_agents.sweeps.report import SweepResult, across_seeds
 from crib_agents.training.run.folder import TrainingFolder
 from crib_agents.training.run.signals import caught_signals
 from crib_env import CribError
@@ -211,16 +211,18 @@ def test_a_setting_that_does_nothing_is_warned_of_before_any_run(crib, monkeypat
     assert len(warned) == len(expected) and all(map(str.startswith, warned, expected))
 
 
-def test_seeds_from_before_and_after_a_file_changed_are_warned_of_in_the_report_too():
+def test_no_more_seeds_are_trained_once_a_file_has_changed():
     config = SHORT | {"start_from": "start.safetensors", "network": {}, "opponents": {"self": 1}, "steps": 1}
     write_policy(Path("start.safetensors"))
-    assert crib_agents.sweep(config, "out", seeds=1, **QUICK).to_json()["warnings"] == []
+    report = crib_agents.sweep(config, "out", seeds=1, **QUICK).to_json()
     write_policy(Path("start.safetensors"), steps=5)
-    with pytest.warns(UserWarning, match="start.safetensors has changed.*: run, seed 1. Delete") as warned:
-        result = crib_agents.sweep(config, "out", seeds=2, **QUICK)
-    (text,) = result.to_json()["warnings"]
-    assert [str(w.message) for w in warned] == [text] and text in repr(result)
-    assert text in Path("out/report/table.md").read_text("utf-8")
+    with pytest.raises(CribError, match=r"start\.safetensors has changed since the run in .*seed-1"):
+        crib_agents.sweep(config, "out", seeds=2, **QUICK)
+    assert crib_agents.sweep(config, "out", seeds=1, **QUICK).to_json() == report
+
+
+def test_seeds_that_happen_to_agree_give_no_interval():
+    assert across_seeds([1.0, 1.0]) == {"mean": 1.0, "ci": None}
 
 
 def test_every_bundled_sweep_is_sound():

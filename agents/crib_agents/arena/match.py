@@ -11,13 +11,14 @@ from operator import add
 from crib_agents.arena.block import BLOCK_PAIRS, Deals, play_block
 from crib_agents.arena.result import MatchResult
 from crib_env.agent import Agent, rules_for
-from crib_env.errors import CribError
+from crib_env.errors import CribError, flags_as_keywords
 from crib_env.rules import Rules, RulesLike, is_whole
 from crib_env.start import check_seed
 
 MAX_GAMES = 10**12
 
 
+@flags_as_keywords()
 def play_match(
     agent: Agent,
     opponent: Agent,

@@ -97,6 +97,7 @@ class _Borrowed(Agent):
 
     def __init__(self, agent: Agent) -> None:
         self._agent, self.steps, self.own_rules = agent, getattr(agent, "steps", None), agent.own_rules
+        self.keyed = agent.keyed
 
     def act(self, views: Array, keys: Array) -> Array:
         return self._agent.act(views, keys)

@@ -42,11 +42,12 @@ class Session:
         roster: Roster,
         workers: int = 1,
         executor: Executor | None = None,
+        force: bool = False,
         **files: PathLike | None,
     ) -> None:
         workers = whole_option("workers", workers, MAX_WORKERS)
         self.contest, self.roster, self._pool = contest, roster, Workers(roster, workers, executor)
-        self.outputs = Outputs(**files)
+        self.outputs = Outputs(force, **files)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -178,6 +179,7 @@ class _Options(TypedDict, total=False):
     html: PathLike | None
     csv: PathLike | None
     record: PathLike | None
+    force: bool
     trust_pickle: bool
     timeout: float
 
@@ -212,6 +214,7 @@ def evaluate(
     html: PathLike | None = None,
     csv: PathLike | None = None,
     record: PathLike | None = None,
+    force: bool = False,
     trust_pickle: bool = False,
     timeout: float = TIMEOUT,
 ) -> MatchResult | MatchResults:
@@ -236,7 +239,7 @@ def evaluate(
         keep_pairs=keep_pairs,
         scores=scores,
     )
-    session = Session(contest, roster, workers, executor, html=html, csv=csv, record=record)
+    session = Session(contest, roster, workers, executor, force, html=html, csv=csv, record=record)
     session.run()
     results = MatchResults({name: result for (_, name), result in session.results().items()})
     return results[entrants[1].name] if is_one(opponent) else results
@@ -283,6 +286,7 @@ def tournament(
     csv: PathLike | None = None,
     markdown: PathLike | None = None,
     latex: PathLike | None = None,
+    force: bool = False,
     trust_pickle: bool = False,
     timeout: float = TIMEOUT,
 ) -> TournamentResult:
@@ -300,7 +304,9 @@ def tournament(
         trust_pickle=trust_pickle,
         timeout=timeout,
     )
-    session = Session(contest, roster, workers, executor, html=html, csv=csv, markdown=markdown, latex=latex)
+    session = Session(
+        contest, roster, workers, executor, force, html=html, csv=csv, markdown=markdown, latex=latex
+    )
     report = session.run()
     assert contest.standings.scores is not None
     ratings = Ratings(contest.standings.scores, contest.plan.anchor)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import log
+from numbers import Real
 
 from crib_agents.arena.estimates import Estimate
 from crib_env.errors import CribError
@@ -25,9 +26,10 @@ class Stopping:
         if self.precision is not None and self.margin is not None:
             raise CribError("--precision and --sprt are two ways to stop. Choose one.")
         for flag, value in (("--precision", self.precision), ("--margin", self.margin)):
-            if value is not None and not 0 < value < 0.5:
+            if value is not None and not (isinstance(value, Real) and 0 < value < 0.5):
                 raise CribError(
-                    f"{flag} is a fraction above 0 and below 0.5, such as 0.01 for one point; not {value:g}."
+                    f"{flag} is a fraction above 0 and below 0.5, such as 0.01 for one point; "
+                    f"not {value!r:.40}."
                 )
 
     def __bool__(self) -> bool:

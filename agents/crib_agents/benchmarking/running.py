@@ -1,6 +1,5 @@
 """`benchmark`, which plays the protocol."""
 
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from math import sqrt
@@ -9,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from crib_agents.arena.contests import Plan
 from crib_agents.arena.outputs import Outputs
+from crib_agents.arena.progress import Progress, shown_by
 from crib_agents.arena.result import MatchResult, MatchResults
 from crib_agents.arena.roster import Entrant, Roster
 from crib_agents.arena.stopping import Stopping
@@ -22,8 +22,6 @@ from crib_env.envs.options import whole_option
 from crib_env.errors import flags_as_keywords
 from crib_env.rules import get_rules
 from crib_env.textfile import PathLike
-
-Progress = Callable[[str], None]
 
 # The roster holds the agent, then the opponents, and then the agent with each swap.
 AGENT = 0
@@ -41,28 +39,29 @@ def benchmark(
     workers: int = 1,
     markdown: PathLike | None = None,
     latex: PathLike | None = None,
+    force: bool = False,
     trust_pickle: bool = False,
     timeout: float = TIMEOUT,
-    progress: Progress | None = None,
+    progress: Progress | bool | None = None,
 ) -> BenchmarkResult:
     """Play the benchmark's frozen protocol, as `crib benchmark` does. Its flags are the keywords here.
 
     `exploit` adds exploitability. `fraction`, `seed` and `swaps` depart from the protocol, and the result
-    then says so. `progress` is called often, with a line of text.
+    then says so. `progress` is True for a line on standard error, or a function to call often with that line.
     """
-    settings, outputs = Settings(fraction, seed, swaps), Outputs(markdown=markdown, latex=latex)
+    settings, outputs = Settings(fraction, seed, swaps), Outputs(force, markdown=markdown, latex=latex)
     workers = whole_option("workers", workers, MAX_WORKERS)
     entrants = [Entrant.of(agent), *(Entrant.of(opponent.name) for opponent in OPPONENTS)]
     roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
-    with closing(roster), threadpool_limits(1):  # one thread, as in a worker
+    with closing(roster), shown_by(progress) as show, threadpool_limits(1):  # one thread, as in a worker
         about = roster.describe()[AGENT]
         outputs.check(roster.files)
-        matches, swapped = _play(roster, settings, workers, progress)
+        matches, swapped = _play(roster, settings, workers, show)
         found = None
         if exploit:
             precision = min(measuring.PRECISION / sqrt(fraction), measuring.ROUGHEST)
             found = measuring.exploit(
-                roster[AGENT], precision=precision, seed=seed, rules=RULES, progress=progress
+                roster[AGENT], precision=precision, seed=seed, rules=RULES, progress=show
             )
     gains = {part: result.lead_over(matches[REFERENCE.name]) for part, result in swapped.items()}
     result = BenchmarkResult(about, settings, matches, gains, found)
@@ -71,7 +70,7 @@ def benchmark(
 
 
 def _play(
-    roster: Roster, settings: Settings, workers: int, progress: Progress | None
+    roster: Roster, settings: Settings, workers: int, progress: Progress
 ) -> tuple[MatchResults, dict[str, MatchResult]]:
     """The agent's matches, by opponent; and its match against the reference with each part swapped."""
     swaps = {}
@@ -92,7 +91,6 @@ def _play(
             pairing, result = (job.agent, job.opponent), MatchResult.of(block, keep=True)
             results[pairing] = results[pairing] + result if pairing in results else result
             played += result.games
-            if progress is not None:
-                progress(f"{played:,} of {total:,} games")
+            progress(f"{played:,} of {total:,} games")
     matches = MatchResults({opponent.name: results[AGENT, place] for opponent, place in PLACES.items()})
     return matches, {part: results[place, PLACES[REFERENCE]] for part, place in swaps.items()}

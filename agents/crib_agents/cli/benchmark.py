@@ -8,6 +8,7 @@ import typer
 
 from crib_agents.arena.block import MatchError
 from crib_agents.arena.outputs import Outputs
+from crib_agents.arena.progress import status_line
 from crib_agents.arena.reports.terminal import print_grids
 from crib_agents.benchmarking.protocol import SEED
 from crib_agents.benchmarking.running import benchmark
@@ -15,7 +16,6 @@ from crib_agents.benchmarking.tables import grids_of
 from crib_agents.cli import contest
 from crib_agents.cli.options import JsonOption, SeedOption, print_json
 from crib_agents.cli.running import check_stdout, stoppable, with_record
-from crib_agents.cli.status import status_line
 from crib_agents.players.specs import KINDS, TIMEOUT
 
 
@@ -34,6 +34,7 @@ def command(
     workers: contest.WorkersOption = 1,
     markdown: contest.MarkdownOption = None,
     latex: contest.LatexOption = None,
+    force: contest.ForceOption = False,
     as_json: JsonOption = False,
     trust_pickle: contest.TrustOption = False,
     timeout: contest.TimeoutOption = TIMEOUT,
@@ -42,7 +43,7 @@ def command(
 
     --fraction, --seed and --no-swaps depart from the protocol, and the result then says so.
     """
-    outputs = Outputs(markdown=markdown, latex=latex)
+    outputs = Outputs(force, markdown=markdown, latex=latex)
     check_stdout(outputs, as_json)
     outputs.check([])
     with stoppable() as signals, status_line() as show:

@@ -10,16 +10,18 @@ from crib_agents.analysis.analyst import Analyst
 from crib_agents.analysis.charts import Grids, Leads, Setting, board_chart, crib_chart, lead_chart
 from crib_agents.analysis.notation import parse_score
 from crib_agents.analysis.opponents import KINDS
-from crib_agents.arena.outputs import check_outputs
 from crib_agents.cli.analyst import RankOption
+from crib_agents.cli.contest import ForceOption
 from crib_agents.cli.numbers import whole_option
 from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
 from crib_agents.ui.terminal.charts import print_chart
 from crib_agents.ui.terminal.screen import Screen
 from crib_env.errors import CribError, unknown
-from crib_env.files import write_whole
+from crib_env.files import Kind
 
 FORMS = (".png", ".svg", ".pdf")
+# How Matplotlib begins each form, and then our title. A paper that includes a chart may hold that too.
+CHART = Kind("a chart", rb"(\x89PNG|<\?xml|%PDF-1\.\d\n%\xac\xdc).*cribbage-rl chart")
 
 
 def command(
@@ -41,6 +43,7 @@ def command(
     hands: Annotated[
         int, whole_option("--hands", low=10, high=10**6, help="How many hands to deal for the leads.")
     ] = 500,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print the mean crib for each throw, the chance to win from each score, and the best leads."""
@@ -61,7 +64,8 @@ def command(
             raise unknown("chart", name, makers)
     if plot and plot.suffix.lower() not in FORMS:
         raise CribError(f"Cannot tell how to draw {plot}. End its name with one of {', '.join(FORMS)}.")
-    check_outputs({"--plot": plot}, [])
+    if plot:
+        CHART.check(plot, force)
 
     screen, charts = Screen(), {}
     for name in dict.fromkeys(map(str.lower, names or makers)):
@@ -74,7 +78,7 @@ def command(
     if plot:
         from crib_agents.ui.plots import draw  # Matplotlib is slow to import
 
-        write_whole(plot, draw(list(charts.values()), plot.suffix[1:].lower()))
+        CHART.write(plot, draw(list(charts.values()), plot.suffix[1:].lower()), force)
     if as_json:
         given = {"rules": chosen_rules.to_json(), "scores": [setting.mine, setting.theirs]}
         print_json(given | analyst.to_json() | {name: chart.to_json() for name, chart in charts.items()})

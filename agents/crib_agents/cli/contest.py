@@ -19,6 +19,9 @@ HtmlOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a w
 CsvOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a spreadsheet, one row a match.")]
 MarkdownOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the tables as Markdown.")]
 LatexOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the tables as LaTeX.")]
+ForceOption = Annotated[
+    bool, typer.Option("--force", help="Replace a file even if it is not an earlier output of the same kind.")
+]
 TrustOption = Annotated[
     bool,
     typer.Option(

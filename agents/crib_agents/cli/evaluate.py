@@ -43,6 +43,7 @@ def command(
     record: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every game's record.")] = None,
     html: contest.HtmlOption = None,
     csv: contest.CsvOption = None,
+    force: contest.ForceOption = False,
     as_json: JsonOption = False,
     trust_pickle: contest.TrustOption = False,
     timeout: contest.TimeoutOption = TIMEOUT,
@@ -68,4 +69,4 @@ def command(
         margin=margin,
         record=record is not None,
     )
-    run_session(Session(evaluation, roster, workers, html=html, csv=csv, record=record), as_json)
+    run_session(Session(evaluation, roster, workers, html=html, csv=csv, record=record, force=force), as_json)

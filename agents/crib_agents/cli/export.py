@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.cli.contest import TrustOption
+from crib_agents.cli.contest import ForceOption, TrustOption
 from crib_agents.exporter.writing import write_onnx
 
 
@@ -18,10 +18,11 @@ def command(
         ),
     ],
     file: Annotated[Path, typer.Argument(metavar="FILE.onnx", help="The file to write.")],
+    force: ForceOption = False,
     trust_pickle: TrustOption = False,
 ) -> None:
     """Write an agent as an ONNX graph, which takes views and gives probabilities without this package."""
-    written = write_onnx(agent, file, trust_pickle)
+    written = write_onnx(agent, file, trust_pickle, force)
     print(f"Wrote {file} ({written.size / 1e6:.2f} MB), having checked it on {written.views:,} views.")
     print(f"Its probabilities differ from the agent's by at most {written.error:.1g}.")
     how = "draw a move from them" if written.mixes else "take the likeliest move"

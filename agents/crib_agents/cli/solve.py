@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from crib_agents.arena.progress import status_line
 from crib_agents.cli.options import JsonOption, print_json
-from crib_agents.cli.status import status_line
 from crib_agents.solver.solution import TARGET, cache_file, solution_of
 from crib_env.cards import RANKS
 from crib_env.envs.pegging.game import PlayGame
@@ -25,7 +25,7 @@ def command(
     """Find the equilibrium of the play, prove it with exact best responses, and cache it."""
     game = PlayGame(ranks, hands)
     with status_line() as progress:
-        solution = solution_of(game, target, again=again, progress=progress)
+        solution = solution_of(game, target, again=again, must_keep=True, progress=progress)
     path = cache_file(game)
     if as_json:
         print_json({**solution.figures(), "ranks": game.ranks, "hands": game.hands, "file": str(path)})

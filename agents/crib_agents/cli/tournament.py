@@ -33,6 +33,7 @@ def command(
     csv: contest.CsvOption = None,
     markdown: contest.MarkdownOption = None,
     latex: contest.LatexOption = None,
+    force: contest.ForceOption = False,
     as_json: JsonOption = False,
     trust_pickle: contest.TrustOption = False,
     timeout: contest.TimeoutOption = TIMEOUT,
@@ -54,5 +55,7 @@ def command(
         print(
             f"{agents_in_all} agents make {matches:,} matches. --checkpoints N takes fewer.", file=sys.stderr
         )
-    session = Session(tournament, roster, workers, html=html, csv=csv, markdown=markdown, latex=latex)
+    session = Session(
+        tournament, roster, workers, html=html, csv=csv, markdown=markdown, latex=latex, force=force
+    )
     run_session(session, as_json)

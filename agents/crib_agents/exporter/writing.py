@@ -8,10 +8,11 @@ from pathlib import Path
 from crib_agents.players.specs import AgentLike, opened
 from crib_agents.policy import STRONGEST
 from crib_env.errors import CribError, flags_as_keywords, within
-from crib_env.files import write_whole
+from crib_env.files import Kind
 from crib_env.textfile import PathLike
 
 LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
+EXPORTED = Kind("an exported agent", rb"\x08.\x12\x0bcribbage-rl")  # the IR version, then the producer
 
 
 @dataclass(frozen=True)
@@ -22,24 +23,26 @@ class Written:
     error: float  # the greatest, in a probability
 
 
-def export(agent: AgentLike, path: PathLike, *, trust_pickle: bool = False) -> Path:
+@flags_as_keywords()
+def export(agent: AgentLike, path: PathLike, *, trust_pickle: bool = False, force: bool = False) -> Path:
     """Write `agent` to `path` as an ONNX graph, having checked that it plays the same, and return the path.
 
     The input `view` is float32 of shape (n, 26): the first 26 numbers of each observation. The output
     `probabilities`, of shape (n, 28), is what `agent.probabilities` gives.
 
     The agent must be a network over the `cards` observation. It needs the extra `cribbage-rl[onnx]`.
+    It replaces an earlier export, and any other file only with `force`.
     """
     if not isinstance(path, str | os.PathLike):
         raise CribError(f"Give the path of the file to write, such as mine.onnx, not {path!r:.60}.")
-    with flags_as_keywords():
-        write_onnx(agent, path := Path(path).expanduser(), trust_pickle)
+    write_onnx(agent, path := Path(path).expanduser(), trust_pickle, force)
     return path
 
 
-def write_onnx(given: AgentLike, path: Path, trust_pickle: bool) -> Written:
-    if path.suffix.lower() != ".onnx":  # which also keeps it from replacing the policy file
+def write_onnx(given: AgentLike, path: Path, trust_pickle: bool, force: bool) -> Written:
+    if path.suffix.lower() != ".onnx":
         raise CribError(f"The file to write must end in .onnx, and {path} does not. Name the agent first.")
+    EXPORTED.check(path, force)
     if missing := [name for name in LIBRARIES if find_spec(name) is None]:
         raise CribError(
             f"Exporting needs {', '.join(missing)}. Install the extra: pip install 'cribbage-rl[onnx]', "
@@ -55,5 +58,5 @@ def write_onnx(given: AgentLike, path: Path, trust_pickle: bool) -> Written:
         describe(model, STRONGEST if given == "champion" else agent.name, mixes, agent.own_rules)
         data = model.SerializeToString()
         error = greatest_error(data, agent)
-    write_whole(path, data)
+    EXPORTED.write(path, data, force)
     return Written(len(data), mixes, len(varied_views()), error)

@@ -23,6 +23,7 @@ from crib_agents.policy.failure import describe
 from crib_env.agent import Agent
 from crib_env.cards import CardsLike
 from crib_env.errors import CribError, IllegalMoveError, unknown
+from crib_env.generators import seeded
 from crib_env.jit import Array
 from crib_env.seat import DRAWS, CardAgent, SeatView
 
@@ -50,6 +51,7 @@ def import_attribute(spec: str) -> Any:
         raise unknown(f"attribute of {source}", attribute, names) from None
 
 
+@seeded(0)  # so that every worker makes the same agent
 def import_agent(spec: str, timeout: float) -> Agent:
     """The attribute may be an agent, or a class or function that makes one from no arguments."""
     found = import_attribute(spec)

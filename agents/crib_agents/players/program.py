@@ -22,6 +22,8 @@ _CHUNK = 64  # requests are written this many at a time, so that the program wor
 class ProgramAgent(Agent):
     """Runs `command` from its first move until `close`. Requests go out without waiting for replies."""
 
+    keyed = True  # its generators are in another process
+
     def __init__(self, command: str, timeout: float) -> None:
         self.name = f"cmd:{command}"
         self._timeout = timeout

@@ -10,13 +10,14 @@ from crib_agents.players.imported import ImportedAgent
 from crib_agents.players.wrapped import WrappedAgent
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.libraries import is_module
+from crib_agents.policy.tensorfile import output_of
 from crib_env.agent import Agent
-from crib_env.errors import CribError, within
-from crib_env.files import write_whole
+from crib_env.errors import CribError, flags_as_keywords, within
 from crib_env.rules import RulesLike, is_whole
 from crib_env.textfile import PathLike
 
 
+@flags_as_keywords()
 def save(
     agent: Agent,
     path: PathLike,
@@ -25,6 +26,7 @@ def save(
     module: str | None = None,
     rules: RulesLike | None = None,
     steps: int | None = None,
+    force: bool = False,
 ) -> None:
     """Write a policy file for a trained agent, or for a torch module that `wrap` has made an agent.
 
@@ -33,7 +35,8 @@ def save(
     as in "nets.py:Small". `rules` are those whose game points it plays for, if those are its stakes. `steps`
     are the decisions that it learned from, for reports.
 
-    Nothing is written unless the file, when it is loaded again, plays as the agent does.
+    Nothing is written unless the file, when it is loaded again, plays as the agent does. It replaces an
+    earlier policy file, and any other file only with `force`.
     """
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() in (".zip", ".py"):
         raise CribError(f"Give the path of a policy file, such as mine.safetensors, not {path!r:.100}.")
@@ -56,4 +59,4 @@ def save(
             )
     if steps is not None:
         policy = replace(policy, steps=int(steps))
-    write_whole(Path(path).expanduser(), policy.to_bytes())
+    output_of("policy").write(Path(path).expanduser(), policy.to_bytes(), force)

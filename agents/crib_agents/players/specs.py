@@ -46,12 +46,13 @@ def load(
     A policy with a user's own network needs its class: give it as `network`, or allow with `trust_pickle`
     that the class named in the file is imported.
     """
-    from crib_env.errors import CribError
+    from crib_env.errors import CribError, switch
 
+    switch("trust_pickle", trust_pickle)
     if not isinstance(spec, str | os.PathLike):
         raise CribError(f"Name an agent by text or a path, such as 'heuristic', not {spec!r:.60}.")
-    if not 0 < timeout <= 1e6:
-        raise CribError(f"The timeout must be above 0 and at most a million seconds, not {timeout}.")
+    if not (isinstance(timeout, int | float) and 0 < timeout <= 1e6):
+        raise CribError(f"The timeout must be above 0 and at most a million seconds, not {timeout!r}.")
     name, text = split_name(spec)
     if isinstance(spec, os.PathLike):
         agent = _from_path(Path(_as_saved(os.fspath(spec))), trust_pickle, network)

@@ -8,6 +8,7 @@ import numpy as np
 from crib_agents.policy.file import Policy
 from crib_agents.policy.network import Backend
 from crib_agents.policy.sampling import draw
+from crib_agents.policy.user_network import UserNetwork
 from crib_env.agent import Agent, one_hot, softmax
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.errors import IllegalMoveError
@@ -23,6 +24,7 @@ class PolicyAgent(Agent):
 
     def __init__(self, policy: Policy, name: str = "policy") -> None:
         self.policy, self.name, self.own_rules = policy, name, policy.rules
+        self.keyed = type(self) is PolicyAgent and not isinstance(policy.network, UserNetwork)
 
     @classmethod
     def load(cls, path: PathLike) -> "PolicyAgent":

@@ -44,9 +44,14 @@ class RunFolder:
             self.state,
             self.state_before,
             self.about,
+            self.timing,
             *self.checkpoints.glob("step-*"),
         )
-        return [file for file in files if file.exists()]
+        found = [file for file in files if file.exists()]
+        # Our own request.json is written first, and by itself it is no run. Anyone else's must be kept.
+        return found + [
+            file for file in [self.request] if file.is_file() and b'"bundled"' not in file.read_bytes()
+        ]
 
 
 def rules_of_run(policy: Path) -> "Rules | None":

@@ -1,23 +1,20 @@
 """A torch module, or a Stable-Baselines3 policy, as a function of observations and masks."""
 
 import inspect
-import random
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
 from crib_env.encoders import ENCODERS, Encoder
 from crib_env.errors import CribError
+from crib_env.generators import seeded as seeded_on_processor
 from crib_env.jit import Array
 
 CPU = torch.device("cpu")
-_GENERATORS = threading.RLock()
 
 
 class ModuleFunction:
@@ -67,20 +64,12 @@ class Sb3Function:
 
 @contextmanager
 def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
-    """Seed the generators of torch, NumPy and `random`, one thread at a time, and restore them after."""
+    """Seed the global generators, and that of any GPU, and restore them after."""
     gpus = [device] if device.type == "cuda" else []
-    with _GENERATORS, torch.random.fork_rng(gpus):
-        numpy_state, python_state = np.random.get_state(), random.getstate()
-        torch.default_generator.manual_seed(seed)
+    with seeded_on_processor(seed), torch.random.fork_rng(gpus):
         for gpu in gpus:
             torch.cuda.default_generators[gpu.index].manual_seed(seed)
-        np.random.seed(seed % 2**32)
-        random.seed(seed)
-        try:
-            yield
-        finally:
-            np.random.set_state(numpy_state)
-            random.setstate(python_state)
+        yield
 
 
 def as_played(module: nn.Module, *inputs: Any) -> Any:

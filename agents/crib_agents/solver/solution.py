@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import zlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -23,12 +23,13 @@ from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tree import tree_of
 from crib_env.envs.pegging.game import PlayGame
 from crib_env.errors import CribError
-from crib_env.files import writing_whole
+from crib_env.files import WriteError, writing_whole
 
 FORMAT = 1  # raise it if the tree's layout or the weights of the hands change
 TIGHTEST = 0.00005  # points a deal; single precision proves little less
 # What reading a damaged zip can raise.
 _DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, KeyError, ValueError, TypeError, RuntimeError)
+_UNKEPT: dict[Path, Solution] = {}  # those that the cache would not take, which this process need not redo
 
 
 def cache_file(game: PlayGame) -> Path:
@@ -39,32 +40,54 @@ def cache_file(game: PlayGame) -> Path:
 
 
 def solution_of(
-    game: PlayGame, target: float = TARGET, *, again: bool = False, progress: Progress | None = None
+    game: PlayGame,
+    target: float = TARGET,
+    *,
+    again: bool = False,
+    must_keep: bool = False,
+    progress: Progress | None = None,
 ) -> Solution:
     """The cached solution if it is sound and meets `target`, unless asked to solve `again`.
 
-    With no `progress`, a solve says once on standard error that it has begun.
+    With no `progress`, a solve says once on standard error that it has begun. A cache that cannot be
+    written is an error only with `must_keep`.
     """
     if not TIGHTEST <= target <= 1:
         raise CribError(f"The target must be from {TIGHTEST:.5f} to 1 points a deal, not {target}.")
     path, say = cache_file(game), progress or partial(print, file=sys.stderr)
-    if not again and (solution := _read(path, game, target)):
+    solution = None if again else _read(path, game, target)
+    if not (solution or again or must_keep):
+        solution = _UNKEPT.get(path)
+    if solution and solution.exploitability <= target:
         return solution
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock = _acquired(FileLock(path.with_suffix(".lock")), say)
-    except OSError as error:
-        raise CribError(
-            f"Cannot keep the solution in {path.parent}: {error.strerror or error}. "
-            "Set CRIB_CACHE to a folder that can be written."
-        ) from None
-    with lock, memory_for(tree_of(game.pack)):
+
+    def cannot_keep(error: Exception) -> None:
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        news = f"Cannot keep the solution in {path.parent}: {cause}. "
+        news += "Set CRIB_CACHE to a folder that can be written."
+        if must_keep:
+            raise CribError(news) from None
+        print(f"{news} Until then, each command solves the play again.", file=sys.stderr)
+
+    with ExitStack() as stack:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            keeps = bool(stack.enter_context(_acquired(FileLock(path.with_suffix(".lock")), say)))
+        except OSError as error:
+            keeps = False
+            cannot_keep(error)
+        stack.enter_context(memory_for(tree_of(game.pack)))
         if not again and (solution := _read(path, game, target)):  # another process was solving it
             return solution
         if progress is None:
-            say(f"Solving the play, which can take a few minutes. It is kept in {path}.")
-        solution = find_equilibrium(game, target, progress or (lambda _: None))
-        _write(path, solution)
+            say("Solving the play, which can take a few minutes." + f" It is kept in {path}." * keeps)
+        solution = _UNKEPT[path] = find_equilibrium(game, target, progress or (lambda _: None))
+        try:
+            if keeps:
+                _write(path, solution)
+                del _UNKEPT[path]
+        except WriteError as error:
+            cannot_keep(error)
     return solution
 
 

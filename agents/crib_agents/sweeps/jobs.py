@@ -136,10 +136,14 @@ class DoRun:
         if not folder.config.is_file():
             return []
         config, then = folder.read_config(), read_stored(folder.scores).get("inputs", {})
-        changed = [name for name, now in self._digests(config).items() if then.get(name, now) != now]
-        if folder.champion() != STRONGEST:
-            changed += [name for name in _inputs(config) if with_champion(name, folder.champion()) != name]
-        return list(dict.fromkeys(changed))
+        return [name for name, now in self._digests(config).items() if then.get(name, now) != now]
+
+    def has_older_champion(self) -> bool:
+        """Whether the run names `champion`, and began when that meant another agent."""
+        folder = TrainingFolder(self.path)
+        if not folder.config.is_file() or folder.champion() == STRONGEST:
+            return False
+        return any(with_champion(name, STRONGEST) != name for name in _inputs(folder.read_config()))
 
     def probes(self) -> Probes:
         """What a worker elsewhere must have, to do this run as it would be done here."""

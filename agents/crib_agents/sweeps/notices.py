@@ -1,4 +1,4 @@
-"""What a sweep warns of: settings that do nothing, and runs that were trained from files since changed."""
+"""What a sweep warns of: settings that do nothing, and runs from before the present champion."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ def warnings_of(plan: Plan, settings: Sequence[Setting], job: Callable[[Setting,
         *(f"{key} is empty in the sweep file, so the defaults are used." for key in plan.blank_keys),
         *_replaced(plan, settings),
         *_unused(plan, settings, job),
-        *_changed_inputs(plan, settings, job),
+        *_older_champion(plan, settings, job),
     ]
 
 
@@ -55,18 +55,16 @@ def _notices(plan: Plan, setting: Setting, run: DoRun) -> list[Notice]:
     return found
 
 
-def _changed_inputs(
+def _older_champion(
     plan: Plan, settings: Sequence[Setting], job: Callable[[Setting, int], DoRun]
 ) -> Iterator[str]:
-    runs = defaultdict(list)
-    for setting in settings:
-        for seed in plan.seeds:
-            for name in job(setting, seed).changed_inputs():
-                runs[name].append(f"{setting.name}, seed {seed}")
-    for name, some in runs.items():
+    runs = [
+        f"{s.name}, seed {seed}" for s in settings for seed in plan.seeds if job(s, seed).has_older_champion()
+    ]
+    if runs:
         yield (
-            f"{name} has changed since some runs began with it, so later runs are not comparable with them: "
-            f"{_listed(some)}. Delete those runs' folders, or choose another --out."
+            "champion has changed since some runs began with it, so later runs are not comparable with them: "
+            f"{_listed(runs)}. Delete those runs' folders, or choose another --out."
         )
 
 

@@ -23,11 +23,11 @@ PLOTS = ("steps", "seconds", "results")
 
 
 def across_seeds(values: Sequence[float]) -> Json:
-    """The mean, with Student's 95% interval. A mean needs one seed, and an interval two."""
+    """The mean, with Student's 95% interval. A mean needs one seed, and an interval two that differ."""
     from scipy.special import stdtrit  # slow to import
 
     n = len(values)
-    if n < 2:
+    if len(set(values)) < 2:
         return {"mean": values[0] if n else None, "ci": None}
     mean, reach = fmean(values), float(stdtrit(n - 1, 0.975)) * stdev(values) / n**0.5
     return {"mean": mean, "ci": [mean - reach, mean + reach]}

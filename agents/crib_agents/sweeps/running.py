@@ -15,6 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from crib_agents.arena.pool import executor_for, in_order
+from crib_agents.arena.progress import Progress, shown_by
 from crib_agents.arena.relay import Relay, check_executor
 from crib_agents.arena.reports.document import Json
 from crib_agents.arena.roster import Entrant, Field, Roster, digest, entrants_of
@@ -65,7 +66,7 @@ def sweep(
     workers: int | None = None,
     executor: Executor | None = None,
     trust_pickle: bool = False,
-    progress: bool = True,
+    progress: Progress | bool | None = True,
 ) -> SweepResult:
     """Train every setting once for each seed, score the runs, and write a report to `out`/report.
 
@@ -77,8 +78,8 @@ def sweep(
     """
     given: Json = {"grid": grid, "variants": variants, "set": set, "seeds": seeds, "seconds": seconds}
     given |= {"opponents": opponents, "games": games, "curve_games": curve_games, "equilibrium": equilibrium}
-    tell = say if progress else lambda _: None
-    result = Sweep(config, given, out, workers, trust_pickle, tell, executor).run()
+    with shown_by(say if progress is True else progress) as tell:
+        result = Sweep(config, given, out, workers, trust_pickle, tell, executor).run()
     for failure in result.failures:
         warnings.warn(failure, RuntimeWarning, stacklevel=3)
     return result
@@ -118,6 +119,7 @@ class Sweep:
             self._check_trust(filter(runs_code, (opponent.spec or "" for opponent in opponents)))
         self._scoring, self._opponents = _scoring(self.plan, opponents, trust_pickle)
         configs = [self._check(setting) for setting in self.settings]
+        self._refuse_changed_inputs()
         if workers is not None:
             whole_option("workers", workers, MAX_WORKERS)
         elif executor is None:
@@ -216,6 +218,18 @@ class Sweep:
                 self._tell(outdated[0])
                 self._outdated[setting.name] = resumed
         return config
+
+    def _refuse_changed_inputs(self) -> None:
+        """Runs that are still to do must learn from the same files as those that have begun."""
+        runs = [self._job(*run) for run in product(self.settings, self.plan.seeds)]
+        if all(TrainingFolder(run.path).policy.exists() for run in runs):
+            return
+        for run in runs:
+            for name in run.changed_inputs():
+                raise CribError(
+                    f"{name} has changed since the run in {run.path} began, so more runs would not be "
+                    "comparable with it. Put it back, delete that folder, or choose another --out."
+                )
 
     def _begin_like_their_siblings(self) -> None:
         """Where a setting's runs began under other defaults than today's, its other seeds get them too."""

@@ -15,7 +15,7 @@ from crib_agents.training.run.folder import TrainingFolder
 from crib_agents.training.run.launcher import is_first_rank, world_size
 from crib_agents.training.run.progress import Bar
 from crib_agents.training.run.request import ConfigLike, Request
-from crib_env.errors import CribError, flags_as_keywords
+from crib_env.errors import CribError, flags_as_keywords, switch
 from crib_env.textfile import PathLike
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def train(
     """
     if callback is not None and (not callable(callback) or isinstance(callback, type)):
         raise CribError(f"callback must be a function of one argument, the update; not {callback!r:.80}.")
+    if not (callable(progress) or progress is None):
+        switch("progress", progress)
     request = Request.of(config, {**(set or {}), **({} if seed is None else {"seed": seed})})
     folder = folder_for(request, out)
     outcome = carry_out(request, folder, resume, trust_pickle, progress, callback=callback)

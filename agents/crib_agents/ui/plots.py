@@ -11,7 +11,6 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from crib_agents.analysis.charts import Grid, Grids, Leads
-from crib_agents.arena.outputs import CHART_TITLE
 from crib_agents.arena.reports.plots import STYLE, WON
 from crib_agents.ui.estimates import UNITS, show
 from crib_env.cards import spell
@@ -36,7 +35,7 @@ def draw(charts: Sequence[Grids | Leads], form: str) -> bytes:
             limits = min(grid.values.min() for grid in chart), max(grid.values.max() for grid in chart)
             for axes, grid in zip(row, chart, strict=True):
                 _heat_map(axes, grid, limits)
-        figure.savefig(out, format=form, dpi=100, metadata={"Title": CHART_TITLE})
+        figure.savefig(out, format=form, dpi=100, metadata={"Title": "cribbage-rl chart"})
     return out.getvalue()
 
 

@@ -103,7 +103,7 @@ class SaveFile:
                 self.path, self._known = next(path for path in others if not path.exists()), None
             if not self.path.exists():
                 self._write_goal(goal)
-            write_records(self.path, records)
+            write_records(self.path, records, force=True)
             self._known = self.path.read_bytes()
         except OSError as error:
             raise CribError(f"Cannot write {self.path}: {error.strerror or error}.") from None

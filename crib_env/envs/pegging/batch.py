@@ -11,13 +11,13 @@ from crib_env.envs.forfeits import Forfeits, forbidden
 from crib_env.envs.labels import rank_labels_of
 from crib_env.envs.layout import Observation, space_with_mask, with_mask
 from crib_env.envs.opponents import SELF
-from crib_env.envs.options import MAX_GAMES, switch, whole_option
+from crib_env.envs.options import MAX_GAMES, whole_option
 from crib_env.envs.pegging.deals import Deals
 from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.envs.pegging.observation import SIZE, observations_of
 from crib_env.envs.pegging.policy import Policy, PolicyPegger
 from crib_env.envs.render import render
-from crib_env.errors import CribError, unknown
+from crib_env.errors import CribError, switch, unknown
 from crib_env.jit import Array
 from crib_env.model.baselines import BASELINES
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crib_env.agent import Agent
+from crib_env.agent import Agent, seeded_for
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.rng import derive
 from crib_env.errors import IllegalMoveError
@@ -11,12 +11,13 @@ from crib_env.jit import Array, Record, kernel
 
 def probabilities(agent: Agent, views: Array) -> Array:
     """The agent's `act_probabilities`. It is asked each distinct view once, and never for a forced move."""
-    _, first, inverse = np.unique(view_keys(views, 0), return_index=True, return_inverse=True)
+    keys, first, inverse = np.unique(view_keys(views, 0), return_index=True, return_inverse=True)
     distinct = views[first]
     masks = masks_of(distinct)
     chances, choice = masks.astype(np.float64), masks.sum(axis=1) > 1
     if choice.any():
-        given, masks = np.asarray(agent.act_probabilities(distinct[choice])), masks[choice]
+        with seeded_for(agent, keys):
+            given, masks = np.asarray(agent.act_probabilities(distinct[choice])), masks[choice]
         if given.shape != masks.shape or not (
             (given >= 0).all() and (abs((given * masks).sum(axis=1) - 1) < 0.01).all()
         ):
