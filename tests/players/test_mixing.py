@@ -39,12 +39,12 @@ AGENTS = {
     "heuristic": lambda: load("heuristic"),
     "a policy": policy,
     "a policy that mixes": lambda: policy(1.0),
-    "logits": lambda: wrap(logits),
-    "sampled logits": lambda: wrap(logits, sample=True),
+    "logits": lambda: wrap(logits, outputs="logits"),
+    "sampled logits": lambda: wrap(logits, outputs="logits", sample=True),
     "probabilities": lambda: wrap(lambda o, m: np.exp(logits(o, m)), outputs="probabilities"),
-    "imported logits": lambda: ImportedAgent(wrap(logits), 300),
+    "imported logits": lambda: ImportedAgent(wrap(logits, outputs="logits"), 300),
     "an imported policy that mixes": lambda: ImportedAgent(policy(1.0), 300),
-    "a solution": lambda: StrategyAgent(solve(ranks="A789").strategy, wrap(logits)),
+    "a solution": lambda: StrategyAgent(solve(ranks="A789").strategy, wrap(logits, outputs="logits")),
 }
 
 

@@ -1,14 +1,17 @@
 """An agent is played under the rules that it was trained for, unless others are given."""
 
+import io
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from policies import write_policy
+from runs import TINIEST
 
-from crib_agents import advise, equilibrium_loss, evaluate, exploit, load, tournament
+from crib_agents import advise, equilibrium_loss, evaluate, exploit, load, tournament, train
 from crib_agents.arena.match import play_match
 from crib_agents.policy.file import Policy
 from crib_env import Agent, CribError, read_records
@@ -91,3 +94,20 @@ def test_the_exploiter_shows_an_agent_no_other_rules(crib):
     assert report["rules"] == "short"
     with pytest.raises(CribError, match="only to a target of 121"):
         exploit(agent, rules={"target": 200}, **options)
+
+
+def test_a_run_records_its_rules_and_one_that_starts_from_it_keeps_them():
+    def rules(out, **changes):
+        train(TINIEST, out, set=changes, progress=False)
+        assert train(TINIEST, out, set=changes, progress=False, resume=True).own_rules == load(out).own_rules
+        return load(out).own_rules
+
+    assert rules("a", rules="short") == rules("b", start_from="a") == PRESETS["short"]
+    assert rules("c", start_from="a", rules="standard") == Rules()
+
+
+def test_the_bot_takes_a_request_without_rules_to_be_under_them(crib, monkeypatch):
+    request = {"op": "discard", "hand": SIX.split(), "dealer": True, "my_score": 90, "opp_score": 0}
+    for more, status in (({}, 2), ({"rules": "standard"}, 0)):  # a game to 61 has no such score
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(request | more).encode())))
+        assert crib("bot", "short").status == status

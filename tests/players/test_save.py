@@ -16,6 +16,8 @@ from torch import nn
 from crib_agents import evaluate, load, save, train, wrap
 from crib_agents.policy.file import Policy
 from crib_env import CribError
+from crib_env.encoders.observation import unpack_views
+from crib_env.rules import PRESETS
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/policy-format-4.safetensors"
 FILE = "p.safetensors"
@@ -46,6 +48,23 @@ class Tempered(nn.Linear):
         return self.scale * super().forward(observations), None, "more"
 
 
+class ByTarget(nn.Linear):
+    """Something outside its state_dict matters only in games to 61."""
+
+    sign = 1
+
+    def __init__(self, size):
+        super().__init__(size, 28)
+
+    def forward(self, observations):
+        short = torch.as_tensor(unpack_views(observations.numpy())["target"] == 61)
+        return torch.where(short, self.sign, 1)[:, None] * super().forward(observations)
+
+    def turned(self):
+        self.sign = -1
+        return self
+
+
 class Acting(nn.Linear):
     def forward(self, observations, masks):
         return masks.int().argmax(1)
@@ -56,8 +75,8 @@ class Acting(nn.Linear):
     [
         (layers, {}, {}),
         (lambda: layers(size=363).double(), {"sample": True}, {}),
-        (lambda: layers(nn.Softmax(1)), {}, {}),
-        (lambda: layers(nn.Softmax(1)), {"sample": False}, {}),
+        (lambda: layers(nn.Softmax(1)), {"outputs": "probabilities"}, {}),
+        (lambda: layers(nn.Softmax(1)), {"outputs": "probabilities", "sample": False}, {}),
         (lambda: layers(nn.Softmax(1)), {"outputs": "logits", "sample": True}, {}),
         (lambda: layers(nn.Sigmoid()), {"outputs": "probabilities"}, {}),
         (lambda: nets.Stated(521), {"sample": True}, {}),
@@ -76,6 +95,7 @@ def test_a_saved_module_plays_as_it_did_when_wrapped(build, wrapping, saving):
     save(agent, FILE, **saving)
     assert torch.equal(state, torch.get_rng_state())
     saved, views = load(FILE, trust_pickle=True), views_from_play(rules=saving.get("rules", "standard"))
+    assert saved.own_rules == PRESETS.get(saving.get("rules"))
     keys = np.random.default_rng(0).integers(2**32, size=len(views))
     assert np.allclose(saved.move_probabilities(views), agent.move_probabilities(views), atol=1e-6)
     assert np.allclose(saved.act_probabilities(views), agent.act_probabilities(views), atol=1e-6)
@@ -97,10 +117,9 @@ def test_commands_open_it_once_it_is_trusted_and_it_can_search_and_train_on(crib
     assert more.steps == 1256 and Path("again.safetensors").read_bytes() == more.policy.to_bytes()
 
 
-@pytest.mark.filterwarnings("ignore:.*read as")
 def test_training_does_not_start_from_a_module_that_it_would_read_in_another_way():
     save(wrap(nets.Softmax(521), outputs="logits"), FILE)
-    with pytest.raises(CribError, match="saved as returning logits"):
+    with pytest.raises(CribError, match="could be probabilities or logits"):
         train(TINIEST, "run", set={"start_from": FILE}, trust_pickle=True, progress=False)
     assert not Path("run").exists()
 
@@ -116,13 +135,22 @@ def test_a_stable_baselines3_model_is_refused_and_its_actors_layers_are_not():
     assert np.allclose(saved.move_probabilities(views), wrap(model).move_probabilities(views), atol=1e-6)
 
 
-def test_a_class_that_no_one_else_can_import_gets_a_warning():
+def test_a_class_that_no_one_else_can_import_must_be_given():
     class Local(nets.Plain):
         pass
 
-    with pytest.warns(UserWarning, match="network=Local.*module='file.py:Local'"):
-        save(wrap(Local(521)), FILE)
+    save(wrap(Local(521)), FILE)
+    with pytest.raises(CribError, match=r"network=.*module='file.py:Class'"):
+        load(FILE, trust_pickle=True)
     assert load(FILE, network=Local).steps == 0
+
+
+def test_a_class_that_was_imported_by_its_path_is_named_by_it():
+    Path("mine.py").write_text(
+        Path(nets.__file__).read_text() + "from crib_agents import wrap\nagent = wrap(Plain(521))"
+    )
+    save(load("mine.py:agent"), FILE)
+    assert load(FILE, trust_pickle=True).policy.network.module == f"{Path('mine.py').resolve()}:Plain"
 
 
 @pytest.mark.parametrize(
@@ -135,12 +163,13 @@ def test_a_class_that_no_one_else_can_import_gets_a_warning():
         (lambda: wrap(layers(nets.NoCritic(28))), {}, "NoCritic is not"),
         (lambda: wrap(nets.Awkward(521, 5)), {}, "(?s)does not fit the stored weights.*as args="),
         (lambda: wrap(Tempered(521, 1.1)), {}, "play differently"),
+        (lambda: wrap(ByTarget(521).turned()), {}, "play differently"),
         (lambda: wrap(nets.Unsaved(521)), {}, "play differently.*such as mix"),
         (lambda: wrap(layers().bfloat16()), {}, "play differently.*float32"),
         (lambda: wrap(nets.Unbounded(521)), {}, "least holds NaN or infinity"),
         (lambda: wrap(layers(), "cards"), {}, "failed. RuntimeError"),
         (lambda: wrap(layers(), stakes="game_points"), {}, "rules='standard'"),
-        (lambda: wrap(layers(), vec_normalize=type("V", (), {"normalize_obs": len})), {}, "VecNormalize"),
+        (lambda: wrap(layers(), vec_normalize=type("V", (), {"normalize_obs": abs})), {}, "VecNormalize"),
         (lambda: wrap(layers()), {"args": {"activation": nn.ReLU}}, "args must be a dict of numbers"),
         (lambda: wrap(layers()), {"steps": -1}, "whole number"),
         (lambda: wrap(nets.Plain(521)), {"module": "nets:Softmax"}, "play differently"),

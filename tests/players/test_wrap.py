@@ -43,8 +43,8 @@ def test_probabilities_are_drawn_from_and_the_highest_logit_is_played():
     for agent, share in [
         (wrap(stated), 0.75),
         (wrap(stated, sample=False), 1),
-        (wrap(logits), 1),
-        (wrap(logits, sample=True), 0.75),
+        (wrap(logits, outputs="logits"), 1),
+        (wrap(logits, outputs="logits", sample=True), 0.75),
     ]:
         assert agent.probabilities(SIX)[[0, 1, 27]] == pytest.approx([0.25, 0.75, 0])
         assert agent.act(views, keys).mean() == share and agent.sample(views, keys).mean() == 0.75
@@ -69,16 +69,20 @@ def test_outputs_says_how_the_numbers_are_read():
         wrap(constant(weights), outputs="logit")
 
 
-def test_numbers_that_could_be_of_either_kind_are_never_read_without_a_warning():
-    weights, (observations, masks) = np.arange(1, 29) / 406, positions()
-    masked = weights * masks
-    with pytest.warns(UserWarning, match="read as probabilities.*outputs="):
-        chances = wrap(constant(weights), sample=True).probabilities(observations)
-    assert chances == pytest.approx(masked / masked.sum(axis=1, keepdims=True))
-    with pytest.warns(UserWarning, match="read as logits"):
-        assert np.array_equal(wrap(constant(weights)).predict(observations)[0], masked.argmax(axis=1))
-    with pytest.warns(UserWarning, match="read as logits"):  # only the discards' rows sum to 1
-        wrap(lambda o, m: np.where(m[:, :1], m / 15, -1.0)).probabilities(observations)
+@pytest.mark.parametrize("sample", [None, True, False])
+@pytest.mark.parametrize(
+    "function",
+    [
+        constant(np.arange(1, 29) / 406),  # masked after a softmax
+        lambda o, m: 100 * m / m.sum(axis=1, keepdims=True),
+        lambda o, m: m,
+        constant(-np.arange(28.0)),
+        lambda o, m: np.where(m[:, :1], m / 15, -1.0),  # only the discards' rows sum to 1
+    ],
+)
+def test_a_function_that_returns_other_numbers_must_say_what_they_are(function, sample):
+    with pytest.raises(CribError, match=r"outputs='probabilities'.*outputs='logits'"):
+        evaluate(wrap(function, sample=sample), games=2)
 
 
 @pytest.mark.parametrize("name", ["random", "greedy", "heuristic", "champion-1"])
@@ -132,6 +136,16 @@ def test_a_torch_module_plays_with_its_present_weights_and_stays_in_training_mod
 def test_a_module_gets_its_masks_through_torchs_wrappers(wrapper):
     module = TwoHeads()
     assert wrap(wrapper(module)).probabilities(SIX) == pytest.approx(wrap(module).probabilities(SIX))
+
+
+@pytest.mark.parametrize("last", [nn.Softmax(1), nn.Sigmoid(), nn.ReLU()], ids=str)
+def test_a_module_that_may_not_return_logits_must_say_what_it_does(last):
+    module = nn.Sequential(nn.Linear(521, 28), last)
+    with pytest.raises(CribError, match=r"could be probabilities or logits.*outputs="):
+        wrap(module)
+    weights = module(torch.tensor(observation := positions()[0][:1])).detach().numpy()[0, :15]
+    found = wrap(module, outputs="probabilities").probabilities(observation)[0, :15]
+    assert found == pytest.approx(weights / weights.sum())
 
 
 def test_a_live_sb3_model_plays_through_its_vec_normalize(tmp_path, monkeypatch):

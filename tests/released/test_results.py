@@ -43,7 +43,7 @@ def test_wrap():
     assert first.name == "first" and view.ask(first) == view.hand[:2]
     even = crib_agents.wrap(lambda observations, masks: masks / masks.sum(axis=1, keepdims=True), "cards")
     assert even.probabilities(view) == pytest.approx([1 / 15] * 15 + [0] * 13)
-    rising = crib_agents.wrap(lambda observations, masks: masks * np.arange(28.0), sample=False)
+    rising = crib_agents.wrap(lambda observations, masks: masks * np.arange(28.0), outputs="logits")
     assert view.ask(rising) == view.hand[-2:]
 
 

@@ -32,24 +32,15 @@ class Head(nn.Module):
         return self.finish(5 * self.dropout(self.body(observations)))
 
 
-class OfArrays(Head):
-    """A policy as the function is documented, which happens to be a module."""
-
-    def forward(self, observations, masks):
-        logits = 5 * self.body(torch.from_numpy(observations))
-        return logits.masked_fill(torch.from_numpy(masks == 0), -torch.inf).softmax(1).detach().numpy()
-
-
 @pytest.mark.parametrize(
     ("make", "options", "mixes"),
     [
         (lambda: Head(lambda x: x), {"sample": True}, True),
         (lambda: Head(lambda x: (x, x[:, 0])), {"sample": False}, False),
-        (lambda: Head(lambda x: x.softmax(1)), {}, True),
+        (lambda: Head(lambda x: x.softmax(1)), {"outputs": "probabilities"}, True),
         (lambda: Head(lambda x: x.exp() / 99), {"outputs": "probabilities"}, True),
         (lambda: Head(lambda x: Categorical(logits=x)), {}, True),
         (lambda: Head(lambda x: Categorical(logits=x)), {"sample": False}, False),
-        (lambda: OfArrays(None), {}, True),
     ],
 )
 def test_a_module_is_measured_as_it_is_said_to_play(make, options, mixes):
@@ -66,8 +57,9 @@ def test_a_module_is_measured_as_it_is_said_to_play(make, options, mixes):
         (lambda x: x, {"outputs": "logits"}, "sample=True.*sample=False"),
         (torch.sigmoid, {"sample": True}, "could be probabilities or logits"),
         (lambda x: x, {"outputs": "probabilities"}, "negative probability"),
-        (lambda x: x.argmax(1), {}, "returned int64 of shape"),
-        (nn.Linear(521, 28), {}, "failed.*crib_agents.exploit"),
+        (lambda x: x.softmax(1), {}, "could be probabilities or logits"),
+        (lambda x: x.argmax(1), {}, "chose action"),
+        (nn.Linear(521, 28), {}, "failed.*crib exploit"),
         (lambda x: x, {"outputs": "logit"}, "Did you mean 'logits'"),
     ],
 )

@@ -18,6 +18,7 @@ import crib_agents
 from crib_agents import load, wrap
 from crib_agents.arena.pool import for_a_worker
 from crib_agents.policy.file import Policy
+from crib_agents.policy.user_backend import UserBackend
 from crib_agents.sweeps.report import SweepResult
 from crib_agents.training.run import loop
 from crib_env import CribError
@@ -118,15 +119,21 @@ def test_it_learns_from_every_move_with_or_without_a_critic(module):
     assert any((first[name] != last[name]).any() for name in first if name.endswith("weight"))
 
 
-def test_a_softmax_at_the_end_learns_as_its_logits_do_with_a_warning_unless_it_is_stated(recwarn):
-    def chances(module):
-        agent = train(module.__name__, network={"module": module}, **{"ppo.optimizer": "adam"})
-        return agent.probabilities(observations())
+def test_a_stored_run_that_ends_in_a_bare_softmax_goes_on_as_if_that_were_stated(monkeypatch):
+    def chances(module, **options):
+        changes = {"network": {"module": module}, "ppo.optimizer": "adam"}
+        crib_agents.train(TINIEST, module.__name__, set=changes, progress=False, **options)
+        return (
+            None
+            if "callback" in options
+            else load(module.__name__, network=module).probabilities(observations())
+        )
 
     wanted, stated = chances(nets.Plain), chances(nets.Stated)
-    assert not [warning for warning in recwarn if "read as" in str(warning.message)]
-    with pytest.warns(UserWarning, match="read as probabilities"):
-        bare = chances(nets.Softmax)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(UserBackend, "check_contract", lambda _: None)
+        chances(nets.Softmax, callback=lambda _: False)
+    bare = chances(nets.Softmax, resume=True)
     # The bound allows for rounding, which the optimiser magnifies. A second softmax would flatten the rows.
     assert abs(wanted - 1 / 15)[:, :15].max() > 0.04
     assert abs(bare - wanted).max() < 0.01 and abs(stated - wanted).max() < 0.01
@@ -136,7 +143,7 @@ def test_state_that_would_not_be_saved_stops_a_run_and_is_named_in_a_file():
     with pytest.raises(CribError, match="plays differently once it is saved"):
         train("drifts", network={"module": nets.Drifts}, steps=1024)
     train("run", network={"module": nets.Plain})
-    with pytest.warns(UserWarning, match="such as mix"):
+    with pytest.raises(CribError, match="such as mix"):
         load("run", network=nets.Unsaved)
 
 
@@ -161,6 +168,7 @@ def test_the_seed_decides_what_a_constructor_draws_from_any_generator():
         ("network.module=mine.py:NoCritic", "gives no values"),
         ("network.module=torch.nn:Identity", "returned [(3, 521)]"),
         ("network.args.width=3", "network.module"),
+        ("network.module=mine.py:Softmax", "could be probabilities or logits"),
         ("network.module=mine.py:Nan", "gives NaN"),
         ("network.module=mine.py:Unsaved", "not in its state_dict, such as mix"),
         ("network.module=mine.py:ExtraState", "_extra_state is not one"),

@@ -10,6 +10,7 @@ import typer
 from crib_agents.cli.contest import TrustOption
 from crib_agents.players.protocol import MAX_LINE, read_request, reply_for
 from crib_agents.players.specs import KINDS, load
+from crib_env.agent import rules_for
 from crib_env.errors import CribError
 
 
@@ -23,7 +24,7 @@ def command(
             if not line.strip():
                 continue
             try:
-                view, allowed = read_request(line)
+                view, allowed = read_request(line, rules_for([player]))
             except CribError as error:
                 raise CribError(f"Standard input, line {number}: {error}") from None
             key = zlib.crc32(view.to_core().tobytes())  # so that a position always gets the same answer

@@ -8,13 +8,12 @@ import onnx
 from crib_agents.exporter.afterstates import Moves
 from crib_agents.exporter.graph import Graph, GraphBackend, Tensor, where
 from crib_agents.exporter.scored import scored_rows
-from crib_agents.exporter.trials import decisions, observe
+from crib_agents.exporter.trials import observe
 from crib_agents.exporter.views import Views, read_views
 from crib_agents.players.imported import ImportedAgent
 from crib_agents.players.searching import SearchAgent
 from crib_agents.players.wrapped import WrappedAgent
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.failure import blamed
 from crib_agents.policy.networks.afterstate import Afterstate
 from crib_agents.policy.networks.layers import GAIN
 from crib_agents.policy.networks.scoring import Scoring
@@ -85,16 +84,18 @@ def _policy_logits(agent: PolicyAgent, views: Views) -> Tensor:
 def _wrapped_logits(agent: WrappedAgent, views: Views) -> tuple[Tensor, bool]:
     from crib_agents.policy.torch_module import ModuleFunction, Sb3Function
 
-    if not isinstance(agent.function, ModuleFunction | Sb3Function):
+    adapter = agent.adapter
+    if not isinstance(adapter.function, ModuleFunction | Sb3Function):
         raise CribError("It plays by a Python function. Give crib_agents.wrap the torch module itself.")
     _check_encoder(agent.encoder)
-    with blamed(agent.name, "failed"):
-        kind = agent.outputs_in(decisions())
+    if adapter.gives_actions:
+        raise CribError("It returns actions. Return logits or probabilities in their place.")
     observations = views.observations()
-    if (by := agent.normalizer) is not None and by.norm_obs:
+    if (by := adapter.normalizer) is not None and by.norm_obs:
         scaled = (observations - by.obs_rms.mean) / np.sqrt(by.obs_rms.var + by.epsilon)
         observations = scaled.clip(-by.clip_obs, by.clip_obs)
-    return _module_logits(agent.function, observations, views.masks, kind == PROBABILITIES), agent.mixes(kind)
+    logits = _module_logits(adapter.function, observations, views.masks, adapter.outputs == PROBABILITIES)
+    return logits, agent.mixes
 
 
 def _module_logits(function: Any, observations: Tensor, masks: Tensor, gives_probabilities: bool) -> Tensor:

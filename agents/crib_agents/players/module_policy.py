@@ -1,10 +1,8 @@
 """The policy that a wrapped torch module amounts to, checked against the module itself."""
 
 import sys
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,19 +15,20 @@ from crib_agents.players.networks import network_class
 from crib_agents.players.wrapped import WrappedAgent
 from crib_agents.policy.agent import CHUNK, PolicyAgent
 from crib_agents.policy.constructors import arguments_of, is_plain
-from crib_agents.policy.failure import blamed
 from crib_agents.policy.file import Policy
 from crib_agents.policy.torch_module import ModuleFunction, seeded, unwrapped
 from crib_agents.policy.user_backend import check_finite, unsaved_tensors, weights_of
 from crib_agents.policy.user_network import UserNetwork
 from crib_env.agent import Agent, Baseline
+from crib_env.core.view import VIEW
 from crib_env.errors import CribError
 from crib_env.files import write_whole
 from crib_env.games import Games
 from crib_env.jit import Array
-from crib_env.rules import Rules, RulesLike, get_rules
+from crib_env.rules import PRESETS, Rules, RulesLike, get_rules
 
-CHECKED_GAMES = 16  # whose decisions are put to both agents
+CHECKED_GAMES = 16  # under each set of rules, whose decisions are put to both agents
+VARIED_RULES = (*PRESETS.values(), Rules(target=12), Rules(target=200, game_points=(3, 7, 30)))
 
 
 @seeded(0)  # which leaves the caller's generators as they were
@@ -37,13 +36,16 @@ def policy_of(
     agent: WrappedAgent, args: Mapping[str, Any], named: str | None, rules: RulesLike | None
 ) -> Policy:
     """The arguments are those of `save`. A CribError says why there is no such policy."""
-    if not isinstance(agent.function, ModuleFunction):
+    adapter = agent.adapter
+    if not isinstance(adapter.function, ModuleFunction):
         raise CribError(
             "A policy file cannot hold a Stable-Baselines3 model. Use the model's own save, or wrap its "
             "actor's layers, as in nn.Sequential(policy.mlp_extractor.policy_net, policy.action_net)."
         )
-    module = unwrapped(agent.function.module)
-    if agent.normalizer is not None:
+    module = unwrapped(adapter.function.module)
+    if adapter.gives_actions:
+        raise CribError("It returns actions. Return logits or probabilities in their place.")
+    if adapter.normalizer is not None:
         raise CribError(
             "A policy file cannot hold a VecNormalize. Normalise inside the module, with the mean and "
             "variance as buffers."
@@ -55,18 +57,28 @@ def policy_of(
     if agent.for_game_points and rules is None:
         raise CribError("A policy file plays for one set of game points. Say whose, as in rules='standard'.")
     chosen = get_rules("standard" if rules is None else rules)
-    views = _decisions(chosen)
+    views = np.concatenate([_decisions(some) for some in dict.fromkeys([chosen, *VARIED_RULES])], dtype=VIEW)
+    if agent.for_game_points:
+        views["game_points"] = chosen.game_points
     factory = type(module) if named is None else network_class(named)
     name = named or _name_of(factory)
-    with blamed(name, "failed"):
-        outputs = agent.outputs_in(views)
     network = UserNetwork(
-        agent.encoder, module=name, args=arguments_of(module) | dict(args), factory=factory, reading=outputs
+        agent.encoder,
+        module=name,
+        args=arguments_of(module) | dict(args),
+        factory=factory,
+        reading=adapter.outputs,
     )
     weights = weights_of(module, name)
     check_finite(weights, name)
     model = agent.model_for(chosen.game_points)
-    policy = Policy(network, weights, model, temperature=1.0 if agent.mixes(outputs) else None)
+    policy = Policy(
+        network,
+        weights,
+        model,
+        temperature=1.0 if agent.mixes else None,
+        rules=None if rules is None else chosen,
+    )
     saved: Any = _reloaded(policy, factory)
     # The second check finds a tensor that is outside the file, and came out the same only by its seed.
     if not _play_alike(agent, saved, views) or saved.backend.saving_fault():
@@ -75,28 +87,15 @@ def policy_of(
             f"arguments {network.args!r:.200}. Give any others as args, and keep no state between calls. "
             f"Use register_buffer for any other tensor{unsaved_tensors(module)}."
         )
-    if named is None and not _can_be_imported(factory):
-        warnings.warn(
-            f"No other program can import {name}, so only crib_agents.load(path, network={factory.__name__}) "
-            "will open this file. For commands, put the class in a file, and give save "
-            f"module='file.py:{factory.__name__}'.",
-            stacklevel=4,  # the caller of save, past the decorator
-        )
     return policy
 
 
 def _name_of(factory: type) -> str:
-    home = "torch.nn" if getattr(nn, factory.__name__, None) is factory else None
-    return f"{home or factory.__module__}:{factory.__qualname__}"
-
-
-def _can_be_imported(factory: type) -> bool:
-    home = factory.__module__
-    try:
-        found = attrgetter(factory.__qualname__)(sys.modules[home])
-    except (KeyError, AttributeError):
-        return False
-    return found is factory and home != "__main__" and not is_named_by_path(home)
+    """Where another program would import it from."""
+    home: Any = "torch.nn" if getattr(nn, factory.__name__, None) is factory else factory.__module__
+    if is_named_by_path(home):
+        home = sys.modules[home].__file__
+    return f"{home}:{factory.__qualname__}"
 
 
 def _decisions(rules: Rules) -> Array:

@@ -1,6 +1,5 @@
 """Finding the class of a user's network. Importing it runs code, so the user must allow that."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -30,7 +29,7 @@ def load_policy(path: Path, trusted: bool, factory: type | None = None) -> Polic
         agent = PolicyAgent(replace(policy, network=network), path.stem)
         # Build it now, so that weights that do not fit stop us before any game.
         if fault := cast(Any, agent.backend).saving_fault():
-            warnings.warn(f"{path}: {fault} This policy will not play as it was trained to.", stacklevel=2)
+            raise CribError(fault)
     return agent
 
 
@@ -43,8 +42,12 @@ def network_class(given: Any) -> type:
     try:
         found = import_attribute(given) if isinstance(given, str) else given
     except CribError as error:
-        hint = " A class from a script or a notebook must be given itself." * given.startswith("__main__:")
-        raise CribError(f"{error}{hint}") from error.__cause__
+        if not (given.startswith("__main__:") or "<locals>" in given):
+            raise
+        raise CribError(
+            f"{error} A class from a script, a notebook or a function must be given itself, as network=. For "
+            "commands, put it in a file, and save the agent with module='file.py:Class'."
+        ) from error.__cause__
     if not (isinstance(found, type) and issubclass(found, nn.Module)):
         raise CribError(f"A network must be a subclass of torch.nn.Module itself; {given!r:.100} is not.")
     return found

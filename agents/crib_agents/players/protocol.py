@@ -11,7 +11,7 @@ from crib_env.core.actions import N_DISCARDS, THROWN, masks_of
 from crib_env.errors import CribError, unknown
 from crib_env.jit import Array
 from crib_env.jsontext import parse_json, unquoted
-from crib_env.rules import Rules, get_rules
+from crib_env.rules import Rules, RulesLike, get_rules
 from crib_env.seat import SeatView
 
 MAX_LINE = 65_536  # bytes in a request or a reply
@@ -50,8 +50,11 @@ def requests_for(views: Array) -> Iterator[Request]:
         yield request
 
 
-def read_request(line: bytes) -> tuple[SeatView, Cards]:
-    """The position that a request describes, and the cards that a reply may name."""
+def read_request(line: bytes, usual: RulesLike = "standard") -> tuple[SeatView, Cards]:
+    """The position that a request describes, and the cards that a reply may name.
+
+    Its rules are the `usual` ones if it gives none.
+    """
     request = _json_object(line, "request")
     op = request.get("op")
     op = op.strip().lower() if isinstance(op, str) else op
@@ -63,7 +66,7 @@ def read_request(line: bytes) -> tuple[SeatView, Cards]:
     given = {key: request.get(key) for key in (*_NEEDED[op], *(_IMPLIED if op == "play" else ()))}
     for key in given.keys() & {"dealer", "my_score", "opp_score", "count"}:
         given[key] = unquoted(given[key])
-    rules = get_rules("standard" if request.get("rules") is None else unquoted(request["rules"]))
+    rules = get_rules(usual if request.get("rules") is None else unquoted(request["rules"]))
     if request.get("target") is not None:
         rules = replace(rules, target=unquoted(request["target"]))
     view = SeatView.build(rules=rules, **given)  # type: ignore[arg-type]

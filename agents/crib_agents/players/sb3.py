@@ -7,14 +7,16 @@ from typing import Any
 
 import torch
 
-from crib_agents.policy.recurrence import recurrent
+from crib_agents.policy.outputs import NO_STATE, refuse_scaled
 from crib_agents.policy.torch_module import encoder_of_size
+from crib_env.agent import _is_unchanged
 from crib_env.core.actions import N_ACTIONS
 from crib_env.encoders import Encoder
+from crib_env.encoders.feature_layout import LIMIT
 from crib_env.errors import CribError
 
 
-def encoder_of(model: Any, what: str, given: Encoder | None = None) -> Encoder:
+def encoder_of(model: Any, what: str, given: Encoder | None = None, normalized: bool = False) -> Encoder:
     """The observation that `model` takes, which must be the `given` one, if any."""
     shape = model.observation_space.shape
     encoder = given or encoder_of_size(shape[0] if shape else None)
@@ -24,6 +26,7 @@ def encoder_of(model: Any, what: str, given: Encoder | None = None) -> Encoder:
             f"it takes observations of shape {shape} and acts in {model.action_space}. "
             "Give crib_agents.wrap a function of observations and masks that calls it."
         )
+    refuse_scaled(model, what, (-LIMIT, LIMIT), _is_unchanged, normalized)
     return encoder
 
 
@@ -32,7 +35,7 @@ def read_zip(path: Path) -> Any:
     from sb3_contrib import MaskablePPO
 
     if _is_recurrent(path):
-        raise recurrent(str(path), "it is a model of RecurrentPPO")
+        raise CribError(f"{path} is recurrent: it is a model of RecurrentPPO. {NO_STATE}")
     try:
         with path.open("rb") as file, torch.random.fork_rng(devices=[]):
             # Without `seed`, loading would reseed the caller's random generators.

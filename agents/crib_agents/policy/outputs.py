@@ -1,40 +1,174 @@
-"""Telling probabilities from logits, in what a user's function or network returns."""
+"""The contract for a user's policy, and the adapter that holds a function, a module or a model to it.
+
+A module returns logits. A function returns actions, or probabilities whose rows sum to 1. Anything else needs
+`outputs`, and is refused without it. Each row is answered by itself, with no state from earlier calls.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
-from crib_env.agent import softmax
-from crib_env.errors import IllegalMoveError
+from crib_agents.policy.failure import blamed
+from crib_agents.policy.libraries import is_module, is_sb3_algorithm
+from crib_env.agent import as_array, check_actions, softmax
+from crib_env.envs.options import option
+from crib_env.errors import CribError, IllegalMoveError
 from crib_env.jit import Array
 
 PROBABILITIES, LOGITS = OUTPUTS = ("probabilities", "logits")
 ROUNDING = 0.01  # how far from 1 probabilities may sum, as they do in half precision
+NO_STATE = (
+    "Agents here keep no state between moves, and need none, since an observation recalls all that the "
+    "player has seen in the deal. A recurrent layer may run over one observation's cards, from a fresh state."
+)
 
 
-def are_probabilities(rows: Array) -> Array:
-    """Which rows have no negative number and sum to 1, as logits seldom would by chance."""
-    return (rows >= 0).all(axis=1) & (abs(rows.sum(axis=1) - 1) < ROUNDING)
+def are_probabilities(rows: Array) -> bool:
+    return bool((rows >= 0).all() and (abs(rows.sum(axis=1) - 1) < ROUNDING).all())
 
 
-def judged(rows: Array, samples: bool | None, seen_negative: bool = False) -> tuple[str, bool]:
-    """Which of OUTPUTS a whole batch looks like, and whether there is doubt of that."""
-    with np.errstate(all="ignore"):
-        sum_to_one = are_probabilities(rows)
-        if seen_negative or (rows < 0).any():
-            return LOGITS, bool(sum_to_one.any())
-        if sum_to_one.all():
-            return PROBABILITIES, False
-        # These may be action values, or probabilities that were masked after the softmax. Read as
-        # logits, the latter would be drawn from almost evenly, which nobody who asks to sample means.
-        masked = samples and 0 < rows.sum(axis=1).max() < 1 + ROUNDING
-        return PROBABILITIES if masked else LOGITS, bool(samples or rows.max() <= 1)
+class Adapter:
+    """Gives the chance of each legal action, in any game whose masks it is shown."""
+
+    def __init__(self, given: Any, name: str, outputs: str | None = None, normalizer: Any = None) -> None:
+        if outputs is not None:
+            option("outputs", outputs, OUTPUTS)
+        if normalizer is not None and not hasattr(normalizer, "normalize_obs"):
+            raise CribError(f"vec_normalize must be a VecNormalize, not {normalizer!r:.60}.")
+        self.function, self.name, self.normalizer = given, name, normalizer
+        self._stated = outputs is not None
+        self.gives_actions = self.gives_distribution = False  # of a module, these are known once it is tried
+        if is_sb3_algorithm(given):
+            from crib_agents.policy.torch_module import Sb3Function
+
+            if outputs == PROBABILITIES:
+                raise CribError("A Stable-Baselines3 model gives logits. To draw from them, use sample=True.")
+            if hasattr(given.policy, "lstm_actor"):
+                raise CribError(f"This {type(given).__name__} model is recurrent. {NO_STATE}")
+            self.function = Sb3Function(given.policy)
+            self.normalizer = normalizer or given.get_vec_normalize_env()
+            self.gives_distribution = not self.function.gives_values
+        elif is_module(given):
+            from crib_agents.policy.torch_module import ModuleFunction
+
+            self.function = ModuleFunction(given)
+        elif isinstance(given, type) or not callable(given):
+            raise CribError(
+                f"Cannot wrap {given!r:.60}. Give a function of observations and masks, an instance of a "
+                "torch module, or a Stable-Baselines3 model. crib_agents.load opens names and files."
+            )
+        self.outputs = outputs or (PROBABILITIES if self.function is given else LOGITS)
+
+    def chances(self, observations: Array, masks: Array) -> Array:
+        answer = self._answer(observations, masks)
+        if answer.ndim == 1:
+            return np.eye(masks.shape[1])[check_actions(self.name, answer, masks)]
+        if self.outputs == PROBABILITIES and not np.isnan(answer[masks]).any():
+            if not (self._stated or are_probabilities(answer)):
+                raise IllegalMoveError(
+                    f"{self.name} returned neither actions nor probabilities whose rows sum to 1. Say what "
+                    "its numbers are: outputs='probabilities' for weights to draw by, or outputs='logits'."
+                )
+            if (answer[masks] < 0).any():
+                raise IllegalMoveError(f"{self.name} gave a negative probability. Say outputs='logits'.")
+        with np.errstate(all="ignore"):
+            chances = softmax(np.log(answer) if self.outputs == PROBABILITIES else answer, masks)
+        if not np.isfinite(chances).all():
+            raise IllegalMoveError(f"{self.name} gave NaN or infinity, or no chance to any legal action.")
+        return chances
+
+    def try_module(self, observations: Array, masks: Array) -> None:
+        """Refuse a module that breaks the contract in these positions."""
+        from crib_agents.policy.torch_module import as_played, seeded, takes_masks
+
+        module, three = self.function.module, np.array([0, len(masks) // 2, -1])
+        with tried(module, self.name), seeded(0):
+            numbers = self._answer(observations, masks)
+            self.gives_distribution = self.function.gives_distribution(observations[three], masks[three])
+            output = as_played(module, *self.function.inputs(observations[three], masks[three]))
+            middles = []  # one row's answers, after different calls and between different rows
+            for rows in (three, three[[2, 1, 1]]):
+                with seeded(0):  # a module may add noise even as it plays
+                    middles.append(self._answer(observations[rows], masks[rows])[1])
+        if not np.allclose(middles[0], middles[1], 1e-4, 1e-6, equal_nan=True):
+            raise CribError(f"{self.name} depends on other rows or on earlier calls. {NO_STATE}")
+        rest = output[1:] if isinstance(output, tuple | list) else ()
+        if _has_recurrent_layer(module) and any(getattr(x, "shape", 0) not in ((3,), (3, 1)) for x in rest):
+            raise CribError(f"{self.name} is recurrent, and returns more than logits and values. {NO_STATE}")
+        self.gives_actions = numbers.ndim == 1
+        if self._stated or self.gives_distribution or self.gives_actions:
+            return
+        numbers = numbers[masks] if takes_masks(module) else numbers
+        if numbers.any() and (numbers >= 0).all():
+            raise CribError(
+                f"{self.name} returns no negative number, so these could be probabilities or logits. Return "
+                "torch.distributions.Categorical(probs=...) or Categorical(logits=...). Outside training, "
+                "you may instead say outputs='probabilities' or outputs='logits'."
+            )
+
+    def _answer(self, observations: Array, masks: Array) -> Array:
+        """An action for each row, or a number for each action."""
+        if self.normalizer is not None:
+            observations = self.normalizer.normalize_obs(observations)
+        given = self.function(observations, masks.copy())
+        answer = as_array(given[0] if isinstance(given, tuple) and given else given)  # a value may follow
+        if answer.shape == masks.shape[:1] and answer.dtype.kind in "iu":
+            return answer
+        if answer.shape != masks.shape or answer.dtype.kind not in "fiub":
+            raise IllegalMoveError(
+                f"{self.name} must return {len(masks)} whole numbers, or probabilities or logits of shape "
+                f"{masks.shape}; not {answer.dtype} of shape {answer.shape}."
+            )
+        return answer.astype(np.float64)
 
 
-def chances_of(rows: Array, kind: str, masks: Array, name: str) -> Array:
-    """The chance of each legal action, from numbers of this kind that the policy `name` gave."""
-    if kind == PROBABILITIES and (rows[masks] < 0).any():
-        raise IllegalMoveError(f"{name} gave a negative probability. For logits, say outputs='logits'.")
-    with np.errstate(all="ignore"):
-        chances = softmax(np.log(rows) if kind == PROBABILITIES else rows, masks)
-    if not np.isfinite(chances).all():
-        raise IllegalMoveError(f"{name} gave NaN or infinity, or no chance to any legal action.")
-    return chances
+def refuse_scaled(
+    model: Any, what: str, bounds: tuple[float, float], is_raw: Callable[[Array], bool], normalized: bool
+) -> None:
+    """A Stable-Baselines3 model does not hold the scaling of its inputs, but shows that there was some.
+
+    Gymnasium's wrappers change the `bounds` of its space, and it keeps the last observations that it saw,
+    both before and after any VecNormalize. `normalized` says that it will be asked through that.
+    """
+    space, last, original = model.observation_space, model._last_obs, model._last_original_obs
+    given = last if original is None else original
+    in_commands = "Commands take that agent as file.py:attribute."
+    if (
+        (space.low != bounds[0]).any()
+        or (space.high != bounds[1]).any()
+        or not (given is None or is_raw(given))
+    ):
+        raise CribError(
+            f"{what} was trained on scaled observations, as by NormalizeObservation or RescaleObservation, "
+            "and does not hold the scaling. With a torch module `scale` that does the same, and the model's "
+            "policy `p`, use crib_agents.wrap(nn.Sequential(scale, p.mlp_extractor.policy_net, "
+            f"p.action_net), outputs='logits'). {in_commands}"
+        )
+    if not (normalized or original is None or (last is not None and is_raw(last))):  # or only rewards were
+        raise CribError(
+            f"{what} was trained under VecNormalize, and does not hold its statistics. Use crib_agents.wrap("
+            f"MaskablePPO.load(FILE), vec_normalize=VecNormalize.load(STATISTICS, env)). {in_commands}"
+            + " If it was not, load it without an environment, which erases the signs."
+            * (last is None)
+        )
+
+
+@contextmanager
+def tried(module: Any, name: str) -> Iterator[None]:
+    """Report the failure of a module's first calls. With a recurrent layer, it has likely missed a state."""
+    try:
+        with blamed(name, "failed"):
+            yield
+    except CribError as error:
+        if _has_recurrent_layer(module):
+            raise CribError(f"{error} It has a recurrent layer. {NO_STATE}") from error.__cause__
+        raise
+
+
+def _has_recurrent_layer(module: Any) -> bool:
+    """TorchScript keeps only the name of a layer's class."""
+    kinds = (getattr(part, "original_name", type(part).__mro__) for part in module.modules())
+    return any(re.search(r"\b(RNN|LSTM|GRU)(Cell)?\b", str(kind)) for kind in kinds)

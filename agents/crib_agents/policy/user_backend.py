@@ -1,6 +1,5 @@
 """A user's torch module, with what the trainer and a player ask of a backend."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,8 +9,7 @@ from torch import Tensor, nn
 from torch.distributions import Categorical
 
 from crib_agents.policy.failure import blamed
-from crib_agents.policy.outputs import PROBABILITIES, are_probabilities
-from crib_agents.policy.recurrence import refuse_recurrent
+from crib_agents.policy.outputs import PROBABILITIES, Adapter, are_probabilities, tried
 from crib_agents.policy.torch_module import CPU, playing, seeded, takes_masks
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.encoders import Encoder
@@ -24,11 +22,12 @@ from crib_env.seat import SeatView
 LOADING_SEED = 0  # for a module whose first weights will be replaced
 
 
-def trial_observations(encoder: Encoder) -> Array:
-    """A discard in each role, and a card to lay."""
+def trial_positions(encoder: Encoder) -> tuple[Array, Array]:
+    """The observations and masks of a discard in each role, and of a card to lay."""
     views = [SeatView.build("AS 2D 5H 5C 9S KD", dealer=dealer) for dealer in (True, False)]
     views.append(SeatView.build("2D 5H 5C KD", dealer=False, discards="AS 9S", starter="6D", my_score=70))
-    return encoder.encode(np.concatenate([view.to_core() for view in views]), first_model())
+    core = np.concatenate([view.to_core() for view in views])
+    return encoder.encode(core, first_model()), masks_of(core)
 
 
 def weights_of(module: nn.Module, name: str) -> dict[str, Array]:
@@ -89,14 +88,12 @@ class UserBackend(nn.Module):
         with seeded(seed, device):
             self.module = make().float().to(device)
             self._takes_masks = takes_masks(self.module)
-            refuse_recurrent(self.module, self._trial_inputs(), f"The network {name}")
-            with playing(self):
+            with tried(self.module, name), playing(self):
                 first, values = self._run(self._trial_inputs())
         self.has_values = values is not None
-        # A Categorical says what its numbers are. A bare tensor is judged by how it looks.
-        self._bare_trial = None if isinstance(first, Categorical) else first.float().cpu().numpy()
-        self.gives_probabilities = self._bare_trial is not None and bool(
-            reading == PROBABILITIES if reading else are_probabilities(self._bare_trial).all()
+        # A stored run may end in a bare softmax, which a new one may not. It still plays, and still resumes.
+        self.gives_probabilities = not isinstance(first, Categorical) and (
+            reading == PROBABILITIES if reading else are_probabilities(first.float().cpu().numpy())
         )
 
     def inputs(self, observations: Array) -> list[Tensor]:
@@ -132,19 +129,13 @@ class UserBackend(nn.Module):
             )
 
     def check_for_training(self) -> None:
-        """Refuse a new module whose training would be wasted, and say how its outputs will be read."""
+        """Refuse a new module whose training would be wasted."""
         check_finite(self.export(), self.name)
         if np.isnan(self._trial_outputs()).any():
             raise CribError(f"The network {self.name} gives NaN before any training. Check its forward.")
-        trial = self._bare_trial
-        if trial is not None and trial.any() and (trial >= 0).all():
-            reading = "probabilities" if self.gives_probabilities else "logits"
-            warnings.warn(
-                f"The network {self.name} returns no negative numbers, and they are read as {reading}. "
-                "To say which they are, return torch.distributions.Categorical(probs=...) or "
-                "Categorical(logits=...) in their place, or leave out its last activation.",
-                stacklevel=2,
-            )
+
+    def check_contract(self) -> None:
+        Adapter(self.module, self.name).try_module(*trial_positions(self._encoder))
 
     def saving_fault(self) -> str | None:
         """What is wrong, if a new module with these weights would not give the outputs that this one does."""
@@ -177,7 +168,7 @@ class UserBackend(nn.Module):
         return parts[0], parts[1] if len(parts) > 1 else None
 
     def _trial_inputs(self) -> list[Tensor]:
-        return self.inputs(trial_observations(self._encoder))
+        return self.inputs(trial_positions(self._encoder)[0])
 
     def _trial_outputs(self) -> Array:
         with seeded(LOADING_SEED, self.device), playing(self):  # a module may add noise even as it plays

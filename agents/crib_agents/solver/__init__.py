@@ -2,17 +2,29 @@
 
 from typing import Any
 
+import numpy as np
+
+from crib_agents.policy.libraries import is_module, is_sb3_algorithm
+from crib_agents.policy.outputs import PROBABILITIES, Adapter, refuse_scaled
 from crib_agents.solver.cfr import Solution
 from crib_agents.solver.memory import memory_for
-from crib_agents.solver.networks import as_policy
 from crib_agents.solver.solution import solution_of
 from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tabulate import tabulate_policy
 from crib_agents.solver.tree import tree_of
 from crib_env.cards import RANKS
-from crib_env.envs.pegging.game import PlayGame
+from crib_env.envs.options import switch
+from crib_env.envs.pegging.game import N_RANKS, PlayGame
+from crib_env.envs.pegging.observation import SIZE
+from crib_env.envs.pegging.policy import Policy
+from crib_env.errors import CribError
+from crib_env.jit import Array
 
 __all__ = ["exploitability", "solve"]
+_WANTED = (
+    f"A policy of Pegging-v0 takes observations of {SIZE} numbers, and gives {N_RANKS} for each. To measure "
+    "an agent, or what crib_agents.wrap makes of a network of Cribbage-v0, use crib exploit."
+)
 
 
 def solve(*, ranks: str = RANKS, hands: str = "kept") -> Solution:
@@ -34,13 +46,48 @@ def exploitability(
     `policy(observations, masks)` takes batches from `Pegging-v0` with these options, in shapes (n, 202) and
     (n, 13), and returns a probability for each rank. It is called on this thread. Nothing has to be solved.
 
-    `policy` may also be a torch module or a Stable-Baselines3 model of that game. `outputs` says whether a
-    module gives "probabilities" or "logits". `sample` says whether it draws its moves, or plays the highest.
-    A distribution is drawn from and a DQN is greedy by default; where there is doubt, it must be said.
+    `policy` may also be a torch module or a Stable-Baselines3 model of that game, and `outputs` is as in
+    `wrap`. `sample` says whether it draws its moves, or plays the highest. A distribution is drawn from and a
+    DQN is greedy by default; of bare logits, it must be said.
     """
-    policy = as_policy(policy, outputs, sample, vec_normalize)
+    policy = _as_policy(policy, outputs, sample, vec_normalize)
     game = PlayGame(ranks, hands)
     with memory_for(tree_of(game.pack)):
         if isinstance(policy, Strategy) and policy.game == game:
             return policy.exploitability()
         return tabulate_policy(policy, game).exploitability()
+
+
+def _as_policy(given: Any, outputs: str | None, sample: bool | None, normalizer: Any) -> Policy:
+    """A function with none of the options is a policy as it is."""
+    is_model, untried = is_sb3_algorithm(given), is_module(given)
+    if not is_model and (isinstance(given, type) or not callable(given)):
+        raise CribError(f"Give a function, a torch module or a model, not {given!r:.60}. {_WANTED}")
+    if not (is_model or untried) and (outputs, sample, normalizer) == (None, None, None):
+        return given
+    adapter = Adapter(given, getattr(given, "__name__", type(given).__name__), outputs, normalizer)
+    sample = None if sample is None else switch("sample", sample)
+    if is_model:
+        if given.observation_space.shape != (SIZE,) or getattr(given.action_space, "n", 0) != N_RANKS:
+            raise CribError(f"This model was not trained on Pegging-v0 as it comes. {_WANTED}")
+        normalized = adapter.normalizer is not None
+        refuse_scaled(given, "This model", (0, 4), lambda seen: not (seen % 1).any(), normalized)
+
+    def policy(observations: Array, masks: Array) -> Array:
+        nonlocal untried
+        if untried:
+            try:
+                adapter.try_module(observations, masks > 0)
+            except CribError as error:
+                raise CribError(f"{error} {_WANTED}") from error.__cause__
+            untried = False
+        mixes = adapter.outputs == PROBABILITIES or adapter.gives_distribution
+        if sample is None and not (mixes or is_model or adapter.gives_actions):
+            raise CribError(
+                f"{adapter.name} gives logits or action values, which can be played in two ways. Pass "
+                "sample=True to measure draws from their softmax, or sample=False for the highest."
+            )
+        chances = adapter.chances(observations, masks > 0)
+        return chances if (mixes if sample is None else sample) else np.eye(N_RANKS)[chances.argmax(axis=1)]
+
+    return policy

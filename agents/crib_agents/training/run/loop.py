@@ -17,7 +17,9 @@ from threadpoolctl import threadpool_limits
 from crib_agents.players.specs import opened, with_champion
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
+from crib_agents.policy.torch_module import seeded
 from crib_agents.policy.user_backend import UserBackend
+from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.backend import DivergedError
 from crib_agents.training.config.schema import Config
 from crib_agents.training.distributed import join_ranks, pick_device
@@ -32,7 +34,6 @@ from crib_agents.training.run.folder import TrainingFolder
 from crib_agents.training.run.selection import Selection
 from crib_agents.training.run.signals import caught_signals
 from crib_agents.training.run.start import (
-    check_reading,
     factory_of,
     starting_model,
     starting_point,
@@ -80,7 +81,11 @@ def train(
         config, start = ranks.by_leader(lambda: starting_point(config, folder, live, champion, trust_pickle))
         if factory := factory_of(config, live):
             # It is tried now, so that a faulty one leaves no files.
-            check_reading(start, layers_of(network_of(config, factory), config, device))
+            network = network_of(config, factory)
+            if isinstance(network, UserNetwork) and not ranks.by_leader(folder.states):
+                with seeded(0, device):
+                    network.build(device).check_contract()
+            layers_of(network, config, device)
         model = ranks.by_leader(lambda: starting_model(config, folder, start))
         specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
         if config.signal.discard_teacher is not None:

@@ -10,7 +10,6 @@ from crib_agents.players.specs import is_sb3_model, load, path_named, with_champ
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy, shape_of
 from crib_agents.policy.models import Models
-from crib_agents.policy.outputs import PROBABILITIES
 from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.config.schema import Config, NetworkConfig
 from crib_agents.training.run.folder import TrainingFolder
@@ -34,13 +33,16 @@ def steps_before(folder: TrainingFolder, start: Policy | None) -> int:
 def starting_point(
     config: Config, folder: TrainingFolder, live: Mapping[str, Any], champion: str, trusted: bool
 ) -> tuple[Config, Policy | None]:
-    """A run takes the network and observation of its `start_from`, which it needs only until it has saved."""
+    """A run takes the network and observation of its `start_from`, which it needs only until it has saved.
+
+    It takes its rules too, unless the config gives any.
+    """
     if config.start_from is None:
         return config, None
     observation: str
     if folder.states() and folder.config.exists():
         saved = folder.read_config()
-        start, network, observation = None, saved.network, saved.env.observation
+        start, network, observation, rules = None, saved.network, saved.env.observation, saved.rules
     else:
         given = live.get(config.start_from, with_champion(config.start_from, champion))
         start = _policy_of(given, trusted, factory_of(config, live))
@@ -51,8 +53,10 @@ def starting_point(
         else:
             shape |= {"kind": start.kind, "rule": start.rule and start.rule.name}
         network = NetworkConfig.model_validate(shape)
+        rules = start.rules.to_json() if start.rules else config.rules
     env = config.env.model_copy(update={"observation": observation})
-    return config.model_copy(update={"network": network, "env": env}), start
+    rules = config.rules if "rules" in config.model_fields_set else rules
+    return config.model_copy(update={"network": network, "env": env, "rules": rules}), start
 
 
 def _policy_of(given: str | Agent, trusted: bool, factory: type | None) -> Policy:
@@ -67,15 +71,6 @@ def _policy_of(given: str | Agent, trusted: bool, factory: type | None) -> Polic
             agent.close()
         raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
     return agent.policy
-
-
-def check_reading(start: Policy | None, layers: Any) -> None:
-    """A config cannot say what a module returns, so the trainer must read it as `wrap` was told to."""
-    if start and start.reading and (start.reading == PROBABILITIES) != layers.gives_probabilities:
-        raise CribError(
-            f"start_from was saved as returning {start.reading}, and training would not read it so. Return "
-            "torch.distributions.Categorical(probs=...) or Categorical(logits=...), and save it again."
-        )
 
 
 def starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Models:
