@@ -23,7 +23,7 @@ from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.errors import CribError
 from crib_env.fixed import FixedOptions
 from crib_env.jit import Array, Record
-from crib_env.rules import RulesLike
+from crib_env.rules import Rules, RulesLike
 
 PLAYERS = ("player_0", "player_1")  # by seat
 
@@ -37,6 +37,7 @@ class CribbageAECEnv(FixedOptions, AECEnv):
         "render_fps": 1,
         "is_parallelizable": False,
     }
+    rules: Rules
 
     def __init__(
         self,
@@ -74,7 +75,7 @@ class CribbageAECEnv(FixedOptions, AECEnv):
         self.state_space = spaces.Box(-LIMIT, LIMIT, (len(PLAYERS) * seat_size,), np.float32)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._tie(self.action_spaces)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:

@@ -48,7 +48,16 @@ class Options:
         names = [field.name for field in fields(cls)]
         for name in keywords.keys() - names:
             raise TypeError(f"{unknown('option', name, names)} Or see the docs for more.")
-        return cls(*by_position, **keywords)
+        options = cls(*by_position, **keywords)
+        by_board = options.reward in ("win_chance", "luck_free")
+        if options.point_bonus and not by_board:
+            raise CribError("point_bonus needs the reward win_chance or luck_free. Set one, or leave it out.")
+        if options.level_rewards and not (by_board and options.episode == "deal"):
+            raise CribError(
+                "level_rewards needs episode='deal', and the reward win_chance or luck_free. Set those, or "
+                "leave it out."
+            )
+        return options
 
     def __post_init__(self) -> None:
         option("reward", self.reward, REWARDS)

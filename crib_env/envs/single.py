@@ -15,13 +15,14 @@ from crib_env.envs.opponents import Opponents
 from crib_env.envs.options import Options
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.jit import Array
-from crib_env.rules import RulesLike
+from crib_env.rules import Rules, RulesLike
 
 
 class CribbageEnv(GymnasiumAdapter, gymnasium.Env[Observation, Any]):
     """The learner sits in seat 0, and is asked only where it has a choice. See docs/environment.md."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
+    rules: Rules
 
     def __init__(
         self,

@@ -20,13 +20,14 @@ from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
 from crib_env.envs.vector_parts import StepLimit, checked_autoreset_mode, final_observations, info_where
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.rules import RulesLike
+from crib_env.rules import Rules, RulesLike
 
 
 class CribbageVectorEnv(GymnasiumAdapter, VectorEnv):
     """What `gymnasium.make_vec` builds. It takes the options of `Cribbage-v0`, and a few more."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012 (Gymnasium's own attribute)
+    rules: Rules
 
     def __init__(
         self,

@@ -105,6 +105,8 @@ def test_a_seat_that_is_taken_over_in_mid_deal_is_paid_as_if_it_had_always_been(
         ({"opponent": ["random"] * 3}, "higher num_envs"),
         ({"late_starts": 30}, "from 0 to 1"),
         ({"level_rewards": "no"}, "True or False"),
+        ({"point_bonus": 0.001}, "needs the reward win_chance or luck_free"),
+        ({"level_rewards": True, "reward": "win_chance"}, "needs episode='deal'"),
         ({"model": "champion"}, "agent's .model"),
     ],
 )

@@ -44,7 +44,7 @@ def test_hidden_cards_change_nothing():
     for dealer, crib in (("8C 2D 2H 2S", "KC KD 3C 3D"), ("8C 5D 5H JS", "KC KD 9C TD")):
         game = in_play("4C 7D 7H 9S", dealer, "QS", crib, seed=len(seen))
         lay(game, "4C 8C")
-        seen.append((chances(game.view(0)), game.ask(agent, 0)))
+        seen.append((chances(game.view(0)), game.ask(agent, 0)[0][0]))  # the seed draws the suit
     assert seen[0] == seen[1]
 
 
