@@ -89,7 +89,7 @@ def test_a_plot_replaces_an_earlier_one_and_nothing_else(crib, tmp_path, name):
     command = "chart", "board", "--score", "120:119", "--plot", path
     assert [crib(*command).status for _ in range(2)] == [0, 0]
     path.write_text("a photograph")
-    assert "not an earlier chart" in crib(*command).err
+    assert "not a chart" in crib(*command).err
     assert path.read_text() == "a photograph"
 
 

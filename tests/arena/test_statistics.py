@@ -188,3 +188,10 @@ def test_ratings_are_finite_and_their_intervals_open_when_every_pair_ends_alike(
     ratings = Ratings(pairs * product_sums(np.array([scores], float)))
     assert all(-1e4 < e.low < e.value < e.high < 1e4 for e in map(ratings.rating, range(3)))
     assert np.sign(ratings.values.round(3)).tolist() == [score - 1 for score in scores]
+
+
+def test_a_rate_without_luck_never_passes_1():
+    rng = np.random.default_rng(0)
+    luck = rng.normal(-0.2, 0.1, (200, 1))  # an unlucky sample, in which only the unluckiest pairs were split
+    found = adjusted_estimate(luck_sums(np.where(luck[:, 0] < -0.33, 0.5, 1), luck))
+    assert found.low < found.value == found.high == 1

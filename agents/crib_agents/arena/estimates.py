@@ -108,7 +108,8 @@ def adjusted_estimate(sums: Array, low: float = 0.0, high: float = 1.0) -> Estim
         total += fold[0] @ adjusted
         squares += adjusted @ fold @ adjusted
     n = sums[:, 0, 0].sum()
-    return mean_estimate(n, total / n, squares - total**2 / n, low, high, step=0.5)
+    mean = min(max(total / n, low), high)  # in a one-sided match, the adjustment can overshoot
+    return mean_estimate(n, mean, squares - total**2 / n, low, high, step=0.5)
 
 
 def _luck_weights(sums: Array) -> Array:
