@@ -13,6 +13,7 @@ import crib_env
         ("benchmark", ["random"], "exploit"),
         ("evaluate", ["random"], "sprt"),
         ("load", ["random"], "trust_pickle"),
+        ("wrap", [max], "sample"),
         ("train", ["smoke"], "resume"),
         ("sweep", ["smoke"], "equilibrium"),
         *((function, ["smoke"], "progress") for function in ("train", "sweep")),

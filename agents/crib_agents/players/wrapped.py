@@ -10,10 +10,12 @@ from crib_env.agent import Agent, draw, one_hot
 from crib_env.core.actions import masks_of
 from crib_env.encoders import FEATURES, Encoder, get_encoder
 from crib_env.envs.options import STAKES, option, switch
+from crib_env.errors import flags_as_keywords
 from crib_env.jit import Array
 from crib_env.model import WIN, Model, Stakes, first_model
 
 
+@flags_as_keywords()
 def wrap(
     policy: Any,
     observation: str | None = None,

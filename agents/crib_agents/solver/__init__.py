@@ -17,7 +17,7 @@ from crib_env.envs.options import switch
 from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.envs.pegging.observation import SIZE
 from crib_env.envs.pegging.policy import Policy
-from crib_env.errors import CribError
+from crib_env.errors import CribError, flags_as_keywords
 from crib_env.jit import Array
 
 __all__ = ["exploitability", "solve"]
@@ -32,6 +32,7 @@ def solve(*, ranks: str = RANKS, hands: str = "kept") -> Solution:
     return solution_of(PlayGame(ranks, hands))
 
 
+@flags_as_keywords()
 def exploitability(
     policy: Any,
     *,
