@@ -179,7 +179,7 @@ def as_array(given: Any) -> Array:
     return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
 
 
-def _is_unchanged(observations: Array) -> bool:
+def is_unchanged(observations: Array) -> bool:
     """Whether these could be observations just as the environment gave them.
 
     Extra numbers may follow each one, but stacked frames may not.
@@ -198,7 +198,7 @@ def _is_unchanged(observations: Array) -> bool:
 
 
 def _views_in(observations: Array) -> Array:
-    if observations.ndim in (1, 2) and _is_unchanged(np.atleast_2d(observations)):
+    if observations.ndim in (1, 2) and is_unchanged(np.atleast_2d(observations)):
         views = unpack_views(np.atleast_2d(observations))
         if all_sound(views):
             return views

@@ -13,12 +13,13 @@ import onnxruntime
 import pytest
 
 import crib_agents
-from crib_agents.exporter import trials, views
+from crib_agents.exporter import views
 from crib_agents.exporter.afterstates import Moves
 from crib_agents.exporter.graph import Graph
 from crib_agents.exporter.scored import scored_rows
 from crib_agents.players.protocol import requests_for
 from crib_agents.players.searching import SearchAgent
+from crib_agents.policy import trials
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
 from crib_agents.policy.network import NumpyBackend
@@ -186,9 +187,9 @@ def test_the_metadata_is_enough_to_read_a_view_and_an_action():
 )
 def test_it_says_why_not_and_keeps_the_old_file(agent, file, reason, crib, tmp_path, monkeypatch):
     monkeypatch.setattr(SearchAgent, "act", lambda _, views, __: masks_of(views).argmax(axis=1))  # no warm-up
-    (tmp_path / file).write_text("old")
+    (tmp_path / file).write_bytes(old := FIXTURE.read_bytes())
     status, _, err = crib("export", agent, tmp_path / file)
-    assert (status, (tmp_path / file).read_text()) == (2, "old") and reason in err
+    assert (status, (tmp_path / file).read_bytes()) == (2, old) and reason in err
 
 
 def test_it_names_the_extra_that_is_missing(crib, tmp_path, monkeypatch):
@@ -262,7 +263,7 @@ def test_a_wrapped_module_that_gives_probabilities_is_exported_and_left_in_train
 
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        agent = crib_agents.wrap(module := Net(CARDS.size, 28))
+        agent = crib_agents.wrap(module := Net(CARDS.size, 28), outputs="probabilities")
     assert_plays_as(agent, crib_agents.export(agent, tmp_path / "a.onnx"))
     assert module.training
 

@@ -99,3 +99,12 @@ def test_the_way_out_plays_and_exports_as_the_model_was_trained(kind, source, cr
     assert np.array_equal(runpy.run_path("mine.py")["agent"].predict(raw)[0], wanted)
     assert crib("evaluate", "mine.py:agent", "greedy", "--games=2").status == 0
     export("mine.py:agent", "a.onnx")  # which checks the graph against the agent
+
+
+def test_features_for_other_stakes_are_refused_until_wrap_is_told():
+    model = trained(lambda env: env, stakes="game_points", rules="traditional")
+    with pytest.raises(CribError, match=r"other features.*stakes"):
+        load("model.zip", trust_pickle=True)
+    assert wrap(model, stakes="game_points").for_game_points
+    trained(lambda env: env, rules="short", board="solved")
+    assert not load("model.zip", trust_pickle=True).for_game_points

@@ -8,9 +8,11 @@ import pytest
 from runs import tiny
 
 import crib_agents
+from crib_agents.arena.roster import digest
 from crib_agents.evaluators.opponent import bundled_opponent
-from crib_agents.policy.file import shape_of
+from crib_agents.policy.file import Policy, shape_of
 from crib_agents.policy.models import Models
+from crib_agents.sweeps.jobs import _policy_digest
 from crib_agents.training.config import migrations
 from crib_agents.training.config.file import dump_config, read_config
 from crib_agents.training.config.schema import Config
@@ -99,3 +101,9 @@ def test_a_model_file_opens_with_its_statistics_and_its_own_opponent():
     (model, opponent), first = Models.read(old), first_model()
     assert all(np.array_equal(model.statistics[name], array) for name, array in first.statistics.items())
     assert not np.array_equal(opponent.arrays["laying"], bundled_opponent().arrays["laying"])
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_stored_sweep_still_knows_a_policy_that_it_was_given_in_python(version):
+    file = FIXTURES / f"policy-format-{version}.safetensors"
+    assert _policy_digest(Policy.read(file)) == digest(file)

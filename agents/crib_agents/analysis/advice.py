@@ -217,7 +217,7 @@ def _as_position(
     given: CardsLike | SeatView | Position, setting: dict[str, Any], agents: list[Agent | None]
 ) -> Position:
     if not isinstance(given, SeatView | Position):
-        return read_position(given, **setting | {"rules": rules_for(agents, setting.get("rules"))})
+        return read_position(given, rules=rules_for(agents, setting.pop("rules", None)), **setting)
     if setting:
         raise CribError(f"A {type(given).__name__} is a whole position. Leave out {', '.join(setting)}.")
     return Position.of(given) if isinstance(given, SeatView) else given

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 
 from crib_agents.exporter.policies import INPUT
-from crib_agents.exporter.trials import observe, varied_views
+from crib_agents.policy.trials import observe, varied_views
 from crib_env.agent import Agent
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.encoders.observation import VIEW_SIZE

@@ -8,7 +8,6 @@ import onnx
 from crib_agents.exporter.afterstates import Moves
 from crib_agents.exporter.graph import Graph, GraphBackend, Tensor, where
 from crib_agents.exporter.scored import scored_rows
-from crib_agents.exporter.trials import observe
 from crib_agents.exporter.views import Views, read_views
 from crib_agents.players.imported import ImportedAgent
 from crib_agents.players.searching import SearchAgent
@@ -18,6 +17,7 @@ from crib_agents.policy.networks.afterstate import Afterstate
 from crib_agents.policy.networks.layers import GAIN
 from crib_agents.policy.networks.scoring import Scoring
 from crib_agents.policy.outputs import PROBABILITIES
+from crib_agents.policy.trials import observe
 from crib_agents.policy.user_network import UserNetwork
 from crib_env.agent import Agent
 from crib_env.core.actions import N_ACTIONS

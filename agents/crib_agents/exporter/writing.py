@@ -51,7 +51,7 @@ def write_onnx(given: AgentLike, path: Path, trust_pickle: bool, force: bool) ->
     from crib_agents.exporter.checking import greatest_error
     from crib_agents.exporter.layout import describe
     from crib_agents.exporter.policies import model_of
-    from crib_agents.exporter.trials import varied_views
+    from crib_agents.policy.trials import varied_views
 
     with opened(given, trust_pickle=trust_pickle) as agent, within(f"Cannot export {agent.name}"):
         model, mixes = model_of(agent)

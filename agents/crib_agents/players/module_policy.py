@@ -17,18 +17,14 @@ from crib_agents.policy.agent import CHUNK, PolicyAgent
 from crib_agents.policy.constructors import arguments_of, is_plain
 from crib_agents.policy.file import Policy
 from crib_agents.policy.torch_module import ModuleFunction, seeded, unwrapped
+from crib_agents.policy.trials import decisions
 from crib_agents.policy.user_backend import check_finite, unsaved_tensors, weights_of
 from crib_agents.policy.user_network import UserNetwork
-from crib_env.agent import Agent, Baseline
-from crib_env.core.view import VIEW
+from crib_env.agent import Agent
 from crib_env.errors import CribError
 from crib_env.files import write_whole
-from crib_env.games import Games
 from crib_env.jit import Array
-from crib_env.rules import PRESETS, Rules, RulesLike, get_rules
-
-CHECKED_GAMES = 16  # under each set of rules, whose decisions are put to both agents
-VARIED_RULES = (*PRESETS.values(), Rules(target=12), Rules(target=200, game_points=(3, 7, 30)))
+from crib_env.rules import RulesLike, get_rules
 
 
 @seeded(0)  # which leaves the caller's generators as they were
@@ -57,7 +53,7 @@ def policy_of(
     if agent.for_game_points and rules is None:
         raise CribError("A policy file plays for one set of game points. Say whose, as in rules='standard'.")
     chosen = get_rules("standard" if rules is None else rules)
-    views = np.concatenate([_decisions(some) for some in dict.fromkeys([chosen, *VARIED_RULES])], dtype=VIEW)
+    views = decisions(chosen)
     if agent.for_game_points:
         views["game_points"] = chosen.game_points
     factory = type(module) if named is None else network_class(named)
@@ -96,16 +92,6 @@ def _name_of(factory: type) -> str:
     if is_named_by_path(home):
         home = sys.modules[home].__file__
     return f"{home}:{factory.__qualname__}"
-
-
-def _decisions(rules: Rules) -> Array:
-    """The views of some whole games between random players."""
-    games, rng, seen = Games(CHECKED_GAMES, rules, seed=0), np.random.default_rng(0), []
-    while (live := games.to_act >= 0).any():
-        games = games.select(live)
-        seen.append(games.views())
-        games.step(Baseline("random").act(seen[-1], rng.integers(2**32, size=len(games))))
-    return np.concatenate(seen, dtype=seen[0].dtype)
 
 
 def _reloaded(policy: Policy, factory: type) -> PolicyAgent:

@@ -32,8 +32,8 @@ def save(
 
     A module is stored as its weights, the name of its class, and its constructor's arguments. Give as `args`
     those that it does not keep as attributes of the same name. `module` says where the class can be imported,
-    as in "nets.py:Small". `rules` are those whose game points it plays for, if those are its stakes. `steps`
-    are the decisions that it learned from, for reports.
+    as in "nets.py:Small". `rules` become its own, and it plays for their game points if those are its
+    stakes. `steps` are the decisions that it learned from, for reports.
 
     Nothing is written unless the file, when it is loaded again, plays as the agent does. It replaces an
     earlier policy file, and any other file only with `force`.
@@ -48,7 +48,7 @@ def save(
             if (args, module, rules) != (None, None, None):
                 raise CribError("args, module and rules are for a wrapped module. This agent has its own.")
             policy = agent.policy
-        elif isinstance(agent, WrappedAgent) and is_module(getattr(agent.function, "module", None)):
+        elif isinstance(agent, WrappedAgent) and is_module(getattr(agent.adapter.function, "module", None)):
             from crib_agents.players.module_policy import policy_of  # it needs torch
 
             policy = policy_of(agent, args or {}, module, rules)

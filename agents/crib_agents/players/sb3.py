@@ -9,7 +9,7 @@ import torch
 
 from crib_agents.policy.outputs import NO_STATE, refuse_scaled
 from crib_agents.policy.torch_module import encoder_of_size
-from crib_env.agent import _is_unchanged
+from crib_env.agent import is_unchanged
 from crib_env.core.actions import N_ACTIONS
 from crib_env.encoders import Encoder
 from crib_env.encoders.feature_layout import LIMIT
@@ -26,7 +26,7 @@ def encoder_of(model: Any, what: str, given: Encoder | None = None, normalized: 
             f"it takes observations of shape {shape} and acts in {model.action_space}. "
             "Give crib_agents.wrap a function of observations and masks that calls it."
         )
-    refuse_scaled(model, what, (-LIMIT, LIMIT), _is_unchanged, normalized)
+    refuse_scaled(model, what, (-LIMIT, LIMIT), is_unchanged, normalized)
     return encoder
 
 

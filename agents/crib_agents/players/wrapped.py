@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from crib_agents.policy.libraries import is_module, is_sb3_algorithm
-from crib_agents.policy.outputs import PROBABILITIES, Adapter
+from crib_agents.policy.outputs import PROBABILITIES, Adapter, last_given
 from crib_env.agent import Agent, draw, one_hot
 from crib_env.core.actions import masks_of
 from crib_env.encoders import FEATURES, Encoder, get_encoder
+from crib_env.encoders.observation import unpack_views
 from crib_env.envs.options import STAKES, option, switch
-from crib_env.errors import flags_as_keywords
+from crib_env.errors import CribError, flags_as_keywords
 from crib_env.jit import Array
 from crib_env.model import WIN, Model, Stakes, first_model
 
@@ -55,16 +56,23 @@ def wrap(
         encoder = encoder or encoder_of_size(input_size(policy)) or FEATURES
         adapter.try_module(*trial_positions(encoder))
     mixes = adapter.outputs == PROBABILITIES if sample is None else switch("sample", sample)
-    return WrappedAgent(
+    agent = WrappedAgent(
         adapter, encoder or FEATURES, (model or first_model()).with_stakes(WIN), stakes, mixes
     )
+    # An observation holds its view, so ours can be compared with those that a model was last given.
+    seen = last_given(policy) if is_sb3_algorithm(policy) else None
+    if seen is not None and not np.allclose(agent.observe(unpack_views(seen)), seen, atol=1e-4):
+        raise CribError(
+            "This model was trained on other features than it would be shown. Give crib_agents.wrap the "
+            "stakes and model options of its environment, and commands that agent as file.py:attribute."
+        )
+    return agent
 
 
 class WrappedAgent(Agent):
     def __init__(self, adapter: Adapter, encoder: Encoder, model: Model, stakes: str, mixes: bool) -> None:
         self.adapter, self.encoder, self._model, self.mixes = adapter, encoder, model, mixes
         self.name, self.for_game_points = adapter.name, stakes == "game_points"
-        self.function = adapter.function
 
     def act(self, views: Array, keys: Array) -> Array:
         return draw(self.act_probabilities(views), np.asarray(keys, np.int64))
@@ -73,7 +81,7 @@ class WrappedAgent(Agent):
         return draw(self.move_probabilities(views), np.asarray(keys, np.int64))
 
     def move_probabilities(self, views: Array) -> Array:
-        return self.adapter.chances(self._observe(views), masks_of(views))
+        return self.adapter.chances(self.observe(views), masks_of(views))
 
     def act_probabilities(self, views: Array) -> Array:
         chances = self.move_probabilities(views)
@@ -83,7 +91,7 @@ class WrappedAgent(Agent):
         """The model behind its observations, under rules with these game points."""
         return self._model.with_stakes(game_points) if self.for_game_points else self._model
 
-    def _observe(self, views: Array) -> Array:
+    def observe(self, views: Array) -> Array:
         if not self.for_game_points:
             return self.encoder.encode(views, self._model)
         observations = np.empty((len(views), self.encoder.size), np.float32)

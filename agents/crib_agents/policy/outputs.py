@@ -125,6 +125,11 @@ class Adapter:
         return answer.astype(np.float64)
 
 
+def last_given(model: Any) -> Array | None:
+    """Observations that a Stable-Baselines3 model has kept from its training, before any VecNormalize."""
+    return model._last_obs if model._last_original_obs is None else model._last_original_obs
+
+
 def refuse_scaled(
     model: Any, what: str, bounds: tuple[float, float], is_raw: Callable[[Array], bool], normalized: bool
 ) -> None:
@@ -134,7 +139,7 @@ def refuse_scaled(
     both before and after any VecNormalize. `normalized` says that it will be asked through that.
     """
     space, last, original = model.observation_space, model._last_obs, model._last_original_obs
-    given = last if original is None else original
+    given = last_given(model)
     in_commands = "Commands take that agent as file.py:attribute."
     if (
         (space.low != bounds[0]).any()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import numpy as safetensors
 from threadpoolctl import threadpool_limits
 
 from crib_agents.arena.match import play_match
@@ -22,6 +23,8 @@ from crib_agents.players.specs import load, with_champion
 from crib_agents.policy import STRONGEST
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.failure import describe
+from crib_agents.policy.file import Policy
+from crib_agents.policy.tensorfile import HEADER_KEY
 from crib_agents.training.config.file import find_config
 from crib_agents.training.config.schema import Config
 from crib_agents.training.interface import carry_out, pass_on_signal
@@ -163,10 +166,19 @@ class DoRun:
         digests = {}
         for name in _inputs(config):
             if isinstance(agent := self.request.live.get(name), PolicyAgent):
-                digests[name] = hashlib.sha256(agent.policy.to_bytes()).hexdigest()
+                digests[name] = _policy_digest(agent.policy)
             elif agent is None and (file := Entrant.of(name).file) and file.is_file():
                 digests[name] = digest(file)
         return digests
+
+
+def _policy_digest(policy: Policy) -> str:
+    """Of its bytes in policy format 3 or 4. Stored sweeps hold that, so it cannot follow later formats."""
+    data = policy.to_bytes()
+    outline = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    header = json.loads(outline["__metadata__"][HEADER_KEY]) | {"format": 4 if policy.reading else 3}
+    text = json.dumps({key: header[key] for key in header.keys() - {"rules", "checksum"}}, sort_keys=True)
+    return hashlib.sha256(safetensors.save(safetensors.load(data), {HEADER_KEY: text})).hexdigest()
 
 
 def _config_digest(source: str) -> str:

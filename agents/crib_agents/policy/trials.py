@@ -1,4 +1,4 @@
-"""The views on which a graph is tried."""
+"""The views on which a saved module or an exported graph is compared with its agent."""
 
 from functools import cache
 
@@ -17,9 +17,9 @@ PER_PILE, PER_STAGE = 6, 200  # views kept of each length and count of the pile,
 
 
 @cache
-def varied_views() -> Array:
+def varied_views(*more: Rules) -> Array:
     """Both seats' views of random games under many rules, chosen so that rare kinds are well represented."""
-    rules = [*PRESETS.values(), Rules(target=12), Rules(target=MAX_TARGET, game_points=(3, 7, 30))]
+    rules = [*PRESETS.values(), Rules(target=12), Rules(target=MAX_TARGET, game_points=(3, 7, 30)), *more]
     rng = np.random.default_rng(0)
     views = rng.permutation(np.concatenate([_views_of_games(some, rng) for some in rules]))
     masks, need = masks_of(views), least_need(views)
@@ -31,9 +31,9 @@ def varied_views() -> Array:
     return views[chosen]
 
 
-def decisions() -> Array:
+def decisions(*more: Rules) -> Array:
     """Those of the `varied_views` that have a move to make."""
-    views = varied_views()
+    views = varied_views(*more)
     return views[masks_of(views).any(axis=1) & (least_need(views) > 0)]
 
 
