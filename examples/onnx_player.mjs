@@ -4,7 +4,7 @@
 //     node onnx_player.mjs champion.onnx                                     # two positions
 //     crib evaluate "cmd:node onnx_player.mjs champion.onnx --bot" greedy    # whole games
 //
-// Only the lines below `move` need Node. In a browser, give `InferenceSession.create` the file's URL.
+// Only the lines below `move` need Node. In a browser, fetch the file's bytes.
 
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
@@ -42,18 +42,21 @@ function viewOf({ hand, discards = [], starter, played = [], pile = [], ...board
   return view;
 }
 
-/** The cards to throw or the card to lay, drawn with the agent's probabilities. */
+/** The cards to throw or the card to lay: drawn if the agent mixes its moves, and else the likeliest. */
 async function move(session, position) {
   const { probabilities } = await session.run({ view: new Tensor("float32", viewOf(position), [1, 26]) });
   let left = Math.random() * probabilities.data.reduce((sum, chance) => sum + chance);
-  const action = probabilities.data.findIndex((chance) => (left -= chance) < 0);
+  const most = Math.max(...probabilities.data);
+  const action = probabilities.data.findIndex((chance) => (mixes ? (left -= chance) < 0 : chance > 0 && chance === most));
   if (action < 0) throw new Error(`There is no move to make in ${JSON.stringify(position)}.`);
   const hand = sorted(position.hand);
   if (action < PAIRS.length) return { cards: PAIRS[action].map((place) => hand[place]) };
   return { card: hand.find((card) => card[0] === RANKS[action - PAIRS.length]) };
 }
 
-const session = await InferenceSession.create(await readFile(process.argv[2]));
+const file = await readFile(process.argv[2]);
+const session = await InferenceSession.create(file);
+const mixes = new TextDecoder().decode(file).includes('"mixes": true'); // in the file's metadata
 if (process.argv.includes("--bot")) {
   for await (const line of createInterface({ input: process.stdin })) {
     console.log(JSON.stringify(await move(session, JSON.parse(line))));

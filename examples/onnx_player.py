@@ -52,11 +52,12 @@ def view_of(position: dict) -> np.ndarray:
 
 
 def move(session: onnxruntime.InferenceSession, position: dict, rng: np.random.Generator) -> dict:
-    """The cards to throw or the card to lay, drawn with the agent's probabilities."""
+    """The cards to throw or the card to lay: drawn if the agent mixes its moves, and else the likeliest."""
     (probabilities,) = session.run(["probabilities"], {"view": view_of(position)[None]})[0]
     if not probabilities.sum() > 0:
         raise ValueError(f"There is no move to make in {position}.")
-    action = rng.choice(28, p=probabilities / probabilities.sum())
+    mixes = json.loads(session.get_modelmeta().custom_metadata_map["cribbage-rl"])["mixes"]
+    action = rng.choice(28, p=probabilities / probabilities.sum()) if mixes else probabilities.argmax()
     hand = sorted(position["hand"], key=number)
     if action < len(PAIRS):
         return {"cards": [hand[place] for place in PAIRS[action]]}

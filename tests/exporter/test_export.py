@@ -120,6 +120,10 @@ def test_an_agent_that_does_not_mix_gives_its_softmax_and_says_so(tmp_path):
     agent = untrained("mlp", temperature=None)
     assert_plays_as(agent, path := crib_agents.export(agent, tmp_path / "move.onnx"))
     assert json.loads(onnx.load(path).metadata_props[0].value)["mixes"] is False
+    move, session = runpy.run_path(str(EXAMPLE))["move"], onnxruntime.InferenceSession(path)
+    for view, request in zip(fresh_views()[:30], requests_for(fresh_views()[:30]), strict=True):
+        (cards,) = move(session, request, np.random.default_rng(0)).values()
+        assert SeatView.from_core(view).action_for(cards) == agent.predict(SeatView.from_core(view))[0]
 
 
 def test_a_finished_game_has_no_moves(exported):
