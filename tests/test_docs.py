@@ -56,8 +56,8 @@ def small_budgets(monkeypatch):
         solution.find_equilibrium,
     )
 
-    def read_tiny(model, source, overrides):
-        return read(model, source, [*overrides, *TINY] if model is Config else overrides)
+    def read_tiny(model, source, overrides, *more):
+        return read(model, source, [*overrides, *TINY] if model is Config else overrides, *more)
 
     def solve_small(game, *args):
         assert len(game.ranks) <= MOST_RANKS, "A page's Python must not solve the whole play."
