@@ -4,6 +4,7 @@ import numpy as np
 
 from crib_env.core.deck import HANDS, JACK, hand_index, one, pips, rank_of, suit_of
 from crib_env.jit import Array, kernel
+from crib_env.jit.bits import whole
 
 MAX_COUNT = 31
 MAX_SHOW = 29
@@ -106,6 +107,21 @@ def suit_points(a: int, b: int, c: int, d: int, starter: int, crib: bool) -> int
 def show_points(a: int, b: int, c: int, d: int, starter: int, crib: bool) -> int:
     """What four cards count with the starter."""
     return RANK_POINTS[hand_index(a, b, c, d), rank_of(starter)] + suit_points(a, b, c, d, starter, crib)
+
+
+@kernel
+def four_cards(a: int, b: int, c: int, d: int, crib: bool) -> tuple[int, int]:
+    """Ready to count with many starters: their row of HANDS, and what each suit adds, in four bits."""
+    by_suit = 0
+    for suit in range(4):
+        by_suit |= suit_points(a, b, c, d, suit, crib) << 4 * suit
+    return whole(hand_index(a, b, c, d)), by_suit
+
+
+@kernel
+def show_of(four: tuple[int, int], starter: int) -> int:
+    """`show_points`, for `four_cards`."""
+    return RANK_POINTS[np.uint64(four[0]), rank_of(starter)] + (four[1] >> 4 * suit_of(starter) & 15)
 
 
 @kernel

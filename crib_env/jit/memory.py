@@ -14,6 +14,8 @@ from numba.np.arrayobj import populate_array
 
 from crib_env.jit import COMPILING, Array
 
+LANES = 16  # float32 numbers in a line of the processor's cache
+
 
 def scratch(size: int, dtype: Any) -> Array:
     """Like `np.empty`, on the stack. `size` must be a constant, and the array must not be returned.
@@ -36,6 +38,14 @@ def prefetch(array: Array, index: int) -> None:
 
     It gives `make_vec` about 20% more steps a second with `features`.
     """
+
+
+def add_lanes(into: Array, at: int, source: Array, start: int, scale: float) -> None:
+    """Add `scale` times LANES numbers of one contiguous float32 array to another, as a single vector.
+
+    It sums the rows of a table about twice as fast as the loop that the compiler would make.
+    """
+    into.flat[at : at + LANES] += np.float32(scale) * source.flat[start : start + LANES]
 
 
 def _scratch(_: Any, size: Any, dtype: Any) -> Any:
@@ -79,6 +89,25 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.none(array, types.intp), emit
 
 
+def _add_lanes(_: Any, into: Any, at: Any, source: Any, start: Any, scale: Any) -> Any:
+    if not all(array.dtype == types.float32 and array.layout == "C" for array in (into, source)):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, places = ir.VectorType(ir.FloatType(), LANES), []
+        for kind, array, index in ((into, *arguments[:2]), (source, *arguments[2:4])):
+            data = context.make_array(kind)(context, builder, array).data
+            places.append(builder.bitcast(builder.gep(data, [index]), vector.as_pointer()))
+        scales = vector(ir.Undefined)
+        for lane in range(LANES):
+            scales = builder.insert_element(scales, arguments[4], cgutils.int32_t(lane))
+        old, new = (builder.load(place, align=4) for place in places)
+        builder.store(builder.fadd(old, builder.fmul(scales, new)), places[0], align=4)
+        return context.get_dummy_value()
+
+    return types.none(into, types.intp, source, types.intp, types.float32), emit
+
+
 if COMPILING:
-    for _emitter in (_scratch, _borrowed, _prefetch):
+    for _emitter in (_scratch, _borrowed, _prefetch, _add_lanes):
         globals()[_emitter.__name__[1:]] = intrinsic(prefer_literal=True)(_emitter)

@@ -15,8 +15,9 @@ import pytest
 import crib_agents
 from crib_agents.exporter import views
 from crib_agents.exporter.afterstates import Moves
-from crib_agents.exporter.graph import Graph
+from crib_agents.exporter.graph import Graph, GraphBackend
 from crib_agents.exporter.scored import scored_rows
+from crib_agents.exporter.tables import table_inputs
 from crib_agents.players.protocol import requests_for
 from crib_agents.players.searching import SearchAgent
 from crib_agents.policy import trials
@@ -70,6 +71,10 @@ def untrained(kind, temperature=0.5, width=8):
     network, rng = NETWORKS[kind](CARDS, width), np.random.default_rng(0)
     shapes = network.weight_shapes().items()
     weights = {name: rng.normal(0, 0.3, shape).astype("f4") for name, shape in shapes}
+    if kind == "tables":  # its inputs divide by what these say that a point is worth
+        champion = crib_agents.load("champion-4").policy.weights
+        weights |= {f"{name}.weight": champion[f"{name}.weight"] for name in network.constants()}
+    weights = network.unpacked(network.packed(weights))
     return PolicyAgent(Policy(network, weights, temperature=temperature), kind)
 
 
@@ -102,15 +107,30 @@ def test_a_built_in_network_plays_the_same_in_onnxruntime(kind, crib, tmp_path):
     assert_plays_as(agent, tmp_path / "agent.onnx")
 
 
+def computed(graph, tensors, given):
+    model = graph.model(graph.input, "same", 26)
+    model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(t.name) for t in tensors)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return session.run([t.name for t in tensors], {"view": trials.observe(given)[:, :26]})
+
+
+@pytest.mark.parametrize("kind", ["discard", "card"])
+def test_the_graph_has_every_row_and_input_of_the_tables_network(kind):
+    given, graph = np.concatenate([fresh_views(), trials.decisions()]), Graph("view", 26)
+    policy = crib_agents.load("champion-4").policy
+    built = table_inputs(GraphBackend(policy.weights), Moves(views.read_views(graph.input)[0]))[kind]
+    wanted = policy.network.prepare(NumpyBackend(policy.weights), given, None).moves[kind]
+    for name, array in zip(built._fields, computed(graph, built[:4], given), strict=False):
+        expected = getattr(wanted, name).T if name.endswith("facts") else getattr(wanted, name)
+        np.testing.assert_allclose(array, expected, atol=1e-4, err_msg=name)
+
+
 def test_the_graph_has_every_input_of_the_scoring_network():
     """A rare input may hardly move the probabilities, so each is compared by itself."""
     given, graph = np.concatenate([fresh_views(), trials.decisions()]), Graph("view", 26)
     built = scored_rows(Moves(views.read_views(graph.input)[0]))
     tensors = {n: t for part in built for n, t in part._asdict().items() if t and n != "card_owners"}
-    model = graph.model(graph.input, "same", 26)
-    model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(t.name) for t in tensors.values())
-    session = onnxruntime.InferenceSession(model.SerializeToString())
-    found = session.run([t.name for t in tensors.values()], {"view": trials.observe(given)[:, :26]})
+    found = computed(graph, tensors.values(), given)
     rows, more = Scoring(CARDS, 8).prepare(NumpyBackend({}), given, None)
     for name, array in zip(tensors, found, strict=True):
         np.testing.assert_allclose(array, (rows._asdict() | more._asdict())[name], atol=1e-5, err_msg=name)

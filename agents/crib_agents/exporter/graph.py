@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from crib_agents.policy.rows import UNUSED, to_int8
 from crib_env.jit import Array
 
 OPSET, IR_VERSION = 18, 8  # the oldest that torch exports to, so that old runtimes open the file too
@@ -99,6 +100,15 @@ class Tensor:
     def __truediv__(self, other: Any) -> "Tensor":
         return self.apply("Div", other)
 
+    def __rtruediv__(self, other: Any) -> "Tensor":
+        return self.graph.apply("Div", other, self)
+
+    def __floordiv__(self, other: Any) -> "Tensor":
+        return (self / other).apply("Floor")
+
+    def __pow__(self, other: Any) -> "Tensor":
+        return self.apply("Pow", other)
+
     def __matmul__(self, other: Any) -> "Tensor":
         return self.apply("MatMul", other)
 
@@ -151,6 +161,9 @@ class Tensor:
     def maximum(self, other: Any) -> "Tensor":
         return self.apply("Max", other)
 
+    def minimum(self, other: Any) -> "Tensor":
+        return self.apply("Min", other)
+
     def one_hot(self, size: int) -> "Tensor":
         """A new last axis, which is all 0 for a number outside `range(size)`."""
         return self[..., None].equals(np.arange(size))
@@ -201,6 +214,14 @@ class GraphBackend:
     def look_up(self, table: str, rows: Tensor) -> Tensor:
         weight = self.weights[f"{table}.weight"]
         return look_up(weight.reshape(-1, weight.shape[-1]), rows)
+
+    def sum_rows(self, table: str, rows: Tensor) -> Tensor:
+        """`rows` is by [case, look-up]. The table is stored as int8, as in a policy file."""
+        weight = self.weights[f"{table}.weight"]
+        exponents = to_int8(weight)[1]
+        scales = np.ldexp(1.0, np.where(exponents == UNUSED, 0, exponents))[:, None]
+        numbers = rows.graph.constant(np.rint(weight / scales), np.int8)[rows].cast(TensorProto.FLOAT)
+        return (numbers * look_up(scales, rows)).sum(1)
 
     def convert(self, array: Array) -> Array:
         return array

@@ -8,15 +8,17 @@ import onnx
 from crib_agents.exporter.afterstates import Moves
 from crib_agents.exporter.graph import Graph, GraphBackend, Tensor, where
 from crib_agents.exporter.scored import scored_rows
+from crib_agents.exporter.tables import table_logits
 from crib_agents.exporter.views import Views, read_views
 from crib_agents.players.imported import ImportedAgent
 from crib_agents.players.searching import SearchAgent
 from crib_agents.players.wrapped import WrappedAgent
+from crib_agents.policy.adapter import PROBABILITIES
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.networks.afterstate import Afterstate
 from crib_agents.policy.networks.layers import GAIN
 from crib_agents.policy.networks.scoring import Scoring
-from crib_agents.policy.outputs import PROBABILITIES
+from crib_agents.policy.tables.network import Tables
 from crib_agents.policy.trials import observe
 from crib_agents.policy.user_network import UserNetwork
 from crib_env.agent import Agent
@@ -66,6 +68,9 @@ def _logits(agent: Agent, views: Views) -> tuple[Tensor, bool]:
 
 def _policy_logits(agent: PolicyAgent, views: Views) -> Tensor:
     network = agent.policy.network
+    b: Any = GraphBackend(agent.policy.weights)
+    if isinstance(network, Tables):
+        return table_logits(network, b, Moves(views))
     _check_encoder(network.encoder, agent.policy.rule)
     if isinstance(network, UserNetwork):
         from crib_agents.policy.torch_module import ModuleFunction
@@ -73,7 +78,6 @@ def _policy_logits(agent: PolicyAgent, views: Views) -> Tensor:
         backend: Any = agent.backend
         function = ModuleFunction(backend.module)
         return _module_logits(function, views.observations(), views.masks, backend.gives_probabilities)
-    b: Any = GraphBackend(agent.policy.weights)
     if not isinstance(network, Afterstate | Scoring):
         return network.logits(b, views.observations())
     moves = Moves(views)
@@ -110,6 +114,6 @@ def _check_encoder(encoder: Encoder, rule: Any = None) -> None:
         and_rule = f", and a hand-written rule, {rule.name}, changes its moves" if rule else ""
         raise CribError(
             f"Its network reads the observation {encoder.name}, which this package's compiled code works out "
-            f"from fitted statistics{and_rule}. Export a network over cards, such as champion-3 or what "
-            "crib train from-cards makes."
+            f"from fitted statistics{and_rule}. Export a tables network, such as crib train quick makes, "
+            "or a network over cards."
         )

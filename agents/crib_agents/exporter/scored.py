@@ -3,23 +3,31 @@
 Here a number for each case has the shape (n, 1), so that it broadcasts over ranks or starters.
 """
 
-from functools import cache
-
 import numpy as np
 from onnx import TensorProto
 
 from crib_agents.exporter.afterstates import Moves, spread
 from crib_agents.exporter.graph import Tensor, join, laid_out, look_up, where
-from crib_agents.exporter.scoring import Pile, columns, hand_row, nobs, show_points
-from crib_agents.exporter.views import FITS, PIPS, RANK, Views
+from crib_agents.exporter.scoring import (
+    Pile,
+    chance_row,
+    columns,
+    go_room,
+    hand_row,
+    last_of,
+    mean_count,
+    most_pegged,
+    nobs,
+    part_of,
+    reaches,
+    show_points,
+)
+from crib_agents.exporter.views import PIPS, RANK, Views
 from crib_agents.policy import scored as at
 from crib_agents.policy.networks.afterstate import Rows
-from crib_agents.policy.parts import COUNTS, PART_INDEX, UNKNOWN, count_chances
+from crib_agents.policy.parts import COUNTS
 from crib_env.core.actions import KEPT, THROWN
-from crib_env.core.deck import KING
-from crib_env.core.scoring import MAX_COUNT
-from crib_env.encoders.observation import DISCARDS_AT, PILE_START_AT, PLAYS_AT, STARTER_AT
-from crib_env.jit import Array
+from crib_env.encoders.observation import DISCARDS_AT, PLAYS_AT, STARTER_AT
 
 
 def scored_rows(moves: Moves) -> tuple[Rows, at.Scored]:
@@ -36,40 +44,6 @@ def scored_rows(moves: Moves) -> tuple[Rows, at.Scored]:
     return rows, at.Scored(replies, kept, thrown, play.they_laid, left)
 
 
-@cache
-def _chance_tables() -> tuple[Array, Array, Array]:
-    """`count_chances` with no row twice: the row of each part and starter, each row's mean, and the rows."""
-    chances = count_chances()
-    as_bytes = chances.reshape(-1, COUNTS).view(f"V{chances[0, 0].nbytes}").ravel()
-    rows, index = np.unique(as_bytes, return_inverse=True)
-    reaches = rows.view(chances.dtype).reshape(-1, COUNTS)
-    means, reaches[:, 0] = reaches[:, 0].copy(), 1
-    return index.reshape(chances.shape[:2]), means, reaches
-
-
-def _chances(part: Tensor, starter_rank: Tensor) -> Tensor:
-    """The row that `_mean` and `_reaches` read."""
-    return look_up(_chance_tables()[0], part, starter_rank)
-
-
-def _mean(chances: Tensor) -> Tensor:
-    return look_up(_chance_tables()[1], chances)
-
-
-def _reaches(chances: Tensor, need: Tensor) -> Tensor:
-    return look_up(_chance_tables()[2], chances, need.clip(0, COUNTS - 1))
-
-
-def _part(*ranks: Tensor) -> Tensor:
-    return look_up(PART_INDEX[(UNKNOWN,) * (4 - len(ranks))], *ranks)
-
-
-def _last(cards: Tensor, chosen: Tensor, places: int, n: int) -> Tensor:
-    """The last `n` of the `chosen` among so many `places`, the latest first, and then no card."""
-    from_the_end = chosen @ np.tri(places) * chosen - 1
-    return (from_the_end.one_hot(n) * cards[..., None]).sum(1)
-
-
 def _boards(views: Views) -> Tensor:
     mine, theirs = views.my_need, views.their_need
     return join(spread(mine, at.FINE), spread(theirs, at.FINE), spread(mine - theirs, at.LEADS))
@@ -79,14 +53,14 @@ def _discards(views: Views) -> tuple[Tensor, Tensor, Tensor]:
     """The tail of each discard's row, and its rows of the tables `kept` and `thrown`."""
     six, need, dealer = views.cards[:, :DISCARDS_AT], views.my_need[:, None], views.dealer[:, None]
     starters, hands = six.graph.constant(np.arange(1, 53)), six[:, KEPT]
-    pairs = _part(*columns(look_up(RANK, six[:, THROWN]), 2))
+    pairs = part_of(*columns(look_up(RANK, six[:, THROWN]), 2))
     unseen = 1 - six[..., None].equals(starters).sum(1)[:, None]
 
     def averaged(by_starter: Tensor) -> Tensor:
         return (by_starter * unseen).sum(2)[..., None] / at.STARTERS
 
-    shows, cribs = show_points(hands, starters), _chances(pairs, look_up(RANK, starters))  # (d, 15, 52)
-    crib_means, zeros = _mean(cribs), 0 * shows
+    shows, cribs = show_points(hands, starters), chance_row(pairs, look_up(RANK, starters))  # (d, 15, 52)
+    crib_means, zeros = mean_count(cribs), 0 * shows
     hand, crib = averaged(shows), averaged(crib_means)
     # How many starters give each count, and from that, how many reach each of NEARLY.
     counts = np.arange(COUNTS)[:, None]
@@ -109,8 +83,8 @@ def _discards(views: Views) -> tuple[Tensor, Tensor, Tensor]:
         at.CRIB_MEAN: (crib - 4.5) / 2,
         at.CRIB_SHIFT: 8 * (crib_means * (unseen / at.STARTERS - 1 / 52)).sum(2)[..., None],
         at.TOGETHER: averaged((shows - hand) * (crib_means - crib)) / 2,
-        at.WITH_CRIB: averaged(in_reach * _reaches(cribs, need - shows)),
-        at.NEARLY_WITH_CRIB: averaged(in_reach * _reaches(cribs, need - shows - 3)),
+        at.WITH_CRIB: averaged(in_reach * reaches(cribs, need - shows)),
+        at.NEARLY_WITH_CRIB: averaged(in_reach * reaches(cribs, need - shows - 3)),
         at.OUT_GAP: 4 * (outs - most_outs) / at.STARTERS,
         at.SURE: sure,
         at.GIVES_UP: most_outs.equals(at.STARTERS) * (1 - sure),
@@ -119,49 +93,36 @@ def _discards(views: Views) -> tuple[Tensor, Tensor, Tensor]:
     return laid_out(tail), kept[..., 0], thrown[..., 0]
 
 
-def _go_room(views: Views) -> Tensor:
-    """`opp_go_room`, for a seat that has a card left."""
-    pips, start = columns(look_up(PIPS[RANK], views.plays), 8), views.numbers[:, [PILE_START_AT]]
-    count = room = 0 * start
-    for i in range(7):
-        count = count + pips[i]
-        ends = start.equals(i + 1).maximum(count + pips[i + 1] > MAX_COUNT)
-        played_on = views.mine[:, [i]] * (1 - views.theirs[:, [i + 1]])
-        said_go = ends.maximum(played_on) * (1 - look_up(FITS[:, KING], count))
-        room, count = room.maximum(said_go * (MAX_COUNT - count)), count * (1 - ends)
-    return room
-
-
 class _Play:
     """The tail of each play's row, and what its cards' rows take from it."""
 
     def __init__(self, views: Views) -> None:
         starter, hand = views.cards[:, [STARTER_AT]], views.cards[:, :4]
         starter_rank, every_rank = look_up(RANK, starter), starter.graph.constant(np.arange(13))
-        self.show = show_points(_last(join(hand, views.plays), join(hand > 0, views.mine), 12, 4), starter)
+        self.show = show_points(last_of(join(hand, views.plays), join(hand > 0, views.mine), 12, 4), starter)
 
-        theirs = _last(views.plays, views.theirs, 8, 4)
+        theirs = last_of(views.plays, views.theirs, 8, 4)
         ranks, held = columns(look_up(RANK, theirs), 4), 4 - views.theirs.sum(1)[:, None]
-        part, holds_any = _part(*ranks), held > 0
+        part, holds_any = part_of(*ranks), held > 0
         self.they_laid = (at.PART_ROWS * views.dealer + part * (part < at.PART_ROWS))[:, 0]
         self.their_short = short = views.their_need - nobs(theirs, starter).sum(1)[:, None]
-        laid = _chances(part, starter_rank)
-        self.with_rank = _chances(_part(*ranks[:3], every_rank), starter_rank)
-        possible = views.unseen * (_go_room(views) < PIPS[:13])
+        laid = chance_row(part, starter_rank)
+        self.with_rank = chance_row(part_of(*ranks[:3], every_rank), starter_rank)
+        possible = views.unseen * (go_room(views) < PIPS[:13])
         self.they_hold = 2 * held * possible / possible.sum(1)[:, None].maximum(1)
 
-        thrown = _part(*columns(look_up(RANK, views.cards[:, DISCARDS_AT:STARTER_AT]), 2))
-        their_mean, crib = _mean(laid), _mean(_chances(thrown, starter_rank))
+        thrown = part_of(*columns(look_up(RANK, views.cards[:, DISCARDS_AT:STARTER_AT]), 2))
+        their_mean, crib = mean_count(laid), mean_count(chance_row(thrown, starter_rank))
         after_mine, after_theirs = views.my_need - self.show, short - their_mean
         suits = ((views.suits[:, PLAYS_AT:] * views.theirs[..., None]).sum(1) > 0).sum(1)[:, None]
         tail = {
             at.THEY_HOLD: self.they_hold,
-            at.WOULD_ADD: holds_any * (_mean(self.with_rank) - their_mean) / 3,
-            at.WOULD_COUNT_OUT: holds_any * _reaches(self.with_rank, short),
+            at.WOULD_ADD: holds_any * (mean_count(self.with_rank) - their_mean) / 3,
+            at.WOULD_COUNT_OUT: holds_any * reaches(self.with_rank, short),
             at.AFTER_MY_HAND: spread(after_mine, at.SHORT),
             at.AFTER_THEIR_HAND: spread(after_theirs, at.SHORT),
             at.AFTER_THE_CRIB: spread(where(views.dealer, after_mine, after_theirs) - crib, at.SHORT),
-            at.THEIRS_WITHIN: _reaches(laid, short - at.NEARLY),
+            at.THEIRS_WITHIN: reaches(laid, short - at.NEARLY),
             at.MY_SHOW: (self.show - 8) / 8,
             at.THEIR_SHOW: (their_mean - 5) / 8,
             at.THEY_ARE_SUITED: (4 - held) / 4 * (suits <= 1),
@@ -174,28 +135,28 @@ def _cards(moves: Moves, play: _Play) -> tuple[Tensor, Tensor, Tensor]:
     views, rank, show = moves.by_card, moves.ranks[:, None], play.show[moves.owners]
     hand = look_up(RANK, views.cards[:, :4])
     left = columns(where(hand[:, :3] < rank, hand[:, :3], hand[:, 1:]), 3)
-    latest = columns(look_up(RANK, _last(views.plays, views.in_pile, 8, 6)), 6)
+    latest = columns(look_up(RANK, last_of(views.plays, views.in_pile, 8, 6)), 6)
     before = Pile(latest[::-1], views.count[:, None])
     pegs, pile = before.pegs(rank), before.after(rank)
     need = views.my_need - pegs
     tail = {
         at.PEGS: pegs / 2,
         at.CAN_FOLLOW: pile.fits(left[0]),
-        at.FOLLOW_UP: _best(pile, left) / 2,
+        at.FOLLOW_UP: most_pegged(pile, left) / 2,
         at.MY_NEED: need.maximum(0)[:, 0].one_hot(at.CLOSE + 1),
         at.MY_SHORT: (need - show).maximum(0)[:, 0].one_hot(at.CLOSE + 1),
     }
 
     reply = rank.graph.constant(np.arange(13))
     points, replied, theirs = pile.pegs(reply), pile.after(reply), views.their_need
-    answer, scores = _best(replied, left) * (points < theirs), points > 0
+    answer, scores = most_pegged(replied, left) * (points < theirs), points > 0
     with_rank, short = play.with_rank[moves.owners], play.their_short[moves.owners]
     facts = {
         at.FITS: 1 / 4,
         at.REPLY_PEGS: points / 2,
         at.REPLY_SCORES: scores,
         at.REPLY_WINS: points >= theirs,
-        at.REPLY_COUNTS_OUT: 2 * (_reaches(with_rank, short - points) - _reaches(with_rank, short)),
+        at.REPLY_COUNTS_OUT: 2 * (reaches(with_rank, short - points) - reaches(with_rank, short)),
         at.ANSWER_TO_POINTS: scores * answer / 2,
         at.ANSWER_TO_NONE: (1 - scores) * answer / 2,
         at.ANSWER_WINS: answer >= need,
@@ -204,10 +165,4 @@ def _cards(moves: Moves, play: _Play) -> tuple[Tensor, Tensor, Tensor]:
     }
     weight = play.they_hold[moves.owners] * pile.fits(reply) * (need > 0)
     replies = laid_out({fact: weight * value for fact, value in facts.items()})
-    return laid_out(tail), replies, (at.PART_ROWS * views.dealer + _part(*left))[:, 0]
-
-
-def _best(pile: Pile, ranks: list[Tensor]) -> Tensor:
-    """The most that any of the three ranks would peg."""
-    first, second, third = map(pile.pegs, ranks)
-    return first.maximum(second).maximum(third)
+    return laid_out(tail), replies, (at.PART_ROWS * views.dealer + part_of(*left))[:, 0]

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from crib_agents.exporter.graph import Tensor, look_up
-from crib_agents.exporter.views import FITS, PIPS, RANK, SUIT
-from crib_agents.policy.parts import UNKNOWN
-from crib_env.core.deck import HAND_INDEX, copies
+from crib_agents.exporter.views import FITS, PIPS, RANK, SUIT, Views
+from crib_agents.policy.parts import COUNTS, PART_INDEX, UNKNOWN, count_chances
+from crib_env.core.deck import HAND_INDEX, KING, copies
 from crib_env.core.scoring import (
     EMPTY_PILE,
     MAX_COUNT,
@@ -19,6 +19,7 @@ from crib_env.core.scoring import (
     points_by_rank,
     push,
 )
+from crib_env.encoders.observation import PILE_START_AT
 from crib_env.jit import Array
 
 LONG_RUNS = range(5, 8)  # the lengths of run that the last four cards do not show; eight cards pass 31
@@ -103,3 +104,56 @@ class Pile:
             first, *rest = bits[-length:]
             points = points.maximum(look_up(table, sum(rest, first).clip(0, len(table) - 1)))
         return (points + look_up(by_count, self.count, rank)) * self.fits(rank)
+
+
+@cache
+def _chance_tables() -> tuple[Array, Array, Array]:
+    """`count_chances` with no row twice: the row of each part and starter, each row's mean, and the rows."""
+    chances = count_chances()
+    as_bytes = chances.reshape(-1, COUNTS).view(f"V{chances[0, 0].nbytes}").ravel()
+    rows, index = np.unique(as_bytes, return_inverse=True)
+    at_least = rows.view(chances.dtype).reshape(-1, COUNTS)
+    means, at_least[:, 0] = at_least[:, 0].copy(), 1
+    return index.reshape(chances.shape[:2]), means, at_least
+
+
+def chance_row(part: Tensor, starter_rank: Tensor) -> Tensor:
+    """The row that `mean_count` and `reaches` read."""
+    return look_up(_chance_tables()[0], part, starter_rank)
+
+
+def mean_count(chances: Tensor) -> Tensor:
+    return look_up(_chance_tables()[1], chances)
+
+
+def reaches(chances: Tensor, need: Tensor) -> Tensor:
+    return look_up(_chance_tables()[2], chances, need.clip(0, COUNTS - 1))
+
+
+def part_of(*ranks: Tensor) -> Tensor:
+    return look_up(PART_INDEX[(UNKNOWN,) * (4 - len(ranks))], *ranks)
+
+
+def last_of(cards: Tensor, chosen: Tensor, places: int, n: int) -> Tensor:
+    """The last `n` of the `chosen` among so many `places`, the latest first, and then no card."""
+    from_the_end = chosen @ np.tri(places) * chosen - 1
+    return (from_the_end.one_hot(n) * cards[..., None]).sum(1)
+
+
+def go_room(views: Views) -> Tensor:
+    """`opp_go_room`, for a seat that has a card left."""
+    pips, start = columns(look_up(PIPS[RANK], views.plays), 8), views.numbers[:, [PILE_START_AT]]
+    count = room = 0 * start
+    for i in range(7):
+        count = count + pips[i]
+        ends = start.equals(i + 1).maximum(count + pips[i + 1] > MAX_COUNT)
+        played_on = views.mine[:, [i]] * (1 - views.theirs[:, [i + 1]])
+        said_go = ends.maximum(played_on) * (1 - look_up(FITS[:, KING], count))
+        room, count = room.maximum(said_go * (MAX_COUNT - count)), count * (1 - ends)
+    return room
+
+
+def most_pegged(pile: Pile, ranks: list[Tensor]) -> Tensor:
+    """The most that any of the three ranks would peg."""
+    first, second, third = map(pile.pegs, ranks)
+    return first.maximum(second).maximum(third)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from crib_agents.policy.outputs import NO_STATE, refuse_scaled
+from crib_agents.policy.adapter import NO_STATE, refuse_scaled
 from crib_agents.policy.torch_module import encoder_of_size
 from crib_env.agent import is_unchanged
 from crib_env.core.actions import N_ACTIONS

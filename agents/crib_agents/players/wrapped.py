@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from crib_agents.policy.adapter import PROBABILITIES, Adapter, last_given
 from crib_agents.policy.libraries import is_module, is_sb3_algorithm
-from crib_agents.policy.outputs import PROBABILITIES, Adapter, last_given
 from crib_env.agent import Agent, draw, one_hot
 from crib_env.core.actions import masks_of
 from crib_env.encoders import FEATURES, Encoder, get_encoder

@@ -10,11 +10,11 @@ from typing import Any, Protocol
 from crib_agents import compat
 from crib_agents.evaluators.opponent import OpponentModel
 from crib_agents.policy import tensorfile
+from crib_agents.policy.adapter import OUTPUTS
 from crib_agents.policy.models import Models
 from crib_agents.policy.network import Network
 from crib_agents.policy.networks import NETWORKS
 from crib_agents.policy.networks.afterstate import Afterstate, ExtraInputs
-from crib_agents.policy.outputs import OUTPUTS
 from crib_agents.policy.run_folder import rules_of_run
 from crib_agents.policy.tensorfile import check_tensors, named, under
 from crib_agents.policy.user_network import UserNetwork
@@ -91,7 +91,7 @@ class Policy:
             header["args"] = json.dumps(header["args"], sort_keys=True)
         if self.reading:
             header["outputs"] = self.reading
-        tensors = named("weights", self.weights) | self.models.tensors()
+        tensors = named("weights", self.network.packed(self.weights)) | self.models.tensors()
         return tensorfile.pack("policy", FORMAT, header, tensors)
 
     @classmethod
@@ -108,7 +108,8 @@ class Policy:
         if header["format"] < 3 and (header.get("network"), header.get("observation")) == _IMPLIES_EXTRAS:
             header |= {"inputs": "look_ahead", "rule": "count_outs"}
         try:
-            network, weights = _network(header), under("weights", tensors)
+            network = _network(header)
+            weights = _weights(network, under("weights", tensors))
             if isinstance(network, UserNetwork):  # only its class knows the shapes
                 check_tensors(
                     weights, *({n: getattr(w, a) for n, w in weights.items()} for a in ("shape", "dtype"))
@@ -163,6 +164,13 @@ def _network(header: Mapping[str, Any]) -> Network:
     if inputs is not None:
         return Afterstate(encoder, header["width"], depth, INPUTS[inputs])
     return NETWORKS[header["network"]](encoder, header["width"], depth)
+
+
+def _weights(network: Network, tensors: Mapping[str, Array]) -> dict[str, Array]:
+    try:
+        return network.unpacked(tensors)
+    except (KeyError, ValueError, TypeError, IndexError) as error:
+        raise CribError(f"its tables cannot be read ({error!r:.100}).") from None
 
 
 def _from_json(text: Any) -> Any:

@@ -7,24 +7,23 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from crib_agents.policy.rows import from_int8, sum_rows, to_int8
 from crib_env.encoders import Encoder
 from crib_env.jit import Array
 from crib_env.model import Model
 
 
 class Backend(Protocol):
-    """The weights, and the few operations that differ between arrays and tensors.
-
-    `padded` is `convert`, but may add rows of zeros, if the backend is quicker with few sizes of matrix.
-    """
+    """The weights, and the few operations that differ between arrays and tensors."""
 
     def linear(self, layer: str, x: Any) -> Any: ...
     def look_up(self, table: str, rows: Any) -> Any: ...
+    def sum_rows(self, table: str, rows: Array) -> Any: ...
+    def numbers(self, table: str) -> Array: ...
     def relu(self, x: Any) -> Any: ...
     def take(self, x: Any, rows: Any) -> Any: ...
     def zeros(self, n: int) -> Any: ...
     def convert(self, array: Array) -> Any: ...
-    def padded(self, array: Array) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,23 @@ class Network(ABC):
         """The (roles, rows, width) of each table of embeddings. They start at zero."""
         return {}
 
+    def row_tables(self) -> dict[str, tuple[int, int]]:
+        """The (rows, width) of each table for `sum_rows`. They start at zero, and are stored as int8."""
+        return {}
+
+    def constants(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each array that the trainer sets from its board values, and no gradient changes."""
+        return {}
+
     @property
     def reads_observations(self) -> bool:
         """If not, `prepare` needs only the views."""
         return True
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether it has `extra_losses`."""
+        return False
 
     def observe(self, views: Array, model: Model) -> Array:
         """The observations that `prepare` needs."""
@@ -67,6 +79,10 @@ class Network(ABC):
     def outputs(self, b: Backend, x: Any) -> tuple[Any, Any]:
         return self.logits(b, x), self.values(b, x)
 
+    def extra_losses(self, b: Backend, x: Any, labels: Any) -> dict[str, Any]:
+        """By name: what it learns from the hidden cards, as in `crib_env.envs.labels`. For torch alone."""
+        return {}
+
     def with_extra_inputs(self, share: float) -> "Network":
         """The same network, but that only a `share` of the decisions get its extra inputs, if it has any."""
         return self
@@ -75,8 +91,24 @@ class Network(ABC):
         """To play with."""
         return NumpyBackend(weights)
 
+    def packed(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+        """The tensors of a policy file."""
+        tensors = dict(weights)
+        for name in self.row_tables():
+            tensors[f"{name}.int8"], tensors[f"{name}.exponents"] = to_int8(tensors.pop(f"{name}.weight"))
+        return tensors
+
+    def unpacked(self, tensors: Mapping[str, Array]) -> dict[str, Array]:
+        weights = dict(tensors)
+        for name in self.row_tables():
+            weights[f"{name}.weight"] = from_int8(
+                weights.pop(f"{name}.int8"), weights.pop(f"{name}.exponents")
+            )
+        return weights
+
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
-        weights = {f"{name}.weight": shape for name, shape in (self.layers() | self.tables()).items()}
+        shapes = self.layers() | self.tables() | self.row_tables() | self.constants()
+        weights = {f"{name}.weight": shape for name, shape in shapes.items()}
         return weights | {f"{name}.bias": shape[:1] for name, shape in self.layers().items()}
 
 
@@ -94,6 +126,12 @@ class NumpyBackend:
         weight = self.weights[f"{table}.weight"]
         return weight.reshape(-1, weight.shape[-1]).take(rows, axis=0)
 
+    def sum_rows(self, table: str, rows: Array) -> Array:
+        return sum_rows(self.numbers(table), rows)
+
+    def numbers(self, table: str) -> Array:
+        return self.weights[f"{table}.weight"]
+
     def relu(self, x: Array) -> Array:
         return np.maximum(x, 0, out=x)
 
@@ -104,7 +142,4 @@ class NumpyBackend:
         return np.zeros(n, np.float32)
 
     def convert(self, array: Array) -> Array:
-        return array
-
-    def padded(self, array: Array) -> Array:
         return array

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
+from crib_agents.policy.adapter import PROBABILITIES, Adapter, are_probabilities, tried
 from crib_agents.policy.failure import blamed
-from crib_agents.policy.outputs import PROBABILITIES, Adapter, are_probabilities, tried
 from crib_agents.policy.torch_module import CPU, playing, seeded, takes_masks
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.encoders import Encoder

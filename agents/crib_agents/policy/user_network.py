@@ -23,7 +23,7 @@ class UserNetwork(Network):
     module: str = ""  # as in nets.py:Small
     args: Mapping[str, Any] = field(default_factory=dict)
     factory: type | None = None
-    reading: str | None = None  # of a module that was wrapped: which of `outputs.OUTPUTS` it returns
+    reading: str | None = None  # of a module that was wrapped: which of `adapter.OUTPUTS` it returns
 
     def layers(self) -> dict[str, tuple[int, int]]:
         return {}

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from crib_agents.policy.adapter import PROBABILITIES, Adapter, refuse_scaled
 from crib_agents.policy.libraries import is_module, is_sb3_algorithm
-from crib_agents.policy.outputs import PROBABILITIES, Adapter, refuse_scaled
 from crib_agents.solver.cfr import Solution
 from crib_agents.solver.memory import memory_for
 from crib_agents.solver.solution import solution_of

@@ -9,8 +9,10 @@ from crib_agents.policy.networks.afterstate import Afterstate
 from crib_agents.policy.networks.mlp import Mlp
 from crib_agents.policy.networks.scoring import Scoring
 from crib_agents.policy.networks.structured import Structured
+from crib_agents.policy.tables.network import Tables
 
-NETWORKS: Mapping[str, type[Structured | Mlp | Afterstate | Scoring]] = {
+NETWORKS: Mapping[str, type[Structured | Mlp | Afterstate | Scoring | Tables]] = {
+    "tables": Tables,
     "structured": Structured,
     "mlp": Mlp,
     "afterstate": Afterstate,

@@ -25,7 +25,7 @@ class ExtraInputs(Protocol):
 
 
 class Rows(NamedTuple):
-    """`Afterstates` as a backend holds them, with the boards apart. The first six may have spare rows."""
+    """`Afterstates` as a backend holds them, with the boards apart."""
 
     discard_boards: Any
     play_boards: Any
@@ -40,7 +40,7 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, b: Backend, x: afterstates.Afterstates) -> "Rows":
         d = len(x.discards)
-        moves = map(b.padded, (x.boards[:d], x.boards[d:], x.plays, x.discards, x.cards, x.card_owners))
+        moves = map(b.convert, (x.boards[:d], x.boards[d:], x.plays, x.discards, x.cards, x.card_owners))
         return cls(*moves, *map(b.convert, (x.rows, x.discard_places, x.card_places)))
 
 

@@ -53,7 +53,7 @@ class Scoring(Network):
 
     def prepare(self, b: Backend, views: Array, observations: Array) -> tuple[Rows, scored.Scored]:
         x, more = scored.scored(views)
-        return Rows.of(b, x), scored.Scored(*map(b.padded, more))
+        return Rows.of(b, x), scored.Scored(*map(b.convert, more))
 
     def logits(self, b: Backend, both: tuple[Rows, scored.Scored]) -> Any:
         return by_action(b, both[0], *self.move_scores(b, both))

@@ -1,0 +1,210 @@
+"""The `tables` network inside a graph. This follows `policy/tables/encoding.py`, without its loops.
+
+The rows and the formulas are not written again: they are those of `policy/tables/inputs.py`. A number for
+each case has the shape (n, 1), so that it broadcasts over ranks or starters.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from crib_agents.exporter.afterstates import Moves
+from crib_agents.exporter.graph import GraphBackend, Tensor, join, look_up, where
+from crib_agents.exporter.scoring import (
+    Pile,
+    chance_row,
+    columns,
+    go_room,
+    hand_row,
+    last_of,
+    mean_count,
+    most_pegged,
+    nobs,
+    part_of,
+    reaches,
+    show_points,
+)
+from crib_agents.exporter.views import FITS, PIPS, RANK, SUIT, Views
+from crib_agents.policy.parts import COUNTS, UNKNOWN
+from crib_agents.policy.rows import Layout
+from crib_agents.policy.tables import encoding, inputs
+from crib_agents.policy.tables.network import Tables, belief_of
+from crib_env.core.actions import KEPT, N_DISCARDS, THROWN
+from crib_env.core.scoring import MAX_COUNT
+from crib_env.encoders.observation import DISCARDS_AT, STARTER_AT
+from crib_env.jit import Array
+from crib_env.jit.memory import LANES
+from crib_env.model.board import MAX_NEED
+
+
+def _on_tensors() -> Any:
+    """The module `inputs`, with each kernel as its Python source, and the built-ins for tensors."""
+    names: dict[str, Any] = vars(inputs) | {"min": Tensor.minimum, "max": Tensor.maximum}
+    names["whole"] = lambda x: x // 1
+    for name, value in vars(inputs).items():
+        source = getattr(value, "py_func", value)
+        if isinstance(source, FunctionType) and source.__module__ == inputs.__name__:
+            names[name] = FunctionType(source.__code__, names)
+    return SimpleNamespace(**names)
+
+
+of = _on_tensors()
+
+
+class _Table:
+    """An array that tensors may index."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    def __getitem__(self, indices: tuple[Tensor, ...]) -> Tensor:
+        return look_up(self.array, *indices)
+
+
+def table_logits(network: Tables, b: Any, moves: Moves) -> Tensor:
+    """`b` is a `GraphBackend`."""
+    discards, cards = (network.scores(b, kind, x) for kind, x in table_inputs(b, moves).items())
+    return moves.by_action(_reshaped(discards, -1, N_DISCARDS), cards)
+
+
+def table_inputs(b: GraphBackend, moves: Moves) -> dict[str, encoding.Moves]:
+    board = [_Table(b.weights[f"{name}.weight"]) for name in ("outlook", "worth")]
+    return {"discard": _discards(moves.dealt, *board), "card": _cards(b, moves, *board)}
+
+
+def _reshaped(x: Tensor, *shape: int) -> Tensor:
+    return x.apply("Reshape", x.graph.whole(*shape))
+
+
+def _rows(layout: Layout, facts: Sequence[Tensor]) -> Tensor:
+    """`layout.rows`, by [case, look-up]."""
+    look_ups, picks, low, high, strides = layout.terms.T
+    clipped = join(*facts)[..., picks].maximum(low).minimum(high) - low
+    return clipped @ (strides[:, None] * (look_ups[:, None] == np.arange(len(layout.starts)))) + layout.starts
+
+
+def _needs(views: Views) -> tuple[Tensor, Tensor]:
+    """`on_board`, for a game that goes on."""
+    excess = (views.my_need.maximum(views.their_need) - MAX_NEED).maximum(0)
+    return (views.my_need - excess).maximum(1), (views.their_need - excess).maximum(1)
+
+
+def _discards(views: Views, outlook: _Table, worth: _Table) -> encoding.Moves:
+    zero, (need, theirs) = 0 * views.dealer, _needs(views)
+    at = of.position_of(
+        views.dealer, zero, zero + 4, need, theirs, of.USUAL_SHOW, zero + of.USUAL_SHOW, zero + of.USUAL_CRIB
+    )
+    unit = of.point_worth(outlook, worth, at.role, need, theirs, at.short)
+
+    # From here on, the axes are [view, discard, starter].
+    six, starters = views.cards[:, :DISCARDS_AT], zero.graph.constant(np.arange(1, 53))
+    hands, pairs, unseen = six[:, KEPT], six[:, THROWN], 1 - six[..., None].equals(starters).sum(1)[:, None]
+    kept, thrown = columns(look_up(RANK, hands), 4), part_of(*columns(look_up(RANK, pairs), 2))
+    role, need, theirs = (x[:, None] + 0 * thrown for x in (at.role, need, theirs))
+    shows, cribs = show_points(hands, starters), mean_count(chance_row(thrown, look_up(RANK, starters)))
+    each = of.with_starter(outlook, role, need, theirs, shows, cribs)
+    means = [(x * unseen).sum(2)[..., None] / encoding.STARTERS for x in each]
+    best = [total.max(1)[:, None] for total in of.discard_totals(means)]
+    least = where(unseen, shows, COUNTS).min(2)[..., None]
+    flush, suited = (
+        s.max(2).equals(s.min(2))[..., None] for s in (look_up(SUIT, hands), look_up(SUIT, pairs))
+    )
+    dense = join(*of.discard_inputs(means, best, unit[:, None], least, flush, suited))
+
+    sets = [part_of(*ranks) for ranks in (*combinations(kept, 2), kept[:3], kept[1:])]
+    board = need, theirs, need - least, where(role, need, theirs) // 3
+    rows = _rows(of.DISCARD, of.Discard(role, hand_row(hands), thrown, *kept, *sets, *board))
+    owners = (1 + 0 * thrown).nonzero()[:, 0]
+    position = _rows(of.DISCARD_POSITION, at), join(*of.position_inputs(outlook, worth, at, zero))
+    moves = _reshaped(rows, -1, len(of.DISCARD.starts)), _reshaped(dense, -1, of.DISCARD_SIZE)
+    return encoding.Moves(*position, *moves, owners, None)
+
+
+def _reading(views: Views) -> tuple[Any, Tensor]:
+    """The facts for the belief, and the rank of their fourth card."""
+    ranks, zero = columns(look_up(RANK, views.plays), 8), 0 * views.dealer
+    met, (top, under, count) = [], (zero + UNKNOWN, zero + UNKNOWN, zero)
+    for rank in ranks:
+        fits = look_up(FITS, count, rank)
+        top, under, count = where(fits, top, UNKNOWN), where(fits, under, UNKNOWN), fits * count
+        met.append((rank, top, under, count))
+        top, under, count = rank, top, count + look_up(PIPS, rank)
+    turns = (views.theirs @ np.tri(8).T * views.theirs - 1).one_hot(4)  # by [view, play, their turn]
+    cards, on, on_two, counts = (
+        columns(((join(*by_play) - none)[..., None] * turns).sum(1) + none, 4)
+        for by_play, none in zip(zip(*met, strict=True), (UNKNOWN, UNKNOWN, UNKNOWN, 0), strict=True)
+    )
+    starter = look_up(RANK, views.cards[:, [STARTER_AT]])
+    thrown = part_of(*columns(look_up(RANK, views.cards[:, DISCARDS_AT:STARTER_AT]), 2))
+    head = (
+        views.dealer,
+        *_needs(views),
+        4 - views.theirs.sum(1)[:, None],
+        starter,
+        thrown,
+        part_of(*cards[:3]),
+    )
+    laid = zero, zero + 1, zero + 2, *cards[:3], *on[:3], *on_two[:3], *counts[:3]
+    return of.Reading(*head, *laid, *ranks[:4]), cards[3]
+
+
+def _cards(b: GraphBackend, moves: Moves, outlook: _Table, worth: _Table) -> encoding.Moves:
+    views, owners = moves.in_play, moves.owners
+    (read, fourth), every_rank = _reading(views), views.numbers.graph.constant(np.arange(13))
+    possible = (views.unseen * (go_room(views) < PIPS[:13]) * (read.left > 0)) @ np.eye(13, LANES)
+    shares = belief_of(b.sum_rows("belief_rows", _rows(of.BELIEF, read)), possible, lambda x: x.apply("Exp"))
+    belief, starter, hand = shares[:, :13], views.cards[:, [STARTER_AT]], views.cards[:, :4]
+
+    three = read.card1, read.card2, read.card3
+    with_rank, whole = (chance_row(part_of(*three, last), read.starter) for last in (every_rank, fourth))
+    goal = read.theirs - (nobs(views.plays, starter) * views.theirs).sum(1)[:, None]
+    their_show = where(read.left, (belief * mean_count(with_rank)).sum(1)[:, None], mean_count(whole))
+    counts_out = where(read.left, (belief * reaches(with_rank, goal)).sum(1)[:, None], reaches(whole, goal))
+    show = show_points(last_of(join(hand, views.plays), join(hand > 0, views.mine), 12, 4), starter)
+    played, crib = views.laid.sum(1)[:, None], mean_count(chance_row(read.thrown, read.starter))
+    at = of.position_of(read.role, played, read.left, read.need, read.theirs, show, their_show, crib)
+    dense = of.position_inputs(outlook, worth, at, (counts_out * (goal < COUNTS)).maximum(goal <= 0))
+    position = _rows(of.CARD_POSITION, at + read), join(*dense, read.left * shares)
+
+    # From here on, there is a row for each card.
+    at, views, rank = of.Position(*(fact[owners] for fact in at)), moves.by_card, moves.ranks[:, None]
+    belief, with_rank, goal, hand = (
+        belief[owners],
+        with_rank[owners],
+        goal[owners],
+        look_up(RANK, hand[owners]),
+    )
+    rest = columns(where(hand[:, :3] < rank, hand[:, :3], hand[:, 1:]), 3)
+    latest = columns(look_up(RANK, last_of(views.plays, views.in_pile, 8, 6)), 6)
+    before, is_rank = Pile(latest[::-1], views.count[:, None]), rank.equals(every_rank)
+    pegs, pile, held = before.pegs(rank), before.after(rank), (join(*rest) < UNKNOWN).sum(1)[:, None]
+    sets = part_of(*rest), read.their_set[owners], (views.unseen * is_rank).sum(1)[:, None]
+    board = at.need - pegs, at.theirs, at.short - pegs
+    card = of.Card(
+        at.role, at.played, at.left, rank, pegs, pile.count, *latest[:2], held, *rest, *sets, *board
+    )
+
+    points, replied = pile.pegs(every_rank), pile.after(every_rank)
+    answer, stuck = (
+        most_pegged(replied, rest),
+        (held > 0) * (replied.count < MAX_COUNT) * (1 - replied.fits(rest[0])),
+    )
+    gain = reaches(with_rank, goal - points) - reaches(with_rank, goal)
+    kinds = of.quiet_reply(card, answer, stuck), of.scoring_reply(card, answer, stuck, points, gain)
+    weights = belief * pile.fits(every_rank) * points.equals(0), belief * (points > 0)
+    quiet, scoring = (
+        join(*((weight * x).sum(1)[:, None] for x in kind))
+        for kind, weight in zip(kinds, weights, strict=True)
+    )
+    if_quiet, if_scoring, go = of.reply_weights(at.left, quiet[:, :1], scoring[:, :1])
+    paired = (belief * is_rank).sum(1)[:, None]
+    empty = Pile([0 * rank + UNKNOWN] * 6, 0 * rank)
+    scores = belief * (most_pegged(empty.after(every_rank), rest) > 0)
+    afresh = [(scores * fits).sum(1)[:, None] for fits in (pile.fits(every_rank), 1 - pile.fits(every_rank))]
+    others = of.card_inputs(card, go, most_pegged(pile, rest), pile.fits(rest[0]), paired, afresh)
+    return encoding.Moves(
+        *position, _rows(of.CARD, card), join(if_quiet * quiet, if_scoring * scoring, *others), owners, None
+    )
