@@ -1,35 +1,34 @@
-# The bundled champion: about 80 minutes on one core, after `crib solve`. docs/champion.md is its model card.
-format: 2
+# The bundled champion-4, from random weights by self-play alone. docs/champion.md is its model card.
+format: 3
 seed: 1
-steps: 12_000_000
-# Mostly itself. The heuristic ignores the board, which keeps the finish sound against players who do too.
+steps: 300_000_000
+checkpoint_seconds: 120
 opponents:
-  self: 0.85
-  heuristic: 0.15
+  self: 1
 league:
   both_seats: true
 env:
-  games: 1024
-  late_starts: 0.85
+  games: 8192
+  threads: 2
+  board: learned
+  late_starts: 0.6
+  point_bonus: 0.0015
 network:
-  kind: afterstate
-  width: 128
-  depth: 3
-  inputs: look_ahead
-  rule: count_outs
+  kind: tables
+  width: 48
 signal:
   kind: every_move
-  solver: true
-  drills: 4
+  temperature: 0.03
 ppo:
-  rollout_steps: 4
-  batch_size: 1024
-  learning_rate: 3e-3
-  weight_decay: 0.05
-  entropy: 0.3
-  final_entropy: 0.15
-  value_weight: 0.2
+  rollout_steps: 8
+  batch_size: 8192
+  learning_rate: 2e-3
+  weight_decay: 0.02
+  entropy: 0.4
+  final_entropy: 0.4
+  value_weight: 0.03
+  max_grad_norm: 100
 evaluation:
-  times: 12
+  times: 8
   games: 200
   rival_games: 0

@@ -1,6 +1,6 @@
 # PPO with none of this project's aids to learning: the win reward, whole games, an MLP and Adam. It is a
 # baseline for ppo.yaml, with the same observation and opponents: one to two minutes on one core.
-format: 2
+format: 3
 seed: 0
 steps: 2_500_000
 opponents:

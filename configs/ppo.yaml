@@ -1,5 +1,5 @@
-# PPO against itself and the heuristic, with no solver and no play-outs: about 90 processor seconds.
-format: 2
+# PPO against itself and the heuristic: about 90 processor seconds.
+format: 3
 seed: 0
 steps: 3_900_000
 opponents:

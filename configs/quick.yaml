@@ -1,32 +1,31 @@
-# A strong player in 90 processor seconds, with under 2 GB of memory. docs/training.md describes every key.
-format: 2
+# A strong player in 90 processor seconds. docs/training.md describes every key.
+format: 3
 seed: 0
-steps: 195_000
+steps: 4_500_000
 opponents:
-  self: 1
+  self: 0.75
+  heuristic: 0.25
 league:
   both_seats: true
 env:
-  games: 256
-  late_starts: 0.7
+  games: 4096
+  late_starts: 0.5
 network:
-  kind: afterstate
-  width: 48
+  kind: tables
+  width: 32
 signal:
   kind: every_move
-  discards: 4
-  # A rough solve teaches the pegging. It takes a third of the time, and a short trial ends before it.
-  solver: true
-  solver_iterations: 5
-  solver_after: 10_000
-  drills: 9
+  temperature: 0.02
+  discards: 2
 ppo:
-  rollout_steps: 2
-  batch_size: 256
-  learning_rate: 5e-3
-  entropy: 0.3
-  final_entropy: 0.15
-  value_weight: 0.25
+  rollout_steps: 4
+  batch_size: 4096
+  learning_rate: 4e-3
+  weight_decay: 0.02
+  entropy: 0.4
+  final_entropy: 0.4
+  value_weight: 0.03
+  max_grad_norm: 100
 evaluation:
   times: 4
   games: 200

@@ -1,5 +1,5 @@
 # Learns from itself and its past snapshots alone: about ten minutes on one core.
-format: 2
+format: 3
 seed: 0
 steps: 20_000_000
 opponents:

@@ -1,5 +1,5 @@
 # A few seconds of training, to see that everything runs.
-format: 2
+format: 3
 seed: 0
 steps: 65_536
 env:

@@ -1,5 +1,5 @@
 # Teaches champion-1 to play for game points under the traditional rules: to lurch, and to escape the lurch.
-format: 2
+format: 3
 seed: 0
 steps: 8_000_000
 rules: traditional

@@ -1,5 +1,5 @@
 # Learns to beat one fixed opponent, habits and all: about three minutes on one core.
-format: 2
+format: 3
 seed: 0
 steps: 8_000_000
 opponents:

@@ -62,13 +62,3 @@ def few_samples(monkeypatch):
 
     for name in ("HANDS", "LATE_HANDS"):
         monkeypatch.setattr(analyst, name, dict.fromkeys(analyst.KINDS, (1, 1)))
-
-
-@pytest.fixture
-def small_pack(tmp_path_factory, monkeypatch):
-    """The solver teaches from a pack of four ranks, which it solves at once."""
-    from crib_agents.training.every_move import solver_teacher
-    from crib_env.envs.pegging.game import PlayGame
-
-    monkeypatch.setenv("CRIB_CACHE", str(tmp_path_factory.getbasetemp() / "teacher"))
-    monkeypatch.setattr(solver_teacher, "FULL_GAME", PlayGame("456T", "uniform"))

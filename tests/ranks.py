@@ -57,6 +57,23 @@ def _rank(program, args, env, log):
     (program or main)(args)
 
 
+def save_three_updates_of_tables(folder):
+    """A program for each rank."""
+    import numpy as np
+    import torch
+    from runs import tiny
+
+    from crib_agents.training.distributed import join_ranks
+    from crib_agents.training.every_move.learner import EveryMoveLearner
+
+    config = tiny("signal.kind=every_move", "network.kind=tables", "opponents={self: 1}", "env.board=learned")
+    with join_ranks(torch.device("cpu")) as group:
+        learner = EveryMoveLearner(config, {}, group, torch.device("cpu"))
+        for _ in range(3):
+            learner.update()
+        np.savez(folder / str(group.rank), streams=learner.games.slots["stream"], **learner.layers.export())
+
+
 def finish(processes):
     """Wait for ranks that were `started`. Returns each one's status, and each one's errors."""
     for process in processes:

@@ -119,16 +119,15 @@ class Driver:
                 array[:] = saved
             raise
 
-    def play_out(self, indices: Array, actions: Array, caller: Agent) -> Array:
-        """Copy the slots at `indices`, and play `actions` and the rest of the deal in the copies.
+    def play_out(self, slots: Array, actions: Array, caller: Agent) -> Array:
+        """Play `actions` and the rest of the deal in `slots`, which are copies of ours, and return them.
 
         `caller` takes over the caller's seats. Copies of one slot give their agents the same random keys.
         """
-        forks, n, number = Driver.__new__(Driver), len(indices), max([CALLER, *self._agents]) + 1
-        vars(forks).update(vars(self), _agents=self._agents | {number: caller})
-        forks.slots = self.slots.view(f"V{SLOT.itemsize}")[indices].view(SLOT)
+        forks, n, number = Driver.__new__(Driver), len(slots), max([CALLER, *self._agents]) + 1
+        vars(forks).update(vars(self), _agents=self._agents | {number: caller}, slots=slots)
         forks.views, forks.masks = np.zeros(n, VIEW), np.zeros((n, N_ACTIONS), np.int8)
-        forks._parts, players = split(n, len(self._parts)), forks.slots["players"]
+        forks._parts, players = [slice(n)], forks.slots["players"]
         players[players == CALLER] = number
         forks.slots["one_deal"], forks.slots["restart_at_once"] = True, False
         forks.slots["reward_kind"] = POINTS  # nobody reads it, and this costs least
@@ -148,9 +147,9 @@ class Driver:
             run_each(lambda part: fill(out[part], self.views[part], models), self._parts)
         return out
 
-    def labels(self) -> Array:
-        """A new array, with the cards that are hidden from each of `views`. See labels.py."""
-        return labels_of(self.slots["game"], self.slots["seat"])
+    def labels(self, part: slice = slice(None)) -> Array:
+        """A new array, with the cards that are hidden from each of `views[part]`. See labels.py."""
+        return labels_of(self.slots["game"][part], self.slots["seat"][part])
 
     def copy_games(self) -> Array:
         """A copy of the games. It copies raw bytes, since NumPy copies records slowly, field by field."""

@@ -60,6 +60,7 @@ SLOT = np.dtype(
     ],
     align=True,
 )
+SLOT_BYTES = f"V{SLOT.itemsize}"  # NumPy copies records slowly, field by field
 
 
 @kernel

@@ -36,6 +36,18 @@ def run_each(job: Callable[[Part], Result], parts: Sequence[Part]) -> list[Resul
         raise
 
 
+def on_threads(job: Callable[[Part], Result], parts: Sequence[Part], threads: int) -> list[Result]:
+    """`job`'s result for each part. Each of so many threads takes the next part as soon as it is free."""
+    waiting, results = iter(enumerate(parts)), {}
+
+    def work(_: int) -> None:
+        for i, part in waiting:
+            results[i] = job(part)
+
+    run_each(work, range(max(min(threads, len(parts)), 1)))
+    return [results[i] for i in range(len(parts))]
+
+
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """The process's thread pool. A forked child needs its own, as it has none of its parent's threads."""

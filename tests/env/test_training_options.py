@@ -42,7 +42,8 @@ def test_it_gives_the_very_games_and_rewards_of_our_training():
         envs, 40, lambda step: step or envs.set_opponents({"self": 3, "greedy": 1})
     ):
         acting = ours.seats()
-        by_seat, ends = ours.play(ours.action_masks().argmax(1))
+        after = ours.play(ours.action_masks().argmax(1))
+        by_seat, ends = after["rewards"], after["done"]
         assert np.array_equal(observations, ours.observations()) and np.array_equal(ended, ends)
         assert np.array_equal(info["rewards"], by_seat) and np.array_equal(info["seat"], ours.seats())
         assert np.array_equal(rewards, by_seat[np.arange(32), acting])

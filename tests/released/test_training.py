@@ -99,6 +99,6 @@ def test_a_sweep_file(tmp_path):
 
 
 def test_the_bundled_configs():
-    released = "smoke quick vs-heuristic selfplay from-cards champion traditional exploit sweeps/ablations"
-    released += " ppo plain champion-3"
+    released = "smoke quick vs-heuristic selfplay champion traditional exploit sweeps/ablations"
+    released += " ppo plain"
     assert [name for name in released.split() if not (CONFIGS / f"{name}.yaml").is_file()] == []

@@ -19,7 +19,6 @@ OLDER = {
         ({}, [], False, 8),
         ({}, ["env.threads=3"], False, 2),
         ({}, [], True, 5),
-        ({}, ["signal={kind: every_move, solver: true}"], False, 6),
         ({"memory.max": "max", "memory.stat": "anon 1"}, [], False, 8),
         ({"memory.max": "5000000000", "memory.stat": "anon 500000000\nfile 4000000000"}, [], False, 4),
         ({"memory.max": "500000000", "memory.stat": "anon 1"}, [], False, 1),

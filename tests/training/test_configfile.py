@@ -156,7 +156,7 @@ def test_text_stays_text_and_long_numbers_stay_exact(read):
         ("seed: 1\n\x1b", "line 2: remove the control character"),
         ("[1]: 2", "a key must be a name"),
         ("# nothing\n", "is empty"),
-        ("shiny: 1\nseed: x\nformat: 3", "line 3: this config is in format 3, which is newer"),
+        ("shiny: 1\nseed: x\nformat: 4", "line 3: this config is in format 4, which is newer"),
         ("seed: " + "[" * 50_000, "limit of 20 levels"),
         ("#" * (MAX_BYTES + 1), "limit of 100,000 bytes"),
     ],

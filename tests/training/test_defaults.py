@@ -22,7 +22,7 @@ from crib_agents.training.run.selection import Selection
         ({"ppo": {"entropy": 0}}, {}, 0),
         ("smoke", {"ppo.entropy": 0.001}, 0.001),
         ("smoke", {"ppo.entropy": 0.5}, 0.01),
-        ("champion-3", {"ppo": {"entropy": 0}}, 0),  # it has a final_entropy of its own
+        ("champion", {"ppo": {"entropy": 0}}, 0),  # it has a final_entropy of its own
         ("smoke", {"ppo.entropy": 0, "ppo.final_entropy": 0.01}, 0.01),
     ],
 )

@@ -77,7 +77,9 @@ def test_labels_never_reach_a_move(kind, monkeypatch):
             return moves, train(out, Apart, kind, {"ppo.max_grad_norm": 1e6}).policy.weights  # never clipped
 
     moves, weights = run("true")
-    monkeypatch.setattr(TrainingGames, "labels", lambda games: np.ones((len(games.slots), 156), np.float32))
+    monkeypatch.setattr(
+        TrainingGames, "labels", lambda games, *_: np.ones((len(games.slots), 156), np.float32)
+    )
     other_moves, other_weights = run("false")
     assert moves == other_moves != [] and np.array_equal(weights["weight"], other_weights["weight"])
     assert not np.allclose(weights["belief.weight"], other_weights["belief.weight"])

@@ -52,7 +52,7 @@ def test_the_seed_decides_the_weights(tmp_path):
 
 
 @pytest.mark.parametrize("name", bundled_configs())
-def test_every_bundled_config_trains(name, tmp_path, small_pack):
+def test_every_bundled_config_trains(name, tmp_path):
     small = ["steps=64", "env.games=4", "ppo.rollout_steps=16", "ppo.batch_size=64"]
     small += ["evaluation.games=0", "evaluation.rival_games=2"]
     train(read_config(Config, name, small), tmp_path)

@@ -13,11 +13,11 @@ from crib_agents.evaluators.opponent import bundled_opponent
 from crib_agents.policy.file import Policy, shape_of
 from crib_agents.policy.models import Models
 from crib_agents.sweeps.jobs import _policy_digest
-from crib_agents.training.config import migrations
 from crib_agents.training.config.file import dump_config, read_config
 from crib_agents.training.config.schema import Config
 from crib_agents.training.run.folder import TrainingFolder
 from crib_agents.training.run.loop import train
+from crib_agents.training.run.request import Request
 from crib_env import CribError
 from crib_env.model import first_model
 
@@ -38,12 +38,22 @@ def test_a_run_with_a_checkpoint_of_each_later_format_resumes(tmp_path, version,
     assert seen == [384, 512, 640] and policy.steps > 0 and (policy.opponent is not None) == has_opponent
 
 
+def test_a_stopped_run_of_tables_in_config_format_3_resumes(tmp_path):
+    shutil.unpack_archive(FIXTURES / "run-tables-config-format-3.zip", tmp_path)
+    config, seen = read_config(Config, str(tmp_path / "config.yaml")), []
+    train(config, tmp_path, True, lambda steps, *_: seen.append(steps))
+    assert seen == [128, 256] and crib_agents.load(tmp_path).policy.kind == "tables"
+
+
 def test_a_stopped_every_move_run_of_config_format_1_resumes_with_its_original_command(crib, tmp_path):
     folder = Path(shutil.copytree(FIXTURES / "run-every-move-config-format-1", tmp_path / "run"))
     changes = "steps=512 env.games=32 network.width=8 ppo.batch_size=32 signal.hands=4 evaluation.games=0"
     flags = [f"--set={change}" for change in changes.split()]
     status, _, err = crib("train", "quick", *flags, "--out", folder, "--resume")
-    assert status == 0 and "network.inputs was look_ahead" in err and "signal.hands has no effect" in err
+    assert status == 0 and "network.inputs was look_ahead" in err
+    assert (
+        err.count("Dropped signal.solver, signal.drills, ") == err.count("signal.hands: every_move no") == 1
+    )
     assert err.count("Learning by every_move") == 1
     assert sorted(TrainingFolder(folder).stages()) == [384, 512]  # it did not begin again
     assert extras(crib_agents.load(folder).policy) == BOTH
@@ -68,18 +78,20 @@ def test_a_stopped_every_move_run_of_config_format_1_resumes_with_its_original_c
 )
 def test_only_a_config_that_says_format_1_gets_what_that_implied(tmp_path, settings, board, named):
     config = read_config(Config, None, settings.split())
-    assert (config.format, config.env.board) == (2, board)
+    assert (config.format, config.env.board) == (3, board)
     assert (config.network.inputs, config.network.rule) == named
     (tmp_path / "saved.yaml").write_text(dump_config(config))
     assert read_config(Config, str(tmp_path / "saved.yaml")).model_dump() == config.model_dump()
 
 
-def test_a_key_that_a_migration_drops_is_known_only_in_the_older_format(tmp_path, monkeypatch):
-    monkeypatch.setattr(migrations, "STEPS", [lambda settings: settings["ppo"].pop("retired")])
-    (path := tmp_path / "old.yaml").write_text("ppo: {retired: 3, epochs: 2}")
-    assert read_config(Config, str(path), ["format=1"]).ppo.epochs == 2
-    with pytest.raises(CribError, match="Unknown key 'retired'"):
-        read_config(Config, str(path))
+@pytest.mark.parametrize("first_line", ["", "format: 1", "format: 2"])
+def test_a_config_that_names_teachers_opens_and_says_what_it_dropped(tmp_path, first_line):
+    teachers = "solver: true, drills: 0, discard_teacher: champion-2"
+    (path := tmp_path / "old.yaml").write_text(f"{first_line}\nsignal: {{kind: every_move, {teachers}}}")
+    request = Request(str(path))
+    (notice,) = request.notices(config := request.config(), TrainingFolder(tmp_path / "run"), False)
+    assert notice.text.startswith("Dropped signal.solver, signal.discard_teacher: ")
+    assert config.signal.model_dump() == {"kind": "every_move", "temperature": 0.02, "discards": 3}
 
 
 def test_a_policy_has_the_extras_that_its_config_names_or_that_it_started_with(tmp_path):

@@ -36,15 +36,15 @@ def test_every_key_says_when_it_is_unused():
         (
             {"signal.kind": "every_move", "opponents": {"random": 1}},
             {"env.reward": "win", "env.episode": "game", "env.level_rewards": False, "rival": "greedy"}
-            | {"ppo.gamma": 0.5, "ppo.gae_lambda": 0.1, "signal.solver_iterations": 1}
-            | {"signal.solver_after": 9, "league.both_seats": True, "league.size": 1, "league.focus": 0}
+            | {"ppo.gamma": 0.5, "ppo.gae_lambda": 0.1}
+            | {"league.both_seats": True, "league.size": 1, "league.focus": 0}
             | {"league.snapshot_steps": 1, "ppo.averaging": 0.5},
         ),
         (
             {"env.reward": "points", "steps": 128, "ppo.batch_size": 128, "opponents": {"self": 1}},
             {"env.point_bonus": 0.5, "env.level_rewards": False, "ppo.clip_range": 0.01}
             | {"ppo.final_entropy": 1, "ppo.final_learning_rate": 1}
-            | {"signal.temperature": 1, "signal.discards": 9, "signal.hands": 3},
+            | {"signal.temperature": 1, "signal.discards": 9},
         ),
     ],
 )
@@ -61,9 +61,7 @@ def test_the_keys_that_are_warned_of_change_no_weight(base, ignored):
     ("args", "expected"),
     [
         ("quick env.reward=luck_free", ["env.reward has no effect"]),
-        ("quick signal.hands=12", ["signal.hands has no effect"]),
-        ("quick steps=1000 signal.drills=2", ["signal.drills has no effect"]),
-        ("quick signal.solver=false signal.drills=0", []),
+        ("quick env.observation=cards", ["env.observation has no effect"]),
         ("quick start_from=start.safetensors", []),
         ("quick start_from=start.safetensors network.width=256", ["network.width has no effect"]),
         ("smoke network.module=nets:Awkward", []),

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from crib_agents.solver.memory import free_memory
 from crib_agents.training.config.schema import Config
 
-# Bytes, rounded up from the peaks of the bundled configs: a run, its teacher, and scoring by the equilibrium.
-RUN, SOLVER, EQUILIBRIUM = 1.0e9, 1.0e9, 1.2e9
+# Bytes, rounded up from the peaks of the bundled configs: a run, and scoring by the equilibrium.
+RUN, EQUILIBRIUM = 1.0e9, 1.2e9
 
 
 def runs_that_fit(configs: Sequence[Config], equilibrium: bool) -> int:
@@ -20,4 +20,4 @@ def runs_that_fit(configs: Sequence[Config], equilibrium: bool) -> int:
 
 def _memory(config: Config, equilibrium: bool) -> float:
     scored = equilibrium or config.evaluation.equilibrium_deals > 0
-    return RUN + SOLVER * config.signal.solver + EQUILIBRIUM * scored
+    return RUN + EQUILIBRIUM * scored

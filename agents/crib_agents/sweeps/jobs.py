@@ -156,8 +156,7 @@ class DoRun:
         probes = dict(of_agents([*inputs, *self.scoring.opponents]))
         if source is not None:
             probes[f"the same config {source}"] = partial(_config_digest, source)
-        taught = config.signal.solver and not config.signal.solver_iterations
-        if taught or config.evaluation.equilibrium_deals or self.scoring.equilibrium:
+        if config.evaluation.equilibrium_deals or self.scoring.equilibrium:
             probes |= of_solution()
         return probes
 
@@ -189,7 +188,7 @@ def _inputs(config: Config) -> list[str]:
     """The names of the agents and files that decide what a run learns."""
     opponents = [name for name, share in config.opponents.items() if share]
     rival = config.rival if config.evaluation.rival_games or "rival" in opponents else None
-    names = config.start_from, config.model, config.signal.discard_teacher, rival, *opponents
+    names = config.start_from, config.model, rival, *opponents
     return [name for name in names if name is not None and name not in (SELF, SNAPSHOTS, "rival")]
 
 

@@ -46,7 +46,6 @@ LIBRARIES = ("torch", "sb3-contrib", "stable-baselines3")
 PATIENCE = 120  # seconds for an interrupted worker to finish its update and save
 ENDLESS = 10**15  # the steps of a setting that has yet to be timed
 TRIAL = {"steps": ENDLESS, "evaluation.games": 0, "evaluation.rival_games": 0, "checkpoint_seconds": 1e9}
-TRIAL |= {"signal.solver_after": 0}  # the solver teaches for most of a run, so time the run with it
 
 
 @flags_as_keywords()

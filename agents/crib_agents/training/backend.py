@@ -1,5 +1,6 @@
 """Running our networks in torch, as both learners do."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from crib_agents.policy.network import Network
+from crib_agents.policy.rows import blank_table, sum_rows
 from crib_env.errors import CribError
 from crib_env.jit import Array
 
@@ -40,8 +42,15 @@ class TorchBackend(nn.ModuleDict):
                 nn.init.normal_(weight, std=weight.shape[1] ** -0.5)
         for name, shape in network.tables().items():
             self[name] = nn.ParameterDict({"weight": torch.zeros(shape)})
-        self.device, self.precision = device, precision
+        self.device, self.precision, self.row_tables = device, precision, list(network.row_tables())
         self.to(device)
+        arrays = {name: blank_table(*shape) for name, shape in network.row_tables().items()}
+        arrays |= {name: np.zeros(shape, np.float32) for name, shape in network.constants().items()}
+        for name, array in arrays.items():  # kernels read these, so they stay on the processor
+            self[name] = nn.ParameterDict(
+                {"weight": nn.Parameter(torch.from_numpy(array), requires_grad=False)}
+            )
+        self.sums: list[tuple[str, Array, Tensor]] = []  # of rows, for row_steps.py: (table, rows, sums)
 
     def linear(self, layer: str, x: Tensor) -> Tensor:
         weights: Any = self[layer]
@@ -51,6 +60,19 @@ class TorchBackend(nn.ModuleDict):
         weights: Any = self[table]
         found = weights.weight.flatten(0, 1).index_select(0, rows.flatten())
         return found.to(self.precision).unflatten(0, rows.shape)
+
+    def sum_rows(self, table: str, rows: Array) -> Tensor:
+        sums = torch.from_numpy(sum_rows(self.numbers(table), rows))
+        if torch.is_grad_enabled():
+            self.sums.append((table, rows, sums.requires_grad_()))
+        return sums.to(self.device, self.precision)
+
+    def weight(self, table: str) -> Tensor:
+        weights: Any = self[table]
+        return weights.weight
+
+    def numbers(self, table: str) -> Array:
+        return self.weight(table).numpy()
 
     def relu(self, x: Tensor) -> Tensor:
         return x.relu_()
@@ -66,7 +88,21 @@ class TorchBackend(nn.ModuleDict):
             array, dtype=self.precision if array.dtype.kind == "f" else None, device=self.device
         )
 
-    padded = convert
+    def twin(self) -> "TorchBackend":
+        """The same weights with gradients of their own, for another thread."""
+        shared = {id(weight): nn.Parameter(weight.data, weight.requires_grad) for weight in self.parameters()}
+        return copy.deepcopy(self, shared)
+
+    def take_gradients(self, twin: "TorchBackend") -> None:
+        """Move the twin's gradients onto these."""
+        for mine, theirs in zip(self.parameters(), twin.parameters(), strict=True):
+            if theirs.grad is not None:
+                mine.grad, theirs.grad = (
+                    theirs.grad if mine.grad is None else mine.grad.add_(theirs.grad),
+                    None,
+                )
+        self.sums += twin.sums
+        twin.sums = []
 
     def export(self) -> dict[str, Array]:
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.state_dict().items()}

@@ -9,7 +9,7 @@ from crib_agents.training.config.schema import Config
 from crib_agents.training.tally import EpisodeTally
 from crib_env.agent import Agent
 from crib_env.envs.batch import Batch
-from crib_env.envs.episodes import LEARNER
+from crib_env.envs.episodes import LEARNER, SLOT, SLOT_BYTES
 from crib_env.envs.options import Options
 from crib_env.envs.positions import restore_positions
 from crib_env.jit import Array
@@ -27,7 +27,7 @@ class TrainingGames(Batch):
             episode=env.episode,
             observation=env.observation,
             model=model,
-            board=env.board,
+            board="solved" if env.board == "learned" else env.board,
             stakes=env.stakes,
             point_bonus=env.point_bonus,
             late_starts=env.late_starts,
@@ -36,8 +36,9 @@ class TrainingGames(Batch):
             on_illegal="raise",
         )
         if config.signal.kind == "every_move":  # only the curves read its rewards, and points cost least
-            options = replace(options, reward="points", scale_rewards=False)
-        super().__init__(env.games, options, threads=env.threads, restart_at_once=True)
+            options = replace(options, reward="points", episode="deal", scale_rewards=False)
+        super().__init__(env.games, options, threads=env.threads)
+        self.reward_model = self.reward_model.copy()  # a run may learn its board values
         self.played, self.won = np.zeros((2, env.games), np.int64)
         self.episodes = EpisodeTally(env.games)
 
@@ -54,12 +55,13 @@ class TrainingGames(Batch):
         restore_positions(self, positions)
         self.episodes.skip_running()
 
-    def play(self, actions: Array) -> tuple[Array, Array]:
-        """The rewards by game and seat, and which episodes ended."""
+    def play(self, actions: Array) -> Array:
+        """Returns a copy of the slots as the moves left them. Where one is `done`, a new episode begins."""
         decided = self.slots["seat"] == LEARNER
         self.step(actions)
         self.played += self.slots["margin"] != 0
         self.won += self.slots["margin"] > 0
-        rewards, ended = self.slots["rewards"].copy(), self.slots["done"].copy()
-        self.episodes.add(rewards[:, LEARNER], decided, ended)
-        return rewards, ended
+        after = self.slots.view(SLOT_BYTES).copy().view(SLOT)
+        self.episodes.add(after["rewards"][:, LEARNER], decided, after["done"])
+        self.begin(after["done"])
+        return after

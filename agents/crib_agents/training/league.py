@@ -1,6 +1,6 @@
 """Who the learner plays: itself, fixed agents, and past snapshots drawn by how hard they are to beat."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,15 +48,19 @@ class League:
         weights = np.exp(self.config.focus * (0.5 - np.array([s.win_rate for s in self.snapshots])))
         return weights / weights.sum()
 
-    def opponents(self, policy: Policy, update: int, rng: np.random.Generator) -> list[Agent | None]:
-        """The agents for one rollout, in the order of `names`. `policy` is the learner's.
+    def opponents(
+        self, policy: Callable[[], Policy], update: int, rng: np.random.Generator
+    ) -> list[Agent | None]:
+        """The agents for one rollout, in the order of `names`. `policy` copies the learner's.
 
         None stands for the learner itself, which then plays and learns from both seats.
         """
-        agents = {**self._fixed, SELF: None if self.config.both_seats else PolicyAgent(policy)}
+        agents: dict[str, Agent | None] = dict(self._fixed)
+        if SELF in self.names:
+            agents[SELF] = None if self.config.both_seats else PolicyAgent(policy())
         if SNAPSHOTS in self.names:
             if update % TURN == 0:
-                self._begin_turn(policy, rng)
+                self._begin_turn(policy(), rng)
             agents[SNAPSHOTS] = PolicyAgent(self.snapshots[self.playing].policy)
         return [agents[name] for name in self.names]
 

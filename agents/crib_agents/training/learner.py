@@ -4,9 +4,10 @@ Each update seeds every generator from the run's seed and its own number, so a c
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from crib_agents.policy.user_backend import UserBackend
 from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.averaging import Average
 from crib_agents.training.backend import DivergedError, TorchBackend, pick_precision
+from crib_agents.training.board import Board
 from crib_agents.training.config.schema import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.games import TrainingGames
@@ -29,6 +31,7 @@ from crib_agents.training.labelled import Labelled
 from crib_agents.training.league import League
 from crib_agents.training.minibatches import Minibatches
 from crib_agents.training.muon import Muon
+from crib_agents.training.row_steps import RowSteps
 from crib_env.agent import Agent
 from crib_env.encoders import get_encoder
 from crib_env.errors import CribError
@@ -36,7 +39,6 @@ from crib_env.jit import Array
 from crib_env.model import first_model
 from crib_env.rules import get_rules
 
-DISCARD_TEACHER = "signal.discard_teacher"  # its key among the fixed agents
 # What the run's seed is used for.
 WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
 # The share of training that has a network's extra inputs. Play-outs go without, so it must learn both ways.
@@ -72,6 +74,14 @@ def layers_of(network: Network, config: Config, device: torch.device) -> TorchBa
     return layers
 
 
+def means_of(history: Sequence[Mapping[str, torch.Tensor]]) -> dict[str, float]:
+    """For the curves: the mean of each figure, over the gradient steps that have it."""
+    names = sorted(set().union(*history))
+    return {
+        name: torch.stack([each[name] for each in history if name in each]).mean().item() for name in names
+    }
+
+
 class Learner(ABC):
     """Everything that decides the next weights. A method of learning adds `_collect` and `_learn`."""
 
@@ -98,20 +108,16 @@ class Learner(ABC):
 
         self.network = network_of(config, factory)
         self.rule = RULES[config.network.rule] if config.network.rule and config.takes_extras else None
-        self.layers: Any = layers_of(self.network, config, device)
-        self._weights = list(self.layers.parameters())
+        layers = layers_of(self.network, config, device)
+        self.layers: Any = layers
+        self._weights = [weight for weight in self.layers.parameters() if weight.requires_grad]
         precision = self.layers.precision if isinstance(self.layers, TorchBackend) else torch.float32
         self.optimizer = Muon(self._weights, ppo.optimizer == "muon", ppo.weight_decay, precision)
+        self.optimizer.register_step_pre_hook(self._before_step)  # a hook serves MaskablePPO too
+        self._rows = RowSteps(layers, self.optimizer, ranks) if isinstance(layers, TorchBackend) else None
         self.labelled = Labelled(self.layers, config)
-        if self.labelled.has_loss:  # as a hook, it serves any learner's loop over the minibatches
-            self.optimizer.register_step_pre_hook(
-                lambda *_: self.labelled.add_gradient(*self.minibatches.labelled)
-            )
-        self.optimizer.register_step_pre_hook(self._average_and_clip)
-        labels = self.games.labels if self.labelled.has_loss or self.labelled.has_critic else None
-        self.minibatches = Minibatches(
-            ppo.rollout_steps, config.env.games, ppo.batch_size, self.prepare, device, labels
-        )
+        self.board = Board(self.games, config.env.board == "learned")
+        self.read_board()
 
     @abstractmethod
     def _collect(self, rng: np.random.Generator) -> None:
@@ -125,11 +131,11 @@ class Learner(ABC):
         """Collect one rollout and learn from it. Returns figures for the curves."""
         ppo, done = self.config.ppo, self.updates / self.total_updates
         seed = seed_for(self.config, UPDATES, self.updates, self.ranks.rank)
-        rng = self.minibatches.rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         shared = np.random.default_rng(seed_for(self.config, LEAGUE, self.updates))  # the same on every rank
         # A user's module may draw on the global generators, as dropout does.
         with seeded(seed, self.device) if isinstance(self.layers, UserBackend) else nullcontext():
-            self.games.face(self.league.opponents(self.policy(), self.updates, shared), self.league.choice)
+            self.games.face(self.league.opponents(self.policy, self.updates, shared), self.league.choice)
             self.layers.eval()
             with torch.no_grad():
                 self._collect(rng)
@@ -158,6 +164,32 @@ class Learner(ABC):
         """The network's inputs, as tensors."""
         return self.network.with_extra_inputs(EXTRA_INPUTS_SHARE).prepare(self.layers, views, observations)
 
+    def observations(self) -> Array:
+        """Of every game, if the network reads any."""
+        reads = self.network.reads_observations
+        return self.games.observations() if reads else np.empty((len(self.games.views), 0))
+
+    def read_board(self) -> None:
+        """Give the network what it reads of the board values."""
+        for name in self.network.constants():
+            self.layers.numbers(name)[:] = self.board.constants[name]
+
+    def minibatches_of(self, games: slice, size: int) -> Minibatches:
+        """Somewhere to keep the positions of some of the `games`."""
+        wanted = self.network.reads_labels or self.labelled.has_loss or self.labelled.has_critic
+        shape = self.config.ppo.rollout_steps, games.stop - games.start, size
+        labels = partial(self.games.labels, games) if wanted else None
+        return Minibatches(*shape, self.prepare, self.device, labels)
+
+    def add_extra_gradient(self, layers: Any, batches: Minibatches, share: float) -> dict[str, torch.Tensor]:
+        """Add that of the network's own losses on the latest of the `batches`, and return them by name."""
+        if self.labelled.has_loss:
+            self.labelled.add_gradient(*batches.labelled)
+        losses = self.network.extra_losses(layers, *batches.labelled) if self.network.reads_labels else {}
+        if losses:
+            (share * torch.stack(list(losses.values())).sum()).backward()
+        return {f"extra_loss/{name}": loss.detach() for name, loss in losses.items()}
+
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
         weights, model, opponent = self.layers.export(), self.games.model, self.models.opponent
@@ -166,9 +198,14 @@ class Learner(ABC):
 
     def result(self) -> Policy:
         """The policy to judge and keep: with averaged weights, once the averaging has begun."""
-        return replace(self.policy(), weights=self.average.weights) if self.average.count else self.policy()
+        policy = self.policy()
+        stored = self.network.packed(self.average.weights or policy.weights)  # rounded as its file will be
+        return replace(policy, weights=self.network.unpacked(stored))
 
-    def _average_and_clip(self, *_: Any) -> None:
+    def _before_step(self, *_: Any) -> None:
         """Before each step of the optimiser. It is the ranks' average gradient that must be clipped."""
+        if self._rows and self.network.row_tables():
+            rate, config = self.optimizer.param_groups[0]["lr"], self.config
+            self._rows.step(rate, config.ppo.batch_size, config.env.threads)
         self.ranks.average_gradients(self._weights)
         torch.nn.utils.clip_grad_norm_(self._weights, self.config.ppo.max_grad_norm)

@@ -42,7 +42,7 @@ def read_settings(
     model: type[BaseModel], source: str | None, overrides: Sequence[str] = (), format: int | None = None
 ) -> dict[str, Any]:
     """Only what `source`, if any, and `overrides` give: not migrated, and not yet checked as a whole."""
-    return _read(model, source, overrides, {"format": format})[1]
+    return _read(model, source, overrides, {} if format is None else {"format": format})[1]
 
 
 def dump_config(config: BaseModel) -> str:

@@ -26,7 +26,7 @@ class EnvConfig(Section):
     reward: Literal["win", "game_points", "points", "win_chance", "luck_free"] = "luck_free"
     episode: Literal["game", "deal"] = "deal"
     observation: Literal["features", "cards"] = "features"
-    board: Literal["measured", "solved"] = "measured"
+    board: Literal["measured", "solved", "learned"] = "measured"
     stakes: Literal["win", "game_points"] = "win"
     late_starts: Share = 0.3
     point_bonus: Share = 0.001
@@ -41,7 +41,7 @@ class EnvConfig(Section):
 
 
 class NetworkConfig(Section):
-    kind: Literal["structured", "mlp", "afterstate", "scoring"] = "structured"
+    kind: Literal["structured", "mlp", "afterstate", "scoring", "tables"] = "structured"
     width: int = Field(default=128, ge=4, le=MAX_WIDTH)
     depth: int = Field(default=2, ge=1, le=MAX_DEPTH)
     inputs: str | None = None
@@ -68,14 +68,6 @@ class SignalConfig(Section):
     kind: Literal["sampled", "every_move"] = "sampled"
     temperature: float = Field(default=0.02, ge=1e-3, le=100)
     discards: int = Field(default=3, ge=2, le=15)
-    hands: int = Field(default=0, ge=0, le=10_000)  # accepted, and read by nothing
-    solver: bool = False
-    drills: int = Field(default=0, ge=0, le=64)
-    card_removal: bool = False
-    solver_iterations: int = Field(default=0, ge=0, le=100)
-    solver_after: int = Field(default=0, ge=0)
-    search_from: int = Field(default=0, ge=0, le=1000)
-    discard_teacher: str | None = None
 
 
 class PpoConfig(Section):
@@ -184,8 +176,8 @@ class Config(Section):
             )
         if (self.network.module or self.network.kind) == "scoring" and self.env.observation != "cards":
             raise CribError("The scoring network reads no features. Set env.observation to cards.")
-        if (self.signal.solver or self.signal.drills) and self.signal.kind != "every_move":
-            raise CribError("The solver teaches the values of moves. Set signal.kind to every_move.")
+        if self.env.board == "learned" and self.signal.kind != "every_move":
+            raise CribError("Only every_move learns the board values. Set env.board to measured.")
         if self.rollout > MAX_ROLLOUT:
             raise CribError(f"env.games times ppo.rollout_steps must be at most {MAX_ROLLOUT:,}.")
         if self.rollout % self.ppo.batch_size:
@@ -206,12 +198,7 @@ class Config(Section):
         """How the run learns, in one line."""
         if self.signal.kind == "sampled":
             return f"Learning by PPO (sb3-contrib's MaskablePPO), from the {self.env.reward} reward."
-        signal = self.signal
-        solver, search = signal.solver or signal.drills, signal.search_from
-        names = (solver and "the solver", search and "the search", signal.discard_teacher)
-        teachers = " and ".join(name for name in names if name)
-        taught = f", taught by {teachers}" if teachers else ""
-        return f"Learning by every_move: from play-outs of every legal move{taught}."
+        return "Learning by every_move: from play-outs of every legal move."
 
     @property
     def rollout(self) -> int:

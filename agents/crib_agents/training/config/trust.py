@@ -11,7 +11,7 @@ from crib_env.errors import CribError
 
 def code_in(config: Config) -> list[str]:
     """The programs, Python objects and classes that a run of `config` starts or imports."""
-    agents = config.start_from, config.rival, config.signal.discard_teacher, *config.opponents
+    agents = config.start_from, config.rival, *config.opponents
     module = config.network.module
     return [name for name in agents if name and runs_code(name)] + ([] if module is None else [module])
 

@@ -30,7 +30,6 @@ def _second_snapshot(config: Config, ranks: int) -> int:
 
 
 NEVER: list[Case] = []
-RETIRED = Case(lambda c, _: True, "no method reads it. It is accepted so that older configs still run")
 SAMPLED = Case(lambda c, _: c.signal.kind == "sampled", "only signal.kind every_move reads it")
 EVERY_MOVE = Case(
     lambda c, _: c.signal.kind == "every_move",
@@ -43,15 +42,8 @@ NO_BOARD_VALUES = Case(
 WHOLE_GAMES = Case(lambda c, _: c.env.episode == "game", "it applies only when env.episode is deal")
 OWN_MODULE = Case(lambda c, _: c.network.module is not None, "network.module replaces the built-in network")
 NO_EXTRAS = Case(lambda c, _: not c.takes_extras, "it applies only to the afterstate network over features")
-NO_SOLVER = Case(
-    lambda c, _: not (c.signal.solver or c.signal.drills), "signal.solver and signal.drills are both off"
-)
-ENDS_BEFORE_SOLVER = Case(
-    lambda c, _: (c.signal.solver or c.signal.drills > 0) and c.steps <= c.signal.solver_after,
-    "the run ends before signal.solver_after",
-)
-TAUGHT_DISCARDS = Case(
-    lambda c, _: c.signal.discard_teacher is not None, "signal.discard_teacher values every discard"
+READS_VIEWS = Case(
+    lambda c, _: (c.network.module or c.network.kind) == "tables", "the tables network reads only the view"
 )
 ONE_UPDATE = Case(lambda _, updates: updates == 1, "the run has only one update")
 ONE_GRADIENT_STEP = Case(
@@ -85,7 +77,7 @@ UNUSED_WHEN: dict[str, list[Case]] = {
     "env.games": NEVER,
     "env.reward": [EVERY_MOVE],
     "env.episode": [EVERY_MOVE],
-    "env.observation": NEVER,
+    "env.observation": [READS_VIEWS],
     "env.board": [NO_BOARD_VALUES],
     "env.stakes": NEVER,
     "env.late_starts": NEVER,
@@ -101,15 +93,7 @@ UNUSED_WHEN: dict[str, list[Case]] = {
     "network.args": NEVER,
     "signal.kind": NEVER,
     "signal.temperature": [SAMPLED],
-    "signal.discards": [SAMPLED, TAUGHT_DISCARDS],
-    "signal.hands": [RETIRED],
-    "signal.solver": [ENDS_BEFORE_SOLVER],
-    "signal.drills": [ENDS_BEFORE_SOLVER],
-    "signal.card_removal": [SAMPLED, NO_SOLVER, ENDS_BEFORE_SOLVER],
-    "signal.solver_iterations": [SAMPLED, NO_SOLVER, ENDS_BEFORE_SOLVER],
-    "signal.solver_after": [SAMPLED, NO_SOLVER],
-    "signal.search_from": [SAMPLED],
-    "signal.discard_teacher": [SAMPLED],
+    "signal.discards": [SAMPLED],
     "ppo.rollout_steps": NEVER,
     "ppo.batch_size": NEVER,
     "ppo.epochs": NEVER,
@@ -152,7 +136,9 @@ def notices(config: Config, given: Collection[str], ranks: int = 1) -> Iterator[
     """What to warn of in a run of `config`, where the user gave the keys in `given`."""
     updates = ceil(config.steps / (config.rollout * ranks))
     for key in given:
-        if case := next((case for case in UNUSED_WHEN[key] if case.applies(config, updates)), None):
+        if case := next(
+            (case for case in UNUSED_WHEN.get(key, NEVER) if case.applies(config, updates)), None
+        ):
             yield Notice.no_effect(key, case.reason)
     if _SHAPE_THE_LEAGUE.isdisjoint(given):
         return

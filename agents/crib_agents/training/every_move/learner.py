@@ -1,29 +1,65 @@
-"""Learning from the value of every legal move of each decision, in place of the return of one.
+"""Learning from the value of every move of each decision, in place of the return of one.
 
 The network's outputs estimate those values, in points, and it plays by their softmax at a low temperature.
-There is no reward and no critic. playouts.py and the teachers give the values, and loss.py the loss.
+There is no reward, no critic and no teacher. One update plays on in every game (`_play`), values the moves of
+those decisions by play-outs (playouts.py), and takes a gradient step on each minibatch of them (loss.py).
+
+The games are cut into parts, which threads share out. The parts depend on the config alone, and their
+gradients are summed in order, so any number of threads gives the same weights.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from math import gcd
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.sampling import draw
-from crib_agents.training.backend import finite
-from crib_agents.training.every_move.loss import Minibatch, drill_error, losses
-from crib_agents.training.every_move.player import Player
-from crib_agents.training.every_move.playouts import play_out_moves, point_worths
-from crib_agents.training.every_move.solver_teacher import SolverTeacher
-from crib_agents.training.every_move.teachers import Teachers
-from crib_agents.training.learner import DISCARD_TEACHER, Learner
-from crib_env.core.actions import N_ACTIONS, masks_of
+from crib_agents.training.backend import TorchBackend, finite
+from crib_agents.training.board import summaries
+from crib_agents.training.every_move.loss import Minibatch, losses
+from crib_agents.training.every_move.playouts import Lines, keys_of, value_moves
+from crib_agents.training.learner import Learner, means_of
+from crib_env.agent import Agent, Baseline
+from crib_env.core.actions import masks_of
+from crib_env.core.view import VIEW, VIEW_BYTES
+from crib_env.envs.episodes import SLOT, SLOT_BYTES
+from crib_env.envs.threads import on_threads, split
 from crib_env.jit import Array
 
+T = TypeVar("T")
+PART = 2048  # the fewest decisions of a minibatch that are worth a thread
+CHUNK = 3000  # views at a time in a play-out, so that the network's tensors stay in the processor's cache
 LEAST_ENTROPY = 0.01  # points. The loss divides by the entropy bonus, so this stands in for a smaller one.
+# A run plays at FIRST_HEAT times the policy's temperature at first, and cools over the share COOLING of it.
+FIRST_HEAT, COOLING = 3.0, 0.75
+STRAY = 0.02  # the share of a main line's cards that are laid at random, so that no line is left unknown
+
+
+class Player(Agent):
+    """The network in training, as the player of the play-outs. That is where most of the time goes."""
+
+    name, keyed = "the learner", True
+
+    def __init__(self, learner: Learner, temperature: float) -> None:
+        self.network, self.layers = learner.network.with_extra_inputs(0), learner.layers
+        self.model, self.temperature = learner.games.model, temperature
+
+    def act(self, views: Array, keys: Array) -> Array:
+        outputs = [self.outputs(views[at : at + CHUNK]) for at in range(0, len(views), CHUNK)]
+        return self.choose(np.concatenate(outputs), masks_of(views), keys)
+
+    @torch.no_grad()
+    def outputs(self, views: Array) -> Array:
+        inputs = self.network.prepare(self.layers, views, self.network.observe(views, self.model))
+        return finite(self.network.logits(self.layers, inputs))
+
+    def choose(self, outputs: Array, masks: Array, keys: Array) -> Array:
+        return draw(outputs / np.float32(self.temperature), masks, (keys + 0.5) / 2**32)[0]
 
 
 class EveryMoveLearner(Learner):
@@ -31,76 +67,94 @@ class EveryMoveLearner(Learner):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
+        games, size = self.config.env.games, self.config.ppo.batch_size
         self.temperature = self.config.signal.temperature
-        shape = self.config.ppo.rollout_steps, self.config.env.games, N_ACTIONS
-        self._outputs, self._values, self._move_weights = np.zeros((3, *shape), np.float32)
-        self._played = np.zeros(shape, np.bool_)
-        discarder, stakes = self.agents.get(DISCARD_TEACHER), self.games.model.stakes
-        self._teachers = Teachers(self.config.signal, discarder, self.models.opponent, stakes)
+        # A user's module or agent may keep state, or draw from a global generator, so it gets one thread.
+        built_in = isinstance(self.layers, TorchBackend)
+        n = gcd(games, size, 2 ** max((size // PART).bit_length() - 1, 0)) if built_in else 1
+        opponents = [self.agents[name] for name in self.league.names if name in self.agents]
+        stateless = all(agent.keyed and isinstance(agent, Baseline | PolicyAgent) for agent in opponents)
+        self._threads = self.config.env.threads if stateless else 1
+        self._parts, self._layers = split(games, n), [self.layers, *(self.layers.twin() for _ in range(1, n))]
+        self._minibatches = [self.minibatches_of(part, size // n) for part in self._parts]
+        self._targets: list[Sequence[Array]] = []  # by part: the arrays of a `Minibatch`, by [step, game]
 
     def _collect(self, rng: np.random.Generator) -> None:
-        games, lessons = self.games, []
-        player = Player(self.network.with_extra_inputs(0), self.layers, games.model, self.temperature)
-        with ThreadPoolExecutor(max(self.config.env.threads - 1, 1)) as pool:
-            for step in range(self.config.ppo.rollout_steps):
-                worths = point_worths(games.views, games.model.packed, games.point_bonus)
-                weights = self._teachers.weights(games.views, worths)
-                taught = weights.max(axis=1) > 0
-                lesson = pool.submit(self._teachers.values, games.views[taught], worths[taught])
-                if self.config.env.threads == 1:  # with more, the games go on while the teachers work
-                    lesson.result()
-                lessons.append((taught, lesson))
-                self._play(step, player, ~taught, worths, rng)
-                self._move_weights[step, taught] = weights[taught]
-                self._played[step, taught] = weights[taught] > 0
-        for step, (taught, lesson) in enumerate(lessons):
-            self._values[step, taught] = lesson.result()
+        heat = FIRST_HEAT ** max(1 - self.updates / (COOLING * self.total_updates), 0)
+        player, key = Player(self, heat * self.temperature), int(rng.integers(2**62))
+        lines = self._play(player, rng)
 
-    def _play(
-        self, step: int, player: Player, wanted: Array, worths: Array, rng: np.random.Generator
-    ) -> None:
-        """Value the moves of the `wanted` games by play-outs, and then make one move in every game."""
-        games, signal = self.games, self.config.signal
-        inputs = self.minibatches.add(step, games.views, games.observations())
-        outputs = finite(self.network.logits(self.layers, inputs))
-        targets = play_out_moves(games, wanted, worths, player, outputs, signal.discards, rng)
-        if signal.solver and self._solver_is_due:
-            targets = self._solver.corrected(targets, games)
-        self._outputs[step], self._values[step] = outputs, targets.values
-        self._move_weights[step], self._played[step] = targets.weights, targets.played
-        games.play(draw(outputs / self.temperature, games.action_masks(), rng.random(len(outputs)))[0])
+        def targets_of(i: int) -> Sequence[Array]:
+            part, self._minibatches[i].rng = lines.part(self._parts[i]), np.random.default_rng(key)
+            targets = value_moves(part, self.games, player, self.board, self.config.signal.discards, key + i)
+            return np.where(targets.trust > 0, part.outputs, 0), *targets
+
+        self._targets = self._each_part(targets_of)
+
+    def _play(self, player: Player, rng: np.random.Generator) -> Lines:
+        """Make `ppo.rollout_steps` decisions in every game."""
+        games, steps = self.games, []
+        for step in range(self.config.ppo.rollout_steps):
+            before = games.slots.view(SLOT_BYTES).copy(), games.views.view(VIEW_BYTES).copy()
+            outputs = np.concatenate(self._each_part(partial(self._outputs, step, self.observations())))
+            masks = games.action_masks()
+            strays = ~masks[:, :1] & (rng.random((len(masks), 1)) < STRAY)
+            actions = player.choose(outputs * ~strays, masks, keys_of(games.slots))
+            after = games.play(actions).view(SLOT_BYTES)
+            steps.append((*before, np.where(masks, outputs, -np.inf), actions, after))
+        slots, views, outputs, actions, ends = map(np.stack, zip(*steps, strict=True))
+        is_last = ends.view(SLOT)["done"].copy()
+        self._ended = ends[is_last].view(SLOT)
+
+        def finish_in_copies(i: int) -> None:
+            going = self._parts[i].start + np.flatnonzero(~is_last[-1, self._parts[i]])
+            ended = games.play_out(slots[-1, going].view(SLOT), actions[-1, going], player)
+            ends[-1, going], is_last[-1, going] = ended.view(SLOT_BYTES), True
+
+        self._each_part(finish_in_copies)
+        for step in reversed(range(len(ends) - 1)):
+            ends[step, ~is_last[step]] = ends[step + 1, ~is_last[step]]
+        return Lines(slots.view(SLOT), views.view(VIEW), outputs, actions, ends.view(SLOT), is_last)
+
+    @torch.no_grad()
+    def _outputs(self, step: int, observations: Array, i: int) -> Array:
+        """For the views of a part. Their inputs are kept, to learn from."""
+        part = self._parts[i]
+        inputs = self._minibatches[i].add(step, self.games.views[part], observations[part])
+        return finite(self.network.logits(self.layers, inputs))
 
     def _learn(self, learning_rate: float, entropy: float) -> dict[str, float]:
-        ppo, entropy, history = self.config.ppo, max(entropy, LEAST_ENTROPY), []
+        ppo, history = self.config.ppo, []
         self.optimizer.param_groups[0]["lr"] = learning_rate
-        arrays = self._outputs, self._values, self._move_weights, self._played
         for _ in range(ppo.epochs):
-            for inputs, tensors in self.minibatches.epoch(arrays):
-                outputs = self.network.logits(self.layers, inputs).float()
-                parts = losses(outputs, Minibatch(*tensors), entropy, ppo.clip_range)
-                if self.config.signal.drills and self._solver_is_due:
-                    parts = parts._replace(value_loss=parts.value_loss + self._drill_error() / len(outputs))
-                loss = parts.total(entropy, ppo.value_weight)
+            epochs = [
+                part.epoch(arrays) for part, arrays in zip(self._minibatches, self._targets, strict=True)
+            ]
+            for _ in range(self.config.rollout // ppo.batch_size):
                 self.optimizer.zero_grad()
-                loss.backward()
+                history += self._each_part(partial(self._add_gradient, epochs, max(entropy, LEAST_ENTROPY)))
+                for twin in self._layers[1:]:
+                    self.layers.take_gradients(twin)
                 self.optimizer.step()
-                history.append(torch.stack([*parts, loss]).detach())
-        means = dict(zip([*parts._fields, "loss"], torch.stack(history).mean(dim=0).tolist(), strict=True))
-        means |= {"entropy_loss": -means["entropy"], "learning_rate": learning_rate}
-        return {f"train/{name}": mean for name, mean in means.items()}
+        if self.board.learned:
+            self.board.learn(np.concatenate(self.ranks.gather(summaries(self._ended))))
+            self.read_board()
+        means = means_of(history)
+        return means | {"train/entropy_loss": -means["train/entropy"], "train/learning_rate": learning_rate}
 
-    def _drill_error(self) -> Tensor:
-        """The squared error on new positions that the solver values alone."""
-        n = self.config.signal.drills * self.config.ppo.batch_size
-        views, values = self._solver.drills(n, self.minibatches.rng)
-        inputs = self.prepare(views, self.network.observe(views, self.games.model))
-        known = (torch.as_tensor(array, device=self.device) for array in (values, masks_of(views)))
-        return drill_error(self.network.logits(self.layers, inputs).float(), *known)
+    def _add_gradient(self, epochs: Sequence[Iterator[Any]], entropy: float, i: int) -> dict[str, Tensor]:
+        """That of a part's share of the next minibatch. Returns figures for the curves."""
+        ppo, layers, share = self.config.ppo, self._layers[i], 1 / len(self._parts)
+        inputs, targets = next(epochs[i])
+        terms = losses(
+            self.network.logits(layers, inputs).float(), Minibatch(*targets), entropy, ppo.clip_range
+        )
+        loss = terms.total(ppo.value_weight)
+        (share * loss).backward()
+        figures = {
+            f"train/{name}": term.detach() for name, term in (terms._asdict() | {"loss": loss}).items()
+        }
+        return figures | self.add_extra_gradient(layers, self._minibatches[i], share)
 
-    @property
-    def _solver_is_due(self) -> bool:
-        return self.steps >= self.config.signal.solver_after
-
-    @cached_property
-    def _solver(self) -> SolverTeacher:
-        return SolverTeacher(self.config.signal)
+    def _each_part(self, job: Callable[[int], T]) -> list[T]:
+        return on_threads(job, range(len(self._parts)), self._threads)

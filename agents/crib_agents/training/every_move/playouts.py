@@ -1,162 +1,207 @@
-"""Valuing every legal move of a decision on the same hidden cards, so that their luck cancels.
+"""Valuing every move of a decision on the same hidden cards, so that their luck cancels.
 
-A card is worth the board value once the deal has been played out. A discard is valued over all 40 starters
-with ordinary pegging; the likeliest few are played out as well, which corrects that for their own pegging.
-Values are in *points*: a change in the chance to win, over what one point is worth at that decision.
+These are the *vine* roll-outs of Schulman et al. (arXiv 1502.05477). The games as played are the main lines.
+Each other move branches off, and is played out to the end of the deal, which the board values judge. The move
+that was made needs no play-out: it is worth what the next decision is, by the policy's probabilities there.
 
 This is no `Evaluator`, which may know only a view. It reads the opponent's real cards, so one play-out is a
 cheap and noisy sample, and only the mean over many decisions is a move's value.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.evaluators.search.belief import SHOWS
-from crib_agents.training.every_move.leaves import fill_crib_chances, value_over_cribs
-from crib_env.agent import Agent
-from crib_env.core.actions import N_DISCARDS, THROWN
-from crib_env.core.engine import GAME, discard
-from crib_env.core.view import is_discarding, least_need, own_show
-from crib_env.encoders.board_features import fill_board
-from crib_env.encoders.feature_layout import BOARD_SIZE
+from crib_agents.policy.tables.encoding import point_worths
+from crib_agents.training.board import PAST, Board
+from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN
+from crib_env.core.deck import rank_of
+from crib_env.core.engine import DISCARD, discard, has_discarded
+from crib_env.core.rng import derive, uniform
+from crib_env.core.scoring import four_cards, heels_points, show_of
+from crib_env.core.view import decision_key, least_need
 from crib_env.envs.driver import Driver
-from crib_env.envs.pegging.deals import pegged_by
-from crib_env.envs.rewards import mean_over_cuts, value_at_cut
-from crib_env.jit import Array, Record, kernel
-from crib_env.jit.memory import scratch
-from crib_env.model.board import UNKNOWN_SHOW, game_value
+from crib_env.envs.episodes import SLOT, SLOT_BYTES
+from crib_env.jit import Array, kernel
+from crib_env.jit.memory import borrowed, scratch
+from crib_env.model.board import game_value, on_board
 
-# A value counts for less where it is noisier: where a point is worth little, and near the finish.
-HALF_WORTH = 0.01  # the worth of a point at which a decision counts a half
-NEAR, FAR = 16, 40  # the leader's need
-NEAR_WEIGHT = 0.3
+# A move that the network rates this many points behind its best is played out e times less often.
+DISCARD_REACH, CARD_REACH = 0.7, 3.0
+UNPLAYED_TRUST = 0.3  # in a discard that was valued without a play-out
+# A decision counts in proportion to what a point is worth there, up to FULL_WORTH.
+FULL_WORTH, LEAST_WEIGHT = 0.025, 0.15
+# It counts for less as the leader nears the finish, where values are noisy.
+NEEDS, WEIGHTS = (12, 36), (0.5, 1)
 
-DISCARD_SPREAD = 1.0  # points: a discard this far behind another is played out e times less often
-UNPLAYED_WEIGHT = 0.1
-UNPLAYED_WEIGHT_NEAR = 0.01  # near the finish, ordinary pegging says little of a discard
+
+class Lines(NamedTuple):
+    """The main lines: some steps of some games. Each array is by [step, game]."""
+
+    slots: Array  # before the move
+    views: Array
+    outputs: Array  # the network's, minus infinity where illegal
+    actions: Array
+    ends: Array  # the slot at the end of the same deal
+    is_last: Array  # whether no later decision of that deal is among these
+
+    def part(self, games: slice) -> "Lines":
+        """A copy of those games' lines. It copies bytes, since NumPy copies records slowly."""
+        return Lines(*(x.view(f"V{x.itemsize}")[:, games].copy().view(x.dtype) for x in self))
 
 
 class Targets(NamedTuple):
-    """Each array is (n, 28). Only the differences within a row mean anything."""
-
-    values: Array
-    weights: Array  # how much each value should count; 0 for an illegal move
-    played: Array  # which moves were played out
-    pegged: Array  # what those pegged in the deal, less the opponent
+    values: Array  # (..., 28), in points: a change in the chance to win, over what one point is worth
+    trust: Array  # (..., 28): how much each value should count; 0 for a move that has none
+    weights: Array  # how much each decision should count
 
 
-def distance_from_finish(views: Array) -> Array:
-    """0 while the leader needs NEAR or fewer, rising to 1 at FAR."""
-    return np.clip((least_need(views) - NEAR) / (FAR - NEAR), 0, 1)
+def value_moves(lines: Lines, games: Driver, player: Any, board: Board, discards: int, key: int) -> Targets:
+    """`player` is the policy, an agent with a `temperature`. At most `discards` of the 15 are played out."""
+    shape, slots, ends = lines.actions.shape, lines.slots.ravel(), lines.ends.ravel()
+    outputs, actions = lines.outputs.reshape(-1, N_ACTIONS), lines.actions.ravel()
+    _tell_discards(slots, ends)
+    places, moves = np.nonzero(_worth_playing(outputs, actions, discards, key))
+    branches = games.play_out(slots.view(SLOT_BYTES)[places].view(SLOT), moves, player)
 
+    values, trust = np.zeros((2, *outputs.shape), np.float32)
+    values[places, moves] = _values(branches, slots["seat"][places], games.reward_model)
+    trust[places, moves] = trust[np.arange(len(actions)), actions] = 1
+    finals = _values(ends, np.zeros(len(ends), np.int8), games.reward_model)
+    _back_up(
+        values, trust, slots, outputs, actions, finals, lines.is_last.ravel(), shape[1], player.temperature
+    )
+    _over_all_starters(values, trust, slots, ends, board.after_shows)
 
-def play_out_moves(
-    games: Driver,
-    wanted: Array,
-    worths: Array,
-    learner: Agent,
-    outputs: Array,
-    discards: int,
-    rng: np.random.Generator,
-) -> Targets:
-    """For the seat to act in each `wanted` game. `learner` plays on, and the board values judge the end.
-
-    Of the 15 discards, only `discards` are played out. They are drawn by the network's `outputs`.
-    """
-    played = games.masks.astype(np.bool_) & wanted[:, None]
-    discarding = played[:, 0].copy()
-    played[discarding, :N_DISCARDS] = _likeliest(outputs[discarding, :N_DISCARDS], discards, rng)
-    places, actions = np.nonzero(played)
-    values, weights, pegged = np.zeros((3, *played.shape), np.float32)
-    if len(places):
-        arrays = games.slots, games.views, worths, games.play_out(places, actions, learner), places, actions
-        _fill(values, weights, pegged, *arrays, games.model.packed, games.reward_model)
-    far = distance_from_finish(games.views)[:, None]
-    weights /= far + (1 - far) / NEAR_WEIGHT
-    return Targets(values, weights, played, pegged)
+    worths = point_worths(lines.views.ravel(), *board.constants.values())
+    values = (values - values[np.arange(len(actions)), actions, None]) / worths[:, None] * (trust > 0)
+    weights = (worths / FULL_WORTH).clip(LEAST_WEIGHT, 1)
+    weights *= np.interp(least_need(lines.views.ravel()), NEEDS, WEIGHTS)
+    return Targets(values.reshape(*shape, -1), trust.reshape(*shape, -1), weights.reshape(shape))
 
 
 @kernel
-def point_worths(views: Array, models: Array, point_bonus: float) -> Array:
-    """What one point is worth at each decision."""
-    worths, unread = np.empty(len(views)), scratch(BOARD_SIZE, np.float32)
-    for i in range(len(views)):
-        show = UNKNOWN_SHOW if is_discarding(views[i]) else own_show(views[i])
-        worths[i] = fill_board(unread, views[i], models[0], show) + point_bonus
-    return worths
-
-
-def _likeliest(outputs: Array, k: int, rng: np.random.Generator) -> Array:
-    """Marks each row's best, and k - 1 more drawn from the softmax without replacement (Gumbel top-k)."""
-    keys = outputs / DISCARD_SPREAD + rng.gumbel(size=outputs.shape)
-    keys[np.arange(len(keys)), outputs.argmax(axis=1)] = np.inf
-    return keys >= np.sort(keys, axis=1)[:, -k, None]
-
-
-@kernel
-def _fill(
-    values: Array,
-    weights: Array,
-    pegged: Array,
-    slots: Array,
-    views: Array,
-    worths: Array,
-    ends: Array,
-    places: Array,
-    actions: Array,
-    models: Array,
-    rewards: Array,
-) -> None:
-    """`ends[k]` is the slot `places[k]` after `actions[k]` and the rest of the deal. `places` rise."""
-    stop, cribs = 0, scratch(SHOWS, np.float64)
+def keys_of(slots: Array) -> Array:
+    """The keys that the play-outs draw their moves by. A main line that does too shares their luck."""
+    keys = np.empty(len(slots), np.int64)
     for i in range(len(slots)):
-        start, seat, view = stop, slots[i]["seat"], views[i]
-        while stop < len(places) and places[stop] == i:
-            stop += 1
-        if stop == start:
-            continue
-        if not is_discarding(view):
-            fill_crib_chances(cribs, view, models[0])
-        worth, weight = worths[i], worths[i] / (worths[i] + HALF_WORTH)
-        for k in range(start, stop):
-            end, action = ends[k]["game"], actions[k]
-            weights[i, action], pegged[i, action] = weight, pegged_by(end, seat) - pegged_by(end, 1 - seat)
-            if is_discarding(view):
-                values[i, action] = game_value(end, rewards[0], seat, False)
-            else:
-                values[i, action] = value_over_cribs(ends[k], seat, rewards[0], cribs)
-        if is_discarding(view):
-            _over_all_starters(values[i], weights[i], weight, slots[i], ends[start]["game"], rewards[0])
-        first = values[i, actions[start]]
-        for action in range(values.shape[1]):
-            values[i, action] = (values[i, action] - first) / worth * (weights[i, action] > 0)
+        keys[i] = decision_key(slots[i]["game"], slots[i]["seat"])
+    return keys
 
 
 @kernel
-def _over_all_starters(
-    values: Array, weights: Array, weight: float, slot: Record, end: Record, model: Record
+def _tell_discards(slots: Array, ends: Array) -> None:
+    """Where the opponent has yet to discard, make the discard that they went on to make. It is unseen."""
+    for i in range(len(slots)):
+        game, other = slots[i]["game"], 1 - slots[i]["seat"]
+        if not has_discarded(game, other):
+            discard(game, other, ends[i]["game"]["discards"][other, 0], ends[i]["game"]["discards"][other, 1])
+
+
+@kernel
+def _worth_playing(outputs: Array, actions: Array, discards: int, key: int) -> Array:
+    """Which moves branch off. The draw knows only the network's outputs, so it biases no value."""
+    chosen, priorities = np.zeros(outputs.shape, np.bool_), scratch(N_ACTIONS, np.float64)
+    for i in range(len(outputs)):
+        made, best = actions[i], -np.inf
+        first, last = (0, N_DISCARDS) if made < N_DISCARDS else (N_DISCARDS, N_ACTIONS)
+        reach = DISCARD_REACH if made < N_DISCARDS else CARD_REACH
+        for move in range(first, last):
+            best = max(best, outputs[i, move])
+        for move in range(first, last):
+            priorities[move] = (outputs[i, move] - best) / reach
+            if move == made or priorities[move] < -8:
+                priorities[move] = -1
+            else:  # it is then above 0 with the chance that is its exponential now
+                priorities[move] -= np.log(1 - uniform(derive(key, N_ACTIONS * i + move)))
+        for _ in range(discards - 1 if made < N_DISCARDS else 3):
+            move = first + int(np.argmax(priorities[first:last]))
+            if priorities[move] < 0:
+                break
+            chosen[i, move], priorities[move] = True, -1
+    return chosen
+
+
+@kernel
+def _values(ends: Array, seats: Array, models: Array) -> Array:
+    values = np.empty(len(ends), np.float32)
+    for i in range(len(ends)):
+        values[i] = game_value(ends[i]["game"], models[0], seats[i], False)
+    return values
+
+
+@kernel
+def _back_up(
+    values: Array,
+    trust: Array,
+    slots: Array,
+    outputs: Array,
+    actions: Array,
+    finals: Array,
+    is_last: Array,
+    games: int,
+    temperature: float,
 ) -> None:
+    """Fill in the value of each move that was made, from the last step to the first."""
+    following = np.empty(games)  # in each game, seat 0's value after the decision
+    for i in range(len(slots) - 1, -1, -1):
+        game, seat = i % games, slots[i]["seat"]
+        if is_last[i]:
+            following[game] = finals[i]
+        values[i, actions[i]] = 1 - following[game] if seat else following[game]
+        if actions[i] >= N_DISCARDS:
+            best, total, mean = -np.inf, 0.0, 0.0
+            for move in range(N_DISCARDS, N_ACTIONS):
+                best = max(best, outputs[i, move]) if trust[i, move] else best
+            for move in range(N_DISCARDS, N_ACTIONS):
+                if trust[i, move]:
+                    odds = np.exp((outputs[i, move] - best) / temperature)
+                    total, mean = total + odds, mean + odds * values[i, move]
+            following[game] = 1 - mean / total if seat else mean / total
+
+
+@kernel
+def _over_all_starters(values: Array, trust: Array, slots: Array, ends: Array, after_shows: Array) -> None:
     """Take the luck of the starter out of the discards that were played out, and estimate the others.
 
-    The value at the cut is a control variate: its mean over the starters is added, and its value with the
+    The value at the cut is a control variate: its mean over the 40 starters is added, and its value with the
     real one taken away. What remains of a play-out is its pegging, whose mean the other discards get.
     """
-    seat, game = slot["seat"], scratch(1, GAME)[0]
-    mine, theirs = slot["needs"][seat], slot["needs"][1 - seat]
-    game["dealer"] = end["dealer"]
-    for player in range(2):
-        for i in range(6):
-            game["dealt"][player, i] = end["dealt"][player, i]
-    discard(game, 1 - seat, end["discards"][1 - seat, 0], end["discards"][1 - seat, 1])
-    six, pegging, played = end["dealt"][seat], 0.0, 0
-    for option in range(N_DISCARDS):
-        discard(game, seat, six[THROWN[option, 0]], six[THROWN[option, 1]])
-        if weights[option]:
-            values[option] -= value_at_cut(game, end["starter"], seat, mine, theirs, model)
-            pegging, played = pegging + values[option], played + 1
-        values[option] += mean_over_cuts(game, seat, mine, theirs, model)
-    share = UNPLAYED_WEIGHT if min(mine, theirs) > NEAR else UNPLAYED_WEIGHT_NEAR
-    for option in range(N_DISCARDS):
-        if not weights[option]:
-            values[option], weights[option] = values[option] + pegging / played, weight * share
+    starters, theirs = scratch(40, np.int64), scratch(40, np.int64)
+    values, trust = borrowed(values), borrowed(trust)
+    for i in range(len(slots)):
+        game, seat, end = slots[i]["game"], slots[i]["seat"], ends[i]["game"]
+        if game["phase"] != DISCARD:
+            continue
+        dealt, n, real, dealing = 0, 0, 0, game["dealer"] == seat
+        for k in range(6):
+            dealt |= 1 << game["dealt"][0, k] | 1 << game["dealt"][1, k]
+        kept, thrown = end["kept"][1 - seat], end["discards"][1 - seat]
+        my_need, their_need = on_board(slots[i]["needs"][seat], slots[i]["needs"][1 - seat])
+        their_hand = four_cards(kept[0], kept[1], kept[2], kept[3], False)
+        for starter in range(52):
+            if not dealt >> starter & 1:
+                real = n if starter == game["starter"] else real
+                starters[n], theirs[n], n = starter, their_need - show_of(their_hand, starter), n + 1
+
+        six, pegging, played = game["dealt"][seat], 0.0, 0
+        for option in range(N_DISCARDS):
+            hand = four_cards(
+                six[KEPT[option, 0]], six[KEPT[option, 1]], six[KEPT[option, 2]], six[KEPT[option, 3]], False
+            )
+            crib = four_cards(six[THROWN[option, 0]], six[THROWN[option, 1]], thrown[0], thrown[1], True)
+            total = at_cut = np.float32(0)
+            for k in range(40):
+                mine = my_need - show_of(hand, starters[k])
+                extra = show_of(crib, starters[k]) + heels_points(rank_of(starters[k]))
+                pone, dealer = (theirs[k], mine - extra) if dealing else (mine, theirs[k] - extra)
+                value = after_shows[np.uint64(PAST + pone), np.uint64(PAST + dealer)]
+                total, at_cut = total + value, value if k == real else at_cut
+            mean, at_cut = (total / 40, at_cut) if dealing else (1 - total / 40, 1 - at_cut)
+            if trust[i, option]:
+                values[i, option] -= at_cut
+                pegging, played = pegging + values[i, option], played + 1
+            values[i, option] += mean
+        for option in range(N_DISCARDS):
+            if not trust[i, option]:
+                values[i, option], trust[i, option] = values[i, option] + pegging / played, UNPLAYED_TRUST

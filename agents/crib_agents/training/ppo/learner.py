@@ -17,7 +17,7 @@ from torch import Tensor
 
 from crib_agents.policy.sampling import draw
 from crib_agents.training.backend import finite, masked_log_softmax
-from crib_agents.training.learner import Learner
+from crib_agents.training.learner import Learner, means_of
 from crib_agents.training.ppo.rollouts import Decisions, Rollout
 from crib_env.core.actions import N_ACTIONS
 
@@ -47,6 +47,8 @@ class PpoLearner(Learner):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         settings = self.config.ppo
+        self.minibatches = self.minibatches_of(slice(0, self.config.env.games), settings.batch_size)
+        self._extra_losses: list[dict[str, Tensor]] = []
         self.ppo = MaskablePPO(
             ActorCritic,
             env=None,  # type: ignore[arg-type]
@@ -76,17 +78,23 @@ class PpoLearner(Learner):
             return self.network.outputs(self.layers, inputs)
         return self.network.logits(self.layers, inputs), self.labelled.values(*self.minibatches.labelled)
 
+    def _before_step(self, *_: Any) -> None:
+        """MaskablePPO's loop knows nothing of the network's own losses."""
+        self._extra_losses.append(self.add_extra_gradient(self.layers, self.minibatches, 1))
+        super()._before_step()
+
     def _collect(self, rng: np.random.Generator) -> None:
-        games, rollout = self.games, self.ppo.rollout_buffer
+        games, rollout, self.minibatches.rng = self.games, self.ppo.rollout_buffer, rng
         assert isinstance(rollout, Rollout)
         for step in range(self.config.ppo.rollout_steps):
-            inputs = self.minibatches.add(step, games.views, games.observations())
+            inputs = self.minibatches.add(step, games.views, self.observations())
             logits, values = map(finite, self.outputs(inputs))
             masks = games.action_masks()
             actions, log_probs = draw(logits, masks, rng.random(len(masks)))
             made = Decisions(games.seats(), masks, actions, log_probs, values)
-            rollout.add(step, made, *games.play(actions))
-        inputs = self.prepare(games.views, games.observations())
+            after = games.play(actions)
+            rollout.add(step, made, after["rewards"], after["done"])
+        inputs = self.prepare(games.views, self.observations())
         if self.labelled.has_critic:
             last_values = self.labelled.values(inputs, torch.as_tensor(games.labels(), device=self.device))
         else:
@@ -95,7 +103,8 @@ class PpoLearner(Learner):
 
     def _learn(self, learning_rate: float, entropy: float) -> dict[str, float]:
         self.ppo.lr_schedule, self.ppo.ent_coef = lambda _: learning_rate, entropy
+        self._extra_losses = []
         self.ppo.train()
         figures = {name: float(value) for name, value in self.ppo.logger.name_to_value.items()}
         del figures["train/n_updates"]  # MaskablePPO's own count starts again with each resume
-        return figures | {"train/entropy": -figures["train/entropy_loss"]}
+        return figures | means_of(self._extra_losses) | {"train/entropy": -figures["train/entropy_loss"]}

@@ -36,9 +36,11 @@ def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Poli
         "playing": league.playing,
         "snapshots": [[s.policy.steps, s.played, s.won] for s in league.snapshots],
     }
-    tensors = named("weights", learner.layers.export()) | named("best", best.weights if best else {})
+    tensors = named("weights", learner.layers.export())
+    tensors |= named("best", learner.network.packed(best.weights) if best else {})
     tensors |= named("optimizer", {name: t.cpu().numpy() for name, t in _optimizer_state(learner)})
     tensors |= named("average", learner.average.weights) | learner.models.tensors()
+    tensors |= named("board", learner.board.state())
     for name in positions_by_rank[0]:
         tensors[f"games/{name}"] = np.stack([positions[name] for positions in positions_by_rank])
     for i, snapshot in enumerate(league.snapshots):
@@ -99,12 +101,16 @@ def restore(learner: Learner, saved: Saved) -> Policy | None:
             tensor.copy_(
                 torch.tensor(tensors[f"optimizer/{name}"]).view_as(tensor)
             )  # a scalar is stored as (1,)
+        learner.board.restore(under("board", tensors))
         learner.games.restore({name: t[learner.ranks.rank] for name, t in under("games", tensors).items()})
         learner.league.snapshots = [
             Snapshot(policy(f"snapshot{i}", steps), float(played), float(won))
             for i, (steps, played, won) in enumerate(header["snapshots"])
         ]
-        return None if header["best"] is None else policy("best", header["best"])
+        if header["best"] is None:
+            return None
+        best = policy("best", header["best"])
+        return replace(best, weights=learner.network.unpacked(best.weights))
     except (KeyError, ValueError, IndexError, OverflowError, TypeError, RuntimeError) as error:
         raise CribError(f"The checkpoint is damaged, or belongs to another config: {error!r:.200}.") from None
 

@@ -24,9 +24,8 @@ from crib_agents.training.backend import DivergedError
 from crib_agents.training.config.schema import Config
 from crib_agents.training.distributed import join_ranks, pick_device
 from crib_agents.training.every_move.learner import EveryMoveLearner
-from crib_agents.training.every_move.teachers import checked_teacher
 from crib_agents.training.league import SELF, SNAPSHOTS
-from crib_agents.training.learner import DISCARD_TEACHER, Learner, layers_of, network_of
+from crib_agents.training.learner import Learner, layers_of, network_of
 from crib_agents.training.run import checkpoint
 from crib_agents.training.run.callback import Callback, Update, asks_to_stop
 from crib_agents.training.run.curves import Curves
@@ -88,16 +87,12 @@ def train(
             layers_of(network, config, device)
         model = ranks.by_leader(lambda: starting_model(config, folder, start))
         specs = {name: name for name in config.opponents.keys() - {SELF, SNAPSHOTS}} | {"rival": config.rival}
-        if config.signal.discard_teacher is not None:
-            specs[DISCARD_TEACHER] = config.signal.discard_teacher
         agents = {
             name: stack.enter_context(
                 opened(live.get(spec, with_champion(spec, champion)), trust_pickle=trust_pickle)
             )
             for name, spec in specs.items()
         }
-        if DISCARD_TEACHER in agents:
-            checked_teacher(agents[DISCARD_TEACHER])
         stack.callback(folder.release)
         config = ranks.by_leader(lambda: folder.claim(config, resume, request))
 

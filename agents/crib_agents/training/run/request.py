@@ -18,6 +18,7 @@ from crib_agents.arena.roster import unused_name
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.config.file import bundled_configs, find_config, read_config, read_settings
+from crib_agents.training.config.migrations import TEACHERS
 from crib_agents.training.config.schema import SCHEDULES, Config
 from crib_agents.training.config.trust import code_in, refuse_unless_given
 from crib_agents.training.config.unused import Notice, notices
@@ -95,7 +96,16 @@ class Request:
             for key, value in self._stated(len(self.overrides)).items()
             if config.start_from is not None and key.startswith(_FROM_THE_START) and value != used[key]
         }
-        return [*replaced.values(), *notices(config, [k for k in self.given() if k not in replaced], ranks)]
+        others = notices(config, [key for key in self.given() if key not in replaced], ranks)
+        return [*self._dropped(folder), *replaced.values(), *others]
+
+    def _dropped(self, folder: TrainingFolder) -> Iterator[Notice]:
+        """The teachers that this request names, or that the run in `folder` had."""
+        stated = self._stated(len(self.overrides))
+        with suppress(CribError):
+            stated |= flat(read_settings(Config, str(folder.config))) if folder.config.is_file() else {}
+        if used := [key for name in TEACHERS if stated.get(key := f"signal.{name}")]:
+            yield Notice(None, f"Dropped {', '.join(used)}: every_move no longer has teachers.")
 
     def to_json(self) -> dict[str, Any]:
         """The request as a run stores it, without the keys that may change when the run is resumed."""
