@@ -25,7 +25,7 @@ STAGES = {
 
 
 def measure() -> Iterator[Figure]:
-    champion = load("champion")
+    champion = load("champion-2")
     solved = results_ignoring_the_score(first_model().packed["board"][0])[WINS]
     for against, opponent in (("strong", champion), ("ordinary", load("heuristic"))):
         tables = {"measured": measured_results(against)[WINS]} | (

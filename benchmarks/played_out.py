@@ -1,7 +1,7 @@
 """The truth that advice is checked against: random positions, and how the games went from each.
 
 `python -m benchmarks.played_out` plays them into played_out.jsonl, which is kept because that is slow. It
-goes on from where the file ends, so delete the file when the champion or the heuristic changes.
+goes on from where the file ends, so delete the file when either player of the advice changes.
 """
 
 import json

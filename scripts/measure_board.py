@@ -1,4 +1,4 @@
-"""Measure the bundled board values again, from the champion's deals. See docs/board-values.md.
+"""Measure the bundled board values again, from champion-2's deals. See docs/board-values.md.
 
 python scripts/measure_board.py [--deals 1200000] [--seed 0]
 """
@@ -25,7 +25,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.deals < FEWEST_DEALS or args.seed < 0:
         parser.error(f"give at least {FEWEST_DEALS:,} deals, and a seed from 0 up.")
-    champion = load("champion")
+    champion = load("champion-2")
     # Between equals a deal tells of both roles, so unequal players need twice as many.
     for name, opponent, times in (("strong", champion, 1), ("ordinary", load("heuristic"), 2)):
         results = measure(champion, opponent, times * args.deals, np.random.default_rng(args.seed))

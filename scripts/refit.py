@@ -1,6 +1,6 @@
 """Fit the opponent models that the search and advice read, to a policy. None of its own moves change.
 
-python scripts/refit.py champion --bundled
+python scripts/refit.py champion-2 --bundled
 python scripts/refit.py runs/mine --out mine.safetensors
 """
 

@@ -126,7 +126,7 @@ CASES = {
     **{f"options-{name}": (with_training_options, name) for name in TRAINING_OPTIONS},
     **{f"pegging-{name}": (pegging, name) for name in PEGGING_OPTIONS},
     **{f"single-{env_id}": (single, env_id) for env_id in ("Cribbage-v0", "Pegging-v0")},
-    **{champion: (probabilities, champion) for champion in ("champion-1", "champion-2", "champion-3")},
+    **{champion: (probabilities, champion) for champion in (f"champion-{n}" for n in range(1, 5))},
 }
 
 

@@ -19,13 +19,13 @@ from crib_env.model.board import DEALER, SIZE
 NO_DOUBLE_SKUNK, NO_SKUNK, WINS, SKUNKS, DOUBLE_SKUNKS = RESULTS = range(5)
 _MARGINS = (-DOUBLE_SKUNK_MARGIN, -SKUNK_MARGIN, 0, SKUNK_MARGIN, DOUBLE_SKUNK_MARGIN)
 
-OPPONENTS = ("strong", "ordinary")  # the champion and the heuristic, each as the champion's opponent
+OPPONENTS = ("strong", "ordinary")  # champion-2 and the heuristic, each as champion-2's opponent
 MEASURED = Path(__file__).with_name("measured")  # scripts/measure_board.py writes it
 
 
 @cache
 def measured_results(against: str = "strong") -> Array:
-    """The champion's results against one of OPPONENTS. All callers share the array, so do not write to it."""
+    """champion-2's results against one of OPPONENTS. All callers share the array, so do not write to it."""
     if against not in OPPONENTS:
         raise unknown("opponent", against, OPPONENTS)
     return load_file(MEASURED / f"{against}.safetensors")["results"].astype(np.float64)

@@ -8,7 +8,7 @@ import pytest
 from benchmarks import calibration, played_out
 from benchmarks.playouts import reach, worlds
 from crib_agents import advise
-from crib_agents.policy import BUNDLED
+from crib_agents.analysis.opponents import PLAYED_BY
 from crib_env import Agent
 
 CLOSE = [kind for kind in played_out.KINDS if "close" in kind]
@@ -18,8 +18,8 @@ def first(n, against, kind):
     return [played for played in played_out.read() if (played.against, played.kind) == (against, kind)][:n]
 
 
-def test_the_games_were_played_by_the_champion_of_today():
-    assert BUNDLED["champion"] == BUNDLED[played_out.PLAYER]
+def test_the_games_were_played_by_the_champion_that_advice_rolls_out():
+    assert PLAYED_BY["strong"] == played_out.PLAYER
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ import pytest
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # Matrix products and `exp` round differently by machine. A probability moves by at most half as much as the
 # logits do, and the later champions' logits, which a low temperature magnifies, are held to 0.01.
-ROUNDING = {"champion": 1e-3, "champion-1": 5e-4, "champion-2": 5e-3, "champion-3": 5e-3}
+ROUNDING = {"champion": 1e-3, "champion-1": 5e-4, "champion-2": 5e-3, "champion-3": 5e-3, "champion-4": 5e-3}
 
 
 @pytest.fixture(scope="module")

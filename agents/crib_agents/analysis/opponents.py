@@ -13,7 +13,8 @@ from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.model.results import measured_results
 
-PLAYED_BY = {"strong": "champion", "ordinary": "heuristic"}  # each kind of player, in roll-outs
+# Each kind of player, in roll-outs. The opponent models and the measured board values are of the same two.
+PLAYED_BY = {"strong": "champion-2", "ordinary": "heuristic"}
 
 
 @dataclass(frozen=True, eq=False)

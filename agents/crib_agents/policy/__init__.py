@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-CHAMPIONS = ("champion-1", "champion-2", "champion-3")  # each keeps its name for ever
-STRONGEST = "champion-2"  # what the name `champion` means in this release
+CHAMPIONS = ("champion-1", "champion-2", "champion-3", "champion-4")  # each keeps its name for ever
+STRONGEST = "champion-4"  # what the name `champion` means in this release
 BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.safetensors" for name in CHAMPIONS}
 BUNDLED = {"champion": BUNDLED[STRONGEST], **BUNDLED}
