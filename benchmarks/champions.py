@@ -1,4 +1,4 @@
-"""How many moves a second `champion-3` makes, beside `champion-2`, on the same positions."""
+"""How many moves a second `champion-4` makes, beside `champion-2`, on the same positions."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -18,13 +18,13 @@ GAMES, STEPS, BATCH = 256, 200, 1024  # a game takes a player about 35 steps
 
 
 def measure() -> Iterator[Figure]:
-    new, old = load("champion-3"), load("champion-2")
+    new, old = load("champion-4"), load("champion-2")
     views = _positions(old)
-    stages = ("over whole games", views, 1.5), ("at the finish", views[least_need(views) <= FINISH], 4)
+    stages = ("over whole games", views, 4), ("at the finish", views[least_need(views) <= FINISH], 10)
     for stage, some, target in stages:
         workloads = (partial(_move, agent, some[: 4 * BATCH]) for agent in (new, old))
         ours, theirs = in_turns(*(partial(rate, work, 0.3) for work in workloads))
-        yield compared(f"champion-3, {stage}", ours, "moves/s", theirs, "champion-2", at_least=target)
+        yield compared(f"champion-4, {stage}", ours, "moves/s", theirs, "champion-2", at_least=target)
 
 
 def _positions(player: Agent) -> Array:

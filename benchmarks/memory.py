@@ -7,7 +7,7 @@ from benchmarks.commands import crib
 from benchmarks.figure import Figure
 from benchmarks.runs import trained
 
-MOST_GIGABYTES = {("quick", "float32"): 1.7, ("ppo", "float32"): 1.0}
+MOST_GIGABYTES = {("quick", "float32"): 0.8, ("ppo", "float32"): 1.0}
 
 
 def measure() -> Iterator[Figure]:

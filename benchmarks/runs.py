@@ -24,7 +24,6 @@ def trained(config: str, precision: str) -> Run:
 
 def _train(config: str, precision: str) -> tuple[PolicyAgent, Usage]:
     with TemporaryDirectory() as folder:
-        out, solutions = Path(folder, "run"), Path(folder, "solutions")  # it finds nothing solved
-        settings = f"--out={out}", f"--set=precision={precision}"
-        usage = crib("train", config, *settings, CRIB_CACHE=str(solutions))
+        out = Path(folder, "run")
+        usage = crib("train", config, f"--out={out}", f"--set=precision={precision}")
         return PolicyAgent.load(out / "policy.safetensors"), usage

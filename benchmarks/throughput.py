@@ -1,33 +1,38 @@
-"""The decisions that each learner trains on in a processor second."""
+"""The decisions that each learner trains on in a second, and what a second thread adds."""
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.figure import Figure
+from benchmarks.figure import Figure, compared, in_turns
 from crib_agents import train
 
 NO_EVALUATION = {"times": 1, "games": 0, "rival_games": 0}
 
 
 def measure() -> Iterator[Figure]:
-    ppo = _speed({"precision": "float32"}, 400_000)
-    yield Figure("PPO at the default settings, float32", ppo, "decisions/s")
-    yield Figure("every_move, as in champion", _speed("champion", 65_536), "decisions/s")
-    yield Figure("every_move, as in champion-3", _speed("champion-3", 196_608), "decisions/s")
+    yield Figure("PPO at the default settings", _speed({}, 400_000), "decisions/s")
+    yield Figure("every_move, as in champion", _speed("champion", 500_000), "decisions/s")
+    one, two = in_turns(*(partial(_speed, "quick", 250_000, n, time.perf_counter) for n in (1, 2)), rounds=3)
+    yield Figure("every_move, as in quick", median(one), "decisions/s")
+    yield compared("quick on two threads", two, "decisions/s", one, "one", at_least=1.7)
 
 
-def _speed(config: str | dict[str, str], steps: int) -> float:
-    marks: dict[int, float] = {}  # the processor time at each number of steps
+def _speed(
+    config: str | dict[str, str], steps: int, threads: int = 1, clock: Callable[[], float] = time.process_time
+) -> float:
+    marks: dict[int, float] = {}  # the time at each number of steps
 
     def mark(steps: int, total: int, figures: dict[str, float]) -> None:
-        marks.setdefault(steps, time.process_time())
+        marks.setdefault(steps, clock())
 
     with TemporaryDirectory() as out, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The snapshots opponent")  # the run is only timed
-        train(config, out, set={"steps": steps, "evaluation": NO_EVALUATION}, progress=mark)
+        changes = {"steps": steps, "env.threads": threads, "evaluation": NO_EVALUATION}
+        train(config, out, set=changes, progress=mark)
     # The median leaves out the first update, which may compile, and the last, which saves the run.
     return median((after - before) / (marks[after] - marks[before]) for before, after in pairwise(marks))

@@ -17,18 +17,23 @@ from crib_agents import load, train, wrap
 from crib_agents.arena.match import play_match
 from crib_env import Agent
 
-GAMES, SEED = 10_000, 2026
+GAMES, SEED = 40_000, 2026
+# The percent of games that each config should win against each opponent.
+TARGETS: dict[str, dict[str, float]] = {
+    "quick": {"heuristic": 56, "champion-1": 49.5},
+    "ppo": {"heuristic": 56},
+}
 GOAL, GOAL_GAMES = 0.55, 4000  # against greedy
 
 
 def measure() -> Iterator[Figure]:
-    for config in ("quick", "ppo"):
+    for config, targets in TARGETS.items():
         run = trained(config, "float32")
         yield Figure(f"crib train {config}", run.usage.processor_seconds, "processor s", at_most=90)
-        match = play_match(run.agent, load("heuristic"), games=GAMES, seed=SEED)
-        won = match.estimate("adjusted_win_rate")
-        what = f"{config} against heuristic ({100 * won.low:.1f} to {100 * won.high:.1f})"
-        yield Figure(what, 100 * won.value, "% won", at_least=56)
+        for opponent, target in targets.items():
+            won = play_match(run.agent, load(opponent), games=GAMES, seed=SEED).estimate("adjusted_win_rate")
+            what = f"{config} against {opponent} ({100 * won.low:.1f} to {100 * won.high:.1f})"
+            yield Figure(what, 100 * won.value, "% won", at_least=target)
 
     torch.set_num_threads(1)
     _quick(1)  # loads the compiled code, which neither side is charged for
@@ -59,7 +64,7 @@ def _quick(steps: int) -> tuple[Agent, float]:
 def _quick_to_goal() -> float:
     """The seconds of the shortest run that reaches the goal, where each has twice the steps of the last."""
     for doublings in range(8):
-        agent, seconds = _quick(1024 * 2**doublings)
+        agent, seconds = _quick(16_384 * 2**doublings)
         if _against_greedy(agent) >= GOAL:
             return seconds
     raise RuntimeError("No run of quick reached the goal.")

@@ -22,7 +22,7 @@ from crib_agents.arena.reports.markup import markdown_table
 from crib_agents.arena.tabular import Figure, Grid, Row, figure_of
 from crib_agents.benchmarking.protocol import PARTS
 from crib_agents.benchmarking.tables import in_points, summary_row
-from crib_agents.policy import BUNDLED, CHAMPIONS
+from crib_agents.policy import BUNDLED, CHAMPIONS, STRONGEST
 from crib_agents.policy.file import Policy
 from crib_agents.policy.run_folder import RunFolder
 from crib_agents.training.run.timing import read_seconds
@@ -32,6 +32,11 @@ ROOT = Path(__file__).parents[1]
 DATA, PAGE = ROOT / "docs/benchmark.json", ROOT / "docs/benchmark.md"
 FORMAT = 1
 TRACKS = ("cards", "features")
+RATES = {  # by the heading of each column
+    "score": "score",
+    "best response wins": "exploitability/win_rate",
+    "against heuristic": "adjusted_win_rate/heuristic",
+}
 SEEDS = (0, 1, 2)
 # The track, and the arguments of `crib train`.
 CONFIGS = {
@@ -52,6 +57,7 @@ class Entry(NamedTuple):
     benchmark: str  # the arguments of `crib benchmark`
     train: str | None = None  # and of `crib train`
     config: str | None = None  # what its seeds have in common
+    exploit: str | None = None  # the arguments of `crib exploit`
 
 
 def entries() -> list[Entry]:
@@ -63,7 +69,11 @@ def entries() -> list[Entry]:
             folder = f"runs/{config}-{seed}"
             train = f"{arguments} --seed {seed} --out {folder}"
             found.append(Entry(f"{config}-{seed}", track, folder, train, config))
-    return found + [Entry(name, Policy.read(BUNDLED[name]).network.encoder.name, name) for name in CHAMPIONS]
+    for name in CHAMPIONS:
+        track = "features" if Policy.read(BUNDLED[name]).network.reads_observations else "cards"
+        precision = 0.004 if name == STRONGEST else 0.006
+        found.append(Entry(name, track, name, exploit=f"{name} --precision {precision} --seed 2027"))
+    return found
 
 
 def measure(entry: Entry, seconds: float | None) -> Row:
@@ -73,6 +83,9 @@ def measure(entry: Entry, seconds: float | None) -> Row:
         seconds = max(read_seconds(RunFolder(ROOT / entry.benchmark)).values())
     before = sum(os.times()[2:4])  # the processor time of child processes
     report = json.loads(_crib(f"benchmark {entry.benchmark} --json"))
+    benchmark_seconds = round(sum(os.times()[2:4]) - before, 1)
+    if entry.exploit:
+        report["exploitability"] = json.loads(_crib(f"exploit {entry.exploit} --json"))
     return summary_row(report) | {
         "agent": entry.name,
         "track": entry.track,
@@ -81,7 +94,8 @@ def measure(entry: Entry, seconds: float | None) -> Row:
         "steps": report["agent"]["steps"],
         "train_seconds": seconds and round(seconds, 1),
         "benchmark_command": f"crib benchmark {entry.benchmark}",
-        "benchmark_seconds": round(sum(os.times()[2:4]) - before, 1),
+        "benchmark_seconds": benchmark_seconds,
+        "exploit_command": entry.exploit and f"crib exploit {entry.exploit}",
         "sha256": report["agent"]["sha256"],
         "release": report["versions"]["cribbage-rl"],
     }
@@ -112,20 +126,18 @@ def _results(rows: Sequence[Row]) -> str:
         seeds = list(group)
         for row in seeds:
             costs = figure_of(row, "steps", ","), Figure(_time(row["train_seconds"]))
-            rates = _percent(row, "score"), _percent(row, "adjusted_win_rate/heuristic")
+            rates = (_percent(row, key) for key in RATES.values())
             lines.append((row["agent"], [*rates, figure_of(row, "elo", "+z.0f"), *costs]))
         if len(seeds) > 1:
             scores = [100 * row["score"] for row in seeds]
             spread = Figure(f"{mean(scores):.1f}", f"s.d. {stdev(scores):.1f}")
-            lines.append((f"{seeds[0]['config']}, mean of {len(seeds)} seeds", [spread, *[Figure("")] * 4]))
+            lines.append((f"{seeds[0]['config']}, mean of {len(seeds)} seeds", [spread, *[Figure("")] * 5]))
     notes = [
         f"{row['agent']} is not from the full protocol: {row['departures']}."
         for row in rows
         if row["departures"]
     ]
-    return markdown_table(
-        Grid("", ("agent", "score", "against heuristic", "Elo", "steps", "training"), lines, notes)
-    )
+    return markdown_table(Grid("", ("agent", *RATES, "Elo", "steps", "training"), lines, notes))
 
 
 def _losses(rows: Sequence[Row]) -> str:
@@ -139,10 +151,13 @@ def _commands(rows: Sequence[Row]) -> str:
     for row in rows:
         lines += [row["train_command"]] * bool(row["train_command"])
         lines.append(f"{row['benchmark_command']}    # {_time(row['benchmark_seconds'])}")
+        lines += [row["exploit_command"]] if row.get("exploit_command") else []
     return "\n".join(["```sh", *lines, "```", ""])
 
 
 def _percent(row: Row, key: str) -> Figure:
+    if row[key] is None:
+        return Figure("")
     return Figure(
         f"{100 * row[key]:z.1f}", f"{100 * row[f'{key}_low']:z.1f} to {100 * row[f'{key}_high']:z.1f}"
     )
