@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from crib_env.seat import CardAgent, SeatView
     from crib_env.show import count_hand
 
-__version__ = "0.2.0"  # of the whole distribution; docs/architecture.md says when it moves
+__version__ = "0.3.0"  # of the whole distribution; docs/architecture.md says when it moves
 
 __all__ = [
     "Agent",
