@@ -1,4 +1,4 @@
-"""What each move is worth. Play, advice, review, the exploiter and training all ask an `Evaluator`."""
+"""What each move is worth. Play, advice, review and the exploiter all ask an `Evaluator`."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple

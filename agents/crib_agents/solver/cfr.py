@@ -67,14 +67,6 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
     raise CribError(f"{t} iterations got no nearer than {exploitability:.2g}. Ask for a looser target.")
 
 
-def rough_strategy(game: PlayGame, iterations: int) -> Strategy:
-    """The average of a few iterations, with no warm-up and no proof. Iteration t weighs t."""
-    regrets, average = (np.zeros(tree_of(game.pack).size, np.float32) for _ in range(2))
-    for t in range(1, iterations + 1):
-        _iterate(game, t, regrets, average, weight=t)
-    return Strategy(game, average)
-
-
 def _iterate(game: PlayGame, t: int, regrets: Array, average: Array, weight: float) -> None:
     discounts = 1 - 1 / (t**POSITIVE_POWER + 1), KEEP_NEGATIVE, float(weight)
     for role in (PONE, DEALER):

@@ -19,9 +19,9 @@ _QUOTAS = (  # in cgroups 2 and 1: the file of the limit, and the file and key o
 
 
 @contextmanager
-def memory_for(tree: Tree, bytes_a_weight: int = BYTES_A_WEIGHT) -> Iterator[None]:
+def memory_for(tree: Tree) -> Iterator[None]:
     """Wrap any work on whole strategies."""
-    needed, free = bytes_a_weight * tree.size, free_memory()
+    needed, free = BYTES_A_WEIGHT * tree.size, free_memory()
     message = (
         f"Working on the whole play takes about {needed / 1e9:.1f} GB of memory, and {{}}. Close other "
         "programs or raise the limit. A pack of fewer ranks takes far less."

@@ -33,9 +33,8 @@ from crib_env.model.statistics import HAND_COPIES
     RESPOND,  # take the best moves
     RECORD,  # take the best moves, and write them into `out`
     COST,  # follow `mine`, and write into `out` how much worse than that each move is
-    BEHIND,  # take the best moves, and write into `out` how much worse than the best each move is
     WEIGH,  # count deals instead of points, and divide `out` by the count; NaN where there are none
-) = range(6)
+) = range(5)
 
 ZERO = np.float32(0)
 DEEPEST = 16  # eight cards, and fewer goes
@@ -257,7 +256,7 @@ def _choose(frame: Record, children: Array, job: Job, moves: Array, first: int, 
     worths = scratch(4, np.float32)
     for option in range(options):
         worths[option] = _worth(frame, children, moves, first + option)
-    if job.mode == RESPOND or job.mode == RECORD or job.mode == BEHIND:
+    if job.mode == RESPOND or job.mode == RECORD:
         return _best(worths, job, at, options)
     return _follow(worths, job, at, options)
 
@@ -271,9 +270,6 @@ def _best(worths: Array, job: Job, at: int, options: int) -> Any:
     if job.mode == RECORD and most > least:
         for option in range(options):
             job.out[at + option] = option == best
-    elif job.mode == BEHIND:
-        for option in range(options):
-            job.out[np.uint64(at + option)] = most - worths[option]
     return most
 
 
