@@ -220,14 +220,18 @@ def seeded_for(agent: Agent, given: Array) -> AbstractContextManager[None]:
     return nullcontext() if agent.keyed else seeded(zlib.crc32(np.asarray(given).tobytes()))
 
 
+def forbidden(actions: Array, masks: Array) -> Array:
+    """Which rows' actions their masks do not allow."""
+    return ~(masks & (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)
+
+
 def check_actions(name: str, actions: Array, masks: Array) -> Array:
     if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
         raise IllegalMoveError(
             f"{name} must return {len(masks)} whole numbers, not {actions.dtype} of shape {actions.shape}."
         )
-    legal = (masks & (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)
-    if not legal.all():
-        i = int(legal.argmin())
+    if (illegal := forbidden(actions, masks)).any():
+        i = int(illegal.argmax())
         raise IllegalMoveError(
             f"{name} chose action {actions[i]}, but the legal ones are {np.flatnonzero(masks[i]).tolist()}."
         )

@@ -8,12 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
+from crib_env.agent import forbidden
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS
 from crib_env.encoders import get_encoder
 from crib_env.encoders.feature_layout import LIMIT
 from crib_env.envs import episodes
 from crib_env.envs.driver import Driver, Player
-from crib_env.envs.forfeits import Forfeits, forbidden
+from crib_env.envs.forfeits import Forfeits
 from crib_env.envs.layout import Observation, space_with_mask, with_mask
 from crib_env.envs.opponents import Opponents, mix_of
 from crib_env.envs.options import MAX_GAMES, Options, whole_option

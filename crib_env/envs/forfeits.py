@@ -34,8 +34,3 @@ class Forfeits:
             f"Action {actions[index]} is illegal{where}: {cause}. The action mask allows {legal}."
             + advice * self._by_default
         )
-
-
-def forbidden(actions: Array, masks: Array) -> Array:
-    """Which games' actions their masks do not allow."""
-    return ~(masks & (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)

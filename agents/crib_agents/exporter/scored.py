@@ -9,16 +9,18 @@ from onnx import TensorProto
 from crib_agents.exporter.afterstates import Moves, spread
 from crib_agents.exporter.graph import Tensor, join, laid_out, look_up, where
 from crib_agents.exporter.scoring import (
-    Pile,
     chance_row,
     columns,
     go_room,
     hand_row,
     last_of,
+    left_after,
     mean_count,
     most_pegged,
     nobs,
+    own_show,
     part_of,
+    pile_of,
     reaches,
     show_points,
 )
@@ -97,9 +99,9 @@ class _Play:
     """The tail of each play's row, and what its cards' rows take from it."""
 
     def __init__(self, views: Views) -> None:
-        starter, hand = views.cards[:, [STARTER_AT]], views.cards[:, :4]
+        starter = views.cards[:, [STARTER_AT]]
         starter_rank, every_rank = look_up(RANK, starter), starter.graph.constant(np.arange(13))
-        self.show = show_points(last_of(join(hand, views.plays), join(hand > 0, views.mine), 12, 4), starter)
+        self.show = own_show(views)
 
         theirs = last_of(views.plays, views.theirs, 8, 4)
         ranks, held = columns(look_up(RANK, theirs), 4), 4 - views.theirs.sum(1)[:, None]
@@ -133,10 +135,7 @@ class _Play:
 def _cards(moves: Moves, play: _Play) -> tuple[Tensor, Tensor, Tensor]:
     """The tail of each card's row, the facts of the replies to it, and its row of the table `left`."""
     views, rank, show = moves.by_card, moves.ranks[:, None], play.show[moves.owners]
-    hand = look_up(RANK, views.cards[:, :4])
-    left = columns(where(hand[:, :3] < rank, hand[:, :3], hand[:, 1:]), 3)
-    latest = columns(look_up(RANK, last_of(views.plays, views.in_pile, 8, 6)), 6)
-    before = Pile(latest[::-1], views.count[:, None])
+    left, before = left_after(views, rank), pile_of(views)
     pegs, pile = before.pegs(rank), before.after(rank)
     need = views.my_need - pegs
     tail = {

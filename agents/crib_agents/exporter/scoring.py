@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from crib_agents.exporter.graph import Tensor, look_up
+from crib_agents.exporter.graph import Tensor, join, look_up, where
 from crib_agents.exporter.views import FITS, PIPS, RANK, SUIT, Views
 from crib_agents.policy.parts import COUNTS, PART_INDEX, UNKNOWN, count_chances
 from crib_env.core.deck import HAND_INDEX, KING, copies
@@ -19,7 +19,7 @@ from crib_env.core.scoring import (
     points_by_rank,
     push,
 )
-from crib_env.encoders.observation import PILE_START_AT
+from crib_env.encoders.observation import PILE_START_AT, STARTER_AT
 from crib_env.jit import Array
 
 LONG_RUNS = range(5, 8)  # the lengths of run that the last four cards do not show; eight cards pass 31
@@ -157,3 +157,20 @@ def most_pegged(pile: Pile, ranks: list[Tensor]) -> Tensor:
     """The most that any of the three ranks would peg."""
     first, second, third = map(pile.pegs, ranks)
     return first.maximum(second).maximum(third)
+
+
+def own_show(views: Views) -> Tensor:
+    """What the four cards that were kept will count."""
+    hand, starter = views.cards[:, :4], views.cards[:, [STARTER_AT]]
+    return show_points(last_of(join(hand, views.plays), join(hand > 0, views.mine), 12, 4), starter)
+
+
+def pile_of(views: Views) -> Pile:
+    latest = columns(look_up(RANK, last_of(views.plays, views.in_pile, 8, 6)), 6)
+    return Pile(latest[::-1], views.count[:, None])
+
+
+def left_after(views: Views, rank: Tensor) -> list[Tensor]:
+    """The three ranks, or UNKNOWN, that a hand has left once it has laid `rank`."""
+    hand = look_up(RANK, views.cards[:, :4])
+    return columns(where(hand[:, :3] < rank, hand[:, :3], hand[:, 1:]), 3)

@@ -19,11 +19,13 @@ from crib_agents.exporter.scoring import (
     columns,
     go_room,
     hand_row,
-    last_of,
+    left_after,
     mean_count,
     most_pegged,
     nobs,
+    own_show,
     part_of,
+    pile_of,
     reaches,
     show_points,
 )
@@ -156,14 +158,14 @@ def _cards(b: GraphBackend, moves: Moves, outlook: _Table, worth: _Table) -> enc
     (read, fourth), every_rank = _reading(views), views.numbers.graph.constant(np.arange(13))
     possible = (views.unseen * (go_room(views) < PIPS[:13]) * (read.left > 0)) @ np.eye(13, LANES)
     shares = belief_of(b.sum_rows("belief_rows", _rows(of.BELIEF, read)), possible, lambda x: x.apply("Exp"))
-    belief, starter, hand = shares[:, :13], views.cards[:, [STARTER_AT]], views.cards[:, :4]
+    belief, starter = shares[:, :13], views.cards[:, [STARTER_AT]]
 
     three = read.card1, read.card2, read.card3
     with_rank, whole = (chance_row(part_of(*three, last), read.starter) for last in (every_rank, fourth))
     goal = read.theirs - (nobs(views.plays, starter) * views.theirs).sum(1)[:, None]
     their_show = where(read.left, (belief * mean_count(with_rank)).sum(1)[:, None], mean_count(whole))
     counts_out = where(read.left, (belief * reaches(with_rank, goal)).sum(1)[:, None], reaches(whole, goal))
-    show = show_points(last_of(join(hand, views.plays), join(hand > 0, views.mine), 12, 4), starter)
+    show = own_show(views)
     played, crib = views.laid.sum(1)[:, None], mean_count(chance_row(read.thrown, read.starter))
     at = of.position_of(read.role, played, read.left, read.need, read.theirs, show, their_show, crib)
     dense = of.position_inputs(outlook, worth, at, (counts_out * (goal < COUNTS)).maximum(goal <= 0))
@@ -171,20 +173,13 @@ def _cards(b: GraphBackend, moves: Moves, outlook: _Table, worth: _Table) -> enc
 
     # From here on, there is a row for each card.
     at, views, rank = of.Position(*(fact[owners] for fact in at)), moves.by_card, moves.ranks[:, None]
-    belief, with_rank, goal, hand = (
-        belief[owners],
-        with_rank[owners],
-        goal[owners],
-        look_up(RANK, hand[owners]),
-    )
-    rest = columns(where(hand[:, :3] < rank, hand[:, :3], hand[:, 1:]), 3)
-    latest = columns(look_up(RANK, last_of(views.plays, views.in_pile, 8, 6)), 6)
-    before, is_rank = Pile(latest[::-1], views.count[:, None]), rank.equals(every_rank)
+    belief, with_rank, goal = belief[owners], with_rank[owners], goal[owners]
+    rest, before, is_rank = left_after(views, rank), pile_of(views), rank.equals(every_rank)
     pegs, pile, held = before.pegs(rank), before.after(rank), (join(*rest) < UNKNOWN).sum(1)[:, None]
     sets = part_of(*rest), read.their_set[owners], (views.unseen * is_rank).sum(1)[:, None]
     board = at.need - pegs, at.theirs, at.short - pegs
     card = of.Card(
-        at.role, at.played, at.left, rank, pegs, pile.count, *latest[:2], held, *rest, *sets, *board
+        at.role, at.played, at.left, rank, pegs, pile.count, *before.ranks[:-3:-1], held, *rest, *sets, *board
     )
 
     points, replied = pile.pegs(every_rank), pile.after(every_rank)

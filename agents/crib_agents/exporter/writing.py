@@ -30,7 +30,7 @@ def export(agent: AgentLike, path: PathLike, *, trust_pickle: bool = False, forc
     The input `view` is float32 of shape (n, 26): the first 26 numbers of each observation. The output
     `probabilities`, of shape (n, 28), is what `agent.probabilities` gives.
 
-    The agent must be a network over the `cards` observation. It needs the extra `cribbage-rl[onnx]`.
+    The agent must be a `tables` network, or one over `cards`. It needs the extra `cribbage-rl[onnx]`.
     It replaces an earlier export, and any other file only with `force`.
     """
     if not isinstance(path, str | os.PathLike):

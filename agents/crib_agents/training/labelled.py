@@ -4,7 +4,6 @@ They go to two methods that only the trainer calls. Moves come from `forward`, w
 """
 
 import warnings
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,7 +32,6 @@ class Labelled:
         self._module = layers.module if isinstance(layers, UserBackend) else None
         self.has_loss = self._defines(LOSS)
         self.has_critic = self._defines(CRITIC) and config.signal.kind == "sampled"
-        self._history: dict[str, list[Tensor]] = defaultdict(list)
 
     def check(self) -> None:
         """Try the methods on a few new games, so that a fault shows before the run makes any file."""
@@ -62,19 +60,13 @@ class Labelled:
             raise self._fault(CRITIC, f"values of shape ({n},)", _described(values))
         return values.float().reshape(-1)
 
-    def add_gradient(self, inputs: list[Tensor], labels: Tensor) -> None:
-        """Add the gradient of its own loss on a minibatch to that of the learner's."""
+    def add_gradient(self, inputs: list[Tensor], labels: Tensor) -> dict[str, Tensor]:
+        """Add the gradient of its own losses on a minibatch to the learner's, and return them by name."""
         losses = self._losses(inputs, labels)
         if (total := sum(losses.values(), torch.zeros(()))).requires_grad:
             with blamed(self._layers.name, f"failed in the gradient of {LOSS}"):
                 total.backward()
-        for name, loss in losses.items():
-            self._history[name].append(loss.detach())
-
-    def figures(self) -> dict[str, float]:
-        """For the curves: the mean of each loss since the last call."""
-        history, self._history = self._history, defaultdict(list)
-        return {f"{LOSS}/{name}": torch.stack(losses).mean().item() for name, losses in history.items()}
+        return losses
 
     def _losses(self, inputs: list[Tensor], labels: Tensor) -> dict[str, Tensor]:
         given = self._call(LOSS, inputs, labels)

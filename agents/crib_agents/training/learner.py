@@ -27,7 +27,7 @@ from crib_agents.training.board import Board
 from crib_agents.training.config.schema import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.games import TrainingGames
-from crib_agents.training.labelled import Labelled
+from crib_agents.training.labelled import LOSS, Labelled
 from crib_agents.training.league import League
 from crib_agents.training.minibatches import Minibatches
 from crib_agents.training.muon import Muon
@@ -37,7 +37,6 @@ from crib_env.encoders import get_encoder
 from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.model import first_model
-from crib_env.rules import get_rules
 
 # What the run's seed is used for.
 WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
@@ -154,7 +153,7 @@ class Learner(ABC):
             self.average.add(self.layers.export())
         else:
             self.average = Average()  # a run that was extended begins it again
-        return figures | self.labelled.figures() | self.games.episodes.take() | self.league.figures()
+        return figures | self.games.episodes.take() | self.league.figures()
 
     @property
     def steps(self) -> int:
@@ -183,17 +182,17 @@ class Learner(ABC):
 
     def add_extra_gradient(self, layers: Any, batches: Minibatches, share: float) -> dict[str, torch.Tensor]:
         """Add that of the network's own losses on the latest of the `batches`, and return them by name."""
+        losses: dict[str, torch.Tensor] = {}
         if self.labelled.has_loss:
-            self.labelled.add_gradient(*batches.labelled)
-        losses = self.network.extra_losses(layers, *batches.labelled) if self.network.reads_labels else {}
-        if losses:
+            losses = self.labelled.add_gradient(*batches.labelled)
+        elif self.network.reads_labels and (losses := self.network.extra_losses(layers, *batches.labelled)):
             (share * torch.stack(list(losses.values())).sum()).backward()
-        return {f"extra_loss/{name}": loss.detach() for name, loss in losses.items()}
+        return {f"{LOSS}/{name}": loss.detach() for name, loss in losses.items()}
 
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
         weights, model, opponent = self.layers.export(), self.games.model, self.models.opponent
-        rules = get_rules(self.config.rules)
+        rules = self.games.rules
         return Policy(self.network, weights, model, self.steps, self.temperature, opponent, self.rule, rules)
 
     def result(self) -> Policy:

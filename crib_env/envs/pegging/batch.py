@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from crib_env.agent import Agent, Baseline
+from crib_env.agent import Agent, Baseline, forbidden
 from crib_env.envs.batch import NotResetError
-from crib_env.envs.forfeits import Forfeits, forbidden
+from crib_env.envs.forfeits import Forfeits
 from crib_env.envs.labels import rank_labels_of
 from crib_env.envs.layout import Observation, space_with_mask, with_mask
 from crib_env.envs.opponents import SELF
