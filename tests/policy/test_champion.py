@@ -29,9 +29,13 @@ def agent(request):
     return crib_agents.load(request.param)
 
 
-@pytest.mark.parametrize("name", BUNDLED)
-def test_each_champion_is_small(name):
-    assert BUNDLED[name].stat().st_size < (6_000_000 if BUNDLED[name].stem == "champion-4" else 5_000_000)
+@pytest.mark.parametrize("name", ["champion-1", "champion-2", "champion-3"])
+def test_each_earlier_champion_is_under_5_mb(name):
+    assert BUNDLED[name].stat().st_size < 5_000_000
+
+
+def test_the_fourth_champion_is_under_6_mb():
+    assert BUNDLED["champion-4"].stat().st_size < 6_000_000
 
 
 def test_the_fourth_champion_is_a_bare_tables_network_that_plays_under_any_rules():

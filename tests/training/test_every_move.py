@@ -37,7 +37,8 @@ def learner_of(*changes):
 
 
 def heuristics_outputs(views):
-    return 0.01 * np.eye(28, dtype=np.float32)[HEURISTIC.act(views, np.zeros(len(views)))]
+    """Its move leads by so little that no other is passed over for a play-out."""
+    return 1e-9 * np.eye(28, dtype=np.float32)[HEURISTIC.act(views, np.zeros(len(views)))]
 
 
 @pytest.fixture
@@ -50,15 +51,13 @@ def judged(monkeypatch):
         learner = learner_of(
             f"env.games={GAMES}", f"ppo.rollout_steps={STEPS}", "opponents={greedy: 1}", *changes
         )
-        games, player = copy.deepcopy(learner.games), Player(learner, 1e-5)
+        games, player = copy.deepcopy(learner.games), Player(learner, 1e-12)
         learner._outputs = lambda *_: heuristics_outputs(learner.games.views)
         lines = learner._play(player, np.random.default_rng(0))
-        return (
-            lines,
-            playouts.value_moves(lines, learner.games, player, learner.board, discards, 0),
-            games,
-            learner,
-        )
+        before = learner.games.slots.tobytes()
+        targets = playouts.value_moves(lines, learner.games, player, learner.board, discards, 0)
+        assert learner.games.slots.tobytes() == before  # play-outs leave the games alone
+        return lines, targets, games, learner
 
     return judge
 
@@ -74,11 +73,12 @@ def really_earned(games, actions, board):
     return earned
 
 
-def test_only_legal_moves_have_values_and_few_discards_are_played_out(judged):
+def test_just_the_legal_moves_have_values_and_few_discards_are_played_out(judged):
     lines, targets, *_ = judged(discards=3)
     masks = masks_of(lines.views.ravel()).reshape(targets.trust.shape)
     discarding = masks[..., 0]
-    assert discarding.any() and not discarding.all() and not targets.trust[~masks].any()
+    assert 0 < discarding.sum() < discarding.size and np.array_equal(targets.trust > 0, masks)
+    assert np.array_equal(targets.trust[~discarding] == 1, masks[~discarding])
     assert (targets.trust[discarding, :15] > 0).all() and (
         (targets.trust[discarding] == 1).sum(axis=1) == 3
     ).all()
@@ -102,6 +102,15 @@ def test_a_moves_value_is_what_it_earns(judged, opponents, late_starts):
             assert abs(luck.mean()) < 4 * luck.std() / len(luck) ** 0.5
             assert said[~card].std() < earned[~card].std()
         games.play(made)
+
+
+def test_a_discards_value_follows_what_it_earns(judged):
+    lines, targets, games, learner = judged("env.late_starts=0")
+    board, worths = learner.games.reward_model, point_worths(games.views, *learner.board.constants.values())
+    earned = really_earned(games, np.full(GAMES, 0), board) - really_earned(games, np.full(GAMES, 14), board)
+    said = (targets.values[0, :, 0] - targets.values[0, :, 14]) * worths
+    assert (lines.actions[0] < 15).all() and np.corrcoef(earned, said)[0, 1] > 0.6
+    assert said @ earned / (said @ said) == pytest.approx(1, abs=0.1)
 
 
 def test_play_outs_end_on_the_board_values_that_the_games_were_given(judged):

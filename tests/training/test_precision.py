@@ -1,12 +1,17 @@
 import numpy as np
+import pytest
 import torch
 from positions import views_from_play
 from runs import tiny
 
 import crib_agents
+from crib_agents.policy.networks.afterstate import Afterstate
+from crib_agents.policy.networks.scoring import Scoring
 from crib_agents.training.backend import TorchBackend, pick_precision
 from crib_agents.training.run.loop import train
 from crib_env.core.actions import masks_of
+from crib_env.encoders import CARDS, FEATURES
+from crib_env.model import first_model
 
 
 def test_auto_is_float32_on_a_processor():
@@ -29,6 +34,22 @@ def test_logits_and_gradients_in_bfloat16_are_close_to_those_in_float32():
         found.append((logits.detach(), torch.cat([weight.grad.flatten() for weight in layers.parameters()])))
     for rough, exact in zip(*found, strict=True):
         assert 0 < gap(rough, exact) < 0.02
+
+
+@pytest.mark.parametrize(("kind", "encoder"), [(Afterstate, FEATURES), (Scoring, CARDS)])
+def test_outputs_in_bfloat16_are_close_to_those_of_numpy(kind, encoder):
+    network, views = kind(encoder, 16), views_from_play(games=3, steps=17)
+    rng, model = np.random.default_rng(0), first_model()
+    weights = {
+        name: rng.normal(0, 0.1, shape).astype("f4") for name, shape in network.weight_shapes().items()
+    }
+    layers, exact = TorchBackend(network, torch.device("cpu"), torch.bfloat16), network.backend(weights)
+    layers.restore(weights)
+    outputs = (
+        network.outputs(b, network.prepare(b, views, network.observe(views, model))) for b in (layers, exact)
+    )
+    for rough, right in zip(*outputs, strict=True):
+        assert gap(rough.detach().float().numpy(), right) < 0.02
 
 
 def test_a_run_in_bfloat16_learns_nearly_the_same_and_saves_float32(tmp_path):
