@@ -7,6 +7,7 @@ import time
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 60  # to finish the update and save
+STOPPING = threading.Event()  # set once a signal to any rank has stopped the run
 
 
 def under_torchrun() -> bool:
@@ -34,6 +35,7 @@ def stop_with_launcher() -> None:
 def _watch(launcher: int) -> None:
     while os.getppid() == launcher:
         time.sleep(POLL_SECONDS)
-    os.kill(os.getpid(), signal.SIGTERM)
+    if not STOPPING.is_set():  # another rank may have noticed first, and now the signal would kill
+        os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
     os._exit(128 + signal.SIGTERM)

@@ -30,6 +30,7 @@ from crib_agents.training.run import checkpoint
 from crib_agents.training.run.callback import Callback, Update, asks_to_stop
 from crib_agents.training.run.curves import Curves
 from crib_agents.training.run.folder import TrainingFolder
+from crib_agents.training.run.launcher import STOPPING
 from crib_agents.training.run.selection import Selection
 from crib_agents.training.run.signals import caught_signals
 from crib_agents.training.run.start import (
@@ -173,6 +174,7 @@ class Run:
                 if failed:
                     raise self._failure or CribError("The callback failed on rank 0. The run is saved.")
                 if stopped_by:
+                    STOPPING.set()
                     return stopped_by
                 if stops and not last:
                     return max(ranks.gather(max(signals)))
