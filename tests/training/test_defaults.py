@@ -1,5 +1,6 @@
 """What a run does about the settings that its user left alone."""
 
+import weakref
 from dataclasses import replace
 from functools import partial
 
@@ -69,6 +70,20 @@ def average_with_skipped_layers(_):
 @pytest.mark.posix
 def test_two_ranks_agree_on_the_gradient_of_a_layer_that_one_skipped():
     with ranks.started([], 2, average_with_skipped_layers) as started:
+        statuses, errors = ranks.finish(started)
+    assert statuses == [0, 0], errors
+
+
+def keep_the_ranks_past_the_run(_):
+    with join_ranks(torch.device("cpu")) as kept:
+        group = weakref.ref(kept.group)
+        assert kept.gather(kept.rank) == [0, 1]
+    assert group() is None
+
+
+@pytest.mark.posix
+def test_a_runs_group_and_its_threads_end_with_it():
+    with ranks.started([], 2, keep_the_ranks_past_the_run) as started:
         statuses, errors = ranks.finish(started)
     assert statuses == [0, 0], errors
 

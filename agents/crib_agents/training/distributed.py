@@ -20,7 +20,7 @@ T = TypeVar("T")
 PATIENCE = timedelta(minutes=30)  # the others wait this long while rank 0 evaluates
 
 
-@dataclass(frozen=True)
+@dataclass
 class ProcessGroup:
     rank: int = 0
     size: int = 1
@@ -109,13 +109,15 @@ def join_ranks(device: torch.device) -> Iterator[ProcessGroup]:
         dist.init_process_group("gloo", timeout=PATIENCE)
         atexit.register(_leave)
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    group = dist.new_group(backend=backend, timeout=PATIENCE)
+    ranks = ProcessGroup(dist.get_rank(), world_size(), dist.new_group(backend=backend, timeout=PATIENCE))
     try:
-        yield ProcessGroup(dist.get_rank(), dist.get_world_size(), group)
+        yield ranks
         with suppress(RuntimeError):  # no rank hangs up while another still reads the last message
-            dist.barrier(group)
+            dist.barrier(ranks.group)
     finally:
-        dist.destroy_process_group(group)
+        dist.destroy_process_group(ranks.group)
+        # Its threads end with the last reference. One that freed a tensor as Python exited would abort it.
+        ranks.group = None
 
 
 def _leave() -> None:
