@@ -14,6 +14,7 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 from ui.sitting import CRIB, dealt_game, example_game, match_at, new_match, play_game
 
+from crib_agents.ui.opponents import MAX_NAME
 from crib_agents.ui.resume import resume
 from crib_agents.ui.web.app import make_app
 from crib_agents.ui.web.server import listen
@@ -259,6 +260,12 @@ def test_a_whole_game_by_keyboard_counting_your_own_hands(program, games):
     assert_ends_as_saved(page, games)
 
 
+def resize(page, width, height):
+    """The page draws its board afresh in the frame after a turn of the screen."""
+    page.set_viewport_size({"width": width, "height": height})
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
 def in_view(page, selector):
     """The box of an element that lies wholly on the screen, with the page not scrolled."""
     box, screen = page.locator(selector).first.bounding_box(), page.viewport_size
@@ -280,7 +287,7 @@ def test_small_screens_show_the_hand_the_hint_and_the_scores_without_scrolling(r
     match.go_on()
     page = room.open(match)
     for width, height in (750, 342), (863, 360), (667, 375), (360, 640), (320, 568), (1024, 768):
-        page.set_viewport_size({"width": width, "height": height})
+        resize(page, width, height)
         tap(page, "#ask-hint")
         expect(page.locator("#hint")).to_be_visible()
         expect(page.locator("#hint p").first).to_be_in_viewport(ratio=1)
@@ -325,8 +332,7 @@ COVERED = """(all) => all.filter((element) => {
 def test_on_phones_nothing_is_covered_or_cut_off(room, games):
     def check(selector, count):
         for width, height in (320, 568), (375, 667), (667, 375), (750, 342):
-            page.set_viewport_size({"width": width, "height": height})
-            page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+            resize(page, width, height)
             assert page.evaluate("document.documentElement.scrollWidth") == width
             assert page.locator(selector).count() == count
             assert page.eval_on_selector_all(selector, COVERED) == [], (width, height)
@@ -351,7 +357,7 @@ def test_on_phones_nothing_is_covered_or_cut_off(room, games):
     lost.opponent = replace(lost.opponent, spec="champion+search")
     room.open(lost)
     check("#actions button", 2)
-    page.set_viewport_size({"width": 320, "height": 568})
+    resize(page, 320, 568)
     button, felt = in_view(page, "#next"), page.locator("#felt").bounding_box()
     assert button["x"] + button["width"] < felt["x"] + felt["width"]
     hand = in_view(page, "#hand")
@@ -512,3 +518,143 @@ def test_reviews_name_their_game_and_open_at_the_top_and_leaving_a_match_warns(r
         page.keyboard.press("Escape")
     page.tap("#open-new")
     expect(page.locator("#leaving")).to_contain_text(f"leaves your match unfinished. {match.standing}")
+
+
+@pytest.mark.parametrize("how", ["mouse", "touch", "keyboard"])
+def test_the_second_half_of_a_double_press_does_not_fall_through_a_dialog(room, games, how):
+    def press(selector):
+        """Twice, with the page's clock stopped, so that a slow machine cannot part the two."""
+        page.evaluate("() => { const later = performance.now() + 1000; performance.now = () => later; }")
+        box = page.locator(selector).bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.evaluate("clicks.length = 0")
+        if how == "mouse":
+            page.mouse.dblclick(x, y)
+        elif how == "touch":
+            page.touchscreen.tap(x, y)
+            page.touchscreen.tap(x - 6, y + 3)
+        else:
+            page.focus(selector)
+            page.keyboard.type("\n\n")
+        assert page.evaluate("clicks") == [page.text_content(selector)]
+
+    match = match_at(example_game(laid=7), games / "m.jsonl")  # so Enter would lay the last card
+    page = room.open(match)
+    page.evaluate(
+        "clicks = [], document.body.addEventListener('click', (e) => clicks.push(e.target.textContent))"
+    )
+    for opener, closer in (
+        ("#open-new", "#new-game [data-close]"),
+        ("#open-options", "#options .primary"),
+    ):
+        press(opener)
+        expect(page.locator("dialog[open]")).to_be_visible()
+        press(closer)
+        expect(page.locator("dialog[open]")).to_have_count(0)
+    for opener, closer in ("#open-games", "#past [data-close]"), ("#ask-hint", "#hint .close"):
+        page.tap(opener)
+        expect(page.locator(closer)).to_be_visible()
+        press(closer)
+    assert match.view.hand == ("5C",)
+    page.tap("#hand .card")  # a press elsewhere counts at once
+    expect(page.locator("#count")).to_have_text("Greedy's hand")
+
+
+def test_a_late_reply_does_not_disturb_what_the_page_has_gone_on_to(room, games):
+    def deliver(route):
+        with page.expect_request_finished(lambda request: request == route.request):
+            route.fulfill(response=replies[route])
+        page.evaluate("new Promise((done) => setTimeout(done, 100))")
+
+    def hold(pattern, button, times):
+        replies.clear()
+        page.route(pattern, lambda route: replies.update({route: route.fetch()}))
+        for _ in range(times):
+            page.tap(button)
+        while len(replies) < times:
+            page.wait_for_timeout(20)
+
+    page, replies = room.open(match_at(example_game(laid=1), games / "a.jsonl"), shortcut="quick"), {}
+    hold("**/api/hint?*", "#ask-hint", 1)
+    page.tap("#hand [data-card=KD]")
+    assert offer(page) == "lay"
+    deliver(*replies)
+    assert page.locator("#hint").is_hidden()
+
+    room.open(match_at(example_game(), games / "b.jsonl"), shortcut="quick")
+    page.tap("#open-options")
+    page.check("[name=countOwn]")
+    page.keyboard.press("Escape")
+    page.tap("#next")
+    assert offer(page) == "check"
+    page.fill("#claim", "0")
+    hold("**/api/claim?*", "#check", 2)
+    for route in list(replies):
+        deliver(route)
+        expect(page.locator("#next")).to_be_visible(timeout=5000)
+        assert "You missed" in page.inner_text("#prompt")
+    page.tap("#next")
+    assert (offer(page), page.inner_text("#count")) == ("check", "Your crib")
+
+
+# Words and buttons that leave the felt or run into each other, and buttons too narrow for their words.
+CROWDED = """() => {
+    const words = (element) => {
+        const range = document.createRange();
+        range.selectNodeContents(element);
+        return range.getBoundingClientRect();
+    };
+    const all = (query, box) => [...document.querySelectorAll(query)].map((e) => [e.textContent, box(e)]);
+    const boxes = [
+        ...all('figcaption, #call', words),
+        ...all('#actions button, .plate > *, #theirs > :first-child', (e) => e.getBoundingClientRect()),
+    ].filter(([, box]) => box.width);
+    const felt = document.getElementById('felt').getBoundingClientRect();
+    const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
+    return [
+        ...boxes.filter(([, a]) => a.left < felt.left || a.right > felt.right
+            || boxes.some(([, b]) => a !== b && meet(a, b))),
+        ...all('#actions button', (e) => words(e).width > e.clientWidth).filter(([, over]) => over),
+    ].map(([text]) => text);
+}"""
+
+
+@pytest.mark.parametrize("name", ["champion+search", "W" * MAX_NAME])
+def test_a_long_name_and_the_buttons_at_the_end_fit_every_phone(room, games, name):
+    out_with_the_crib = example_game(scores=(121 - example_game().scores[0], 50))
+    dealt = new_match(games / "dealt.jsonl")
+    dealt.go_on()
+    for match in (
+        new_match(games / "cut.jsonl"),
+        dealt,
+        match_at(example_game(), games / "show.jsonl"),
+        match_at(out_with_the_crib, games / "game.jsonl", goal=7),
+        match_at(out_with_the_crib, games / "match.jsonl", goal=3),
+    ):
+        match.opponent = replace(match.opponent, spec=name)
+        page = room.open(match)
+        for width, height in (320, 568), (360, 640), (375, 667), (412, 915), (568, 320), (640, 360):
+            resize(page, width, height)
+            assert page.evaluate(CROWDED) == [], (match.file.path.name, width)
+            assert page.eval_on_selector_all("#actions button", COVERED) == []
+
+
+def test_advice_comes_down_when_its_question_changes_and_missing_cards_are_asked_for(room, games):
+    page = room.open(new_match(games / "m.jsonl"))
+    page.goto(f"{room.url}position.html?cards=5H+5C+5D+2+9+JS&score=30*-40")
+    expect(page.locator("#advice")).to_contain_text("as dealer")
+    for edit in (
+        lambda: page.select_option("[name=dealer]", "false"),
+        lambda: page.select_option("[name=rules]", "short"),
+        lambda: page.fill("[name=score]", "10-10"),
+        lambda: page.locator("#picker button", has_text="♥").tap(),
+    ):
+        edit()
+        assert (page.locator("#advice .lead").count(), page.url) == (0, f"{room.url}position.html")
+        page.get_by_role("button", name="Advise").tap()
+        expect(page.locator("#advice")).to_contain_text("as pone")
+    for nothing in "", "  ":
+        page.fill("[name=cards]", nothing)
+        page.get_by_role("button", name="Advise").tap()
+        expect(page.get_by_role("alert")).to_contain_text("Type or tap your cards")

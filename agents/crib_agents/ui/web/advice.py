@@ -11,6 +11,7 @@ from crib_agents.analysis.position import Position, read_position
 from crib_agents.ui.advice_words import columns, omissions, sentences, situation
 from crib_agents.ui.estimates import show
 from crib_env.cards import Cards, spell
+from crib_env.errors import CribError
 from crib_env.rules import Rules
 
 GIVEN = "given"  # stands in the menus for an agent or rules that only the command line can name
@@ -24,7 +25,7 @@ def menu_name(opponent: ExpectedOpponent) -> str:
 class Question:
     """The fields of the page on which a position is set up."""
 
-    cards: str
+    cards: str = ""
     dealer: bool = False  # unless the score has a star
     score: str = "0-0"
     played: str | None = None
@@ -52,6 +53,8 @@ class Question:
 
     def position(self, rules: Rules) -> Position:
         """Four cards or fewer are in the play, even if none has been laid."""
+        if not self.cards.strip():
+            raise CribError("Type or tap your cards: the six dealt, or those that you still hold.")
         leading = self.played is None and len(read_cards(self.cards, None, "the hand")) <= 4
         return read_position(
             self.cards,

@@ -3,6 +3,7 @@
 import { $, html, overDialogs } from "./dom.js";
 
 const DOUBLE_PRESS = 400; // milliseconds
+const NEAR = 30; // pixels between the two halves of a double tap
 
 let noticeTimer;
 let lasting = false;
@@ -45,5 +46,36 @@ export const settled = () =>
 export const pressed = (label, prompt = "") =>
   new Promise((click) => offer(prompt, [{ id: "next", label, click, primary: true }])).then(taken);
 
-// This runs before the click's own handler, which may show a new message. A double click is one action.
-document.addEventListener("click", (event) => event.detail > 1 || dismiss(), true);
+let previous = null; // the latest press that counted
+let swallowing = false;
+
+/**
+ * Whether `event` is the second half of a double press whose first half changed what lies there: it opened or
+ * closed a dialog, or pressed something in a dialog or the hint that has since gone.
+ */
+export function fallsThrough({ x = 0, y = 0, detail, target }) {
+  const [at, dialogs] = [performance.now(), document.querySelectorAll("dialog[open]").length];
+  if (previous) {
+    const atOnce = at - previous.at < DOUBLE_PRESS && Math.hypot(x - previous.x, y - previous.y) < NEAR;
+    const changed = dialogs !== previous.dialogs || previous.control?.getClientRects().length === 0;
+    if ((detail > 1 || atOnce) && changed) return true;
+  }
+  previous = { x, y, at, dialogs, control: target.closest("dialog button, #hint button") };
+  return false;
+}
+
+function swallow(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+// These run before the click's own handler, which may show a new message. A double click is one action.
+document.addEventListener("mousedown", (event) => (swallowing = fallsThrough(event)) && swallow(event), true);
+document.addEventListener(
+  "click",
+  (event) => {
+    if (swallowing && event.detail > 0) swallow(event);
+    else if (event.detail <= 1) dismiss();
+  },
+  true,
+);

@@ -18,8 +18,9 @@ new ResizeObserver(measure).observe($("felt"));
 
 /** `choose`, when discarding, selects the cards of a row that is clicked. */
 export async function showHint(state, choose, catchUp) {
+  const button = $("ask-hint");
   const hint = await get("hint").catch((error) => notify(error.message));
-  if (!$("hand").classList.contains("live")) return;
+  if (!button.isConnected) return; // that turn is over
   if (hint?.step !== state.step) return catchUp();
   $("hint").replaceChildren(
     html("button", { class: "quiet close", "aria-label": "Close the hint", click: close }, "×"),

@@ -1,6 +1,6 @@
 // Keys. They only focus and click what a mouse would, and no single key lays a card but Enter or Space.
 
-import { dismiss, notify } from "./controls.js";
+import { dismiss, fallsThrough, notify } from "./controls.js";
 import { $ } from "./dom.js";
 
 const TENS = ["0", "1"]; // either digit of "10" means T
@@ -35,7 +35,7 @@ let refusal; // why the rank just typed was not chosen: the Enter that follows m
 document.addEventListener("keydown", (event) => {
   const key = event.key.toUpperCase();
   const presses = key === "ENTER" || key === " ";
-  if (presses && event.repeat) return event.preventDefault(); // a held key presses once
+  if (presses && (event.repeat || fallsThrough(event))) return event.preventDefault(); // a held key presses once
   const endsTen = previous + key === "10";
   previous = key;
   if (endsTen || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -30,13 +30,21 @@ function takeBack(text) {
   return (before + (card ? word.replace(new RegExp(`${card}$`, "iu"), "") : "")).trim();
 }
 
-/** The move that a review asked about belongs to that position, and to no other. */
-const forgetMove = () => (form.elements.made.value = "");
+/** The question has changed in the field `name`, so the advice to the old one comes down. */
+function changed(name) {
+  const { made, score } = form.elements;
+  if (!["against", "rank"].includes(name)) made.value = ""; // a review's move belongs to its position
+  if (name === "dealer") score.value = score.value.replaceAll("*", ""); // a star would overrule the choice
+  asked++; // so that advice on its way is dropped
+  $("advice").style.minHeight = `${$("advice").offsetHeight}px`; // or the form could jump under a finger
+  $("advice").replaceChildren(...welcome);
+  history.replaceState(null, "", location.pathname);
+}
 
 function key(label, kind, edit) {
   const click = () => {
     filling.value = edit(filling.value.trim());
-    forgetMove();
+    changed(filling.name);
   };
   return html("button", { type: "button", class: kind, click }, label);
 }
@@ -59,6 +67,7 @@ async function advise() {
   const turn = ++asked;
   const answer = await get("advice", query).catch((error) => error);
   if (turn !== asked) return;
+  $("advice").style.minHeight = "";
   if (answer instanceof Error) {
     $("advice").replaceChildren(html("p", { class: "warning", role: "alert" }, answer.message));
   } else {
@@ -71,9 +80,7 @@ async function advise() {
 function clear() {
   for (const field of form.querySelectorAll("input")) field.value = "";
   fill(form.elements.cards);
-  asked++; // so that advice on its way is dropped
-  $("advice").replaceChildren(...welcome);
-  history.replaceState(null, "", location.pathname);
+  changed("cards");
 }
 
 async function start() {
@@ -82,7 +89,7 @@ async function start() {
     event.preventDefault();
     advise();
   });
-  form.addEventListener("input", ({ target }) => ["against", "rank"].includes(target.name) || forgetMove());
+  form.addEventListener("input", ({ target }) => changed(target.name));
   $("clear").addEventListener("click", clear);
   const { menu, analyst } = await get("table");
   fillSelect(form.elements.rules, choicesOf(menu.rules), menu.chosen.rules);

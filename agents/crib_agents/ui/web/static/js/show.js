@@ -61,6 +61,8 @@ export function askForCount(frame) {
       event.preventDefault();
       get("claim", { frame: frame.id, points: input.valueAsNumber }).then(
         ({ verdict }) => {
+          if (!form.isConnected) return; // an earlier press was answered, or the page has moved on
+          form.remove();
           taken();
           done(verdict);
         },
