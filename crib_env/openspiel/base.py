@@ -53,17 +53,18 @@ def line(parts: Mapping[str, object]) -> str:
 class EngineGame(pyspiel.Game):
     FIRST_ACTION: int  # the engine's action that this game numbers 0
 
-    def state_of(self, view: Record, key: int) -> "EngineState":
-        """A state in which the player on turn sees `view`. The hidden cards are drawn by `key`."""
+    def state_of(self, view: Record, key: int, player: int) -> "EngineState":
+        """A state in which `player` is on turn and sees `view`. The hidden cards are drawn by `key`."""
         raise NotImplementedError
 
-    def make_py_observer(self, kind: Any = None, params: Mapping[str, Any] | None = None) -> "Observer":
+    def make_py_observer(self, kind: Any = None, params: Any = None) -> "Observer | None":
+        """One player's observation or information state. None tells OpenSpiel that there is no such kind."""
         if not isinstance(kind, pyspiel.IIGObservationType):  # given no kind, OpenSpiel passes `params` first
             kind, params = pyspiel.IIGObservationType(perfect_recall=False), params or kind
-        if params or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            raise CribError(
-                "This game has one player's observation and information state, with no parameters."
-            )
+        if params:
+            raise CribError(f"This game's observers take no parameters, and were given {params!r:.60}.")
+        if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            return None
         return Observer(self.new_initial_state(), kind.perfect_recall)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -62,8 +62,8 @@ class CribbageGame(EngineGame):
     def max_chance_nodes_in_history(self) -> int:
         return 1 + (DEALT + 1) * self.most_deals
 
-    def state_of(self, view: Record, key: int) -> "CribbageState":
-        """The viewer is player 0, and the history begins with this deal."""
+    def state_of(self, view: Record, key: int, player: int) -> "CribbageState":
+        """The history begins with this deal."""
         seen = SeatView.from_core(view)
         if seen.rules != self.rules:
             raise CribError(
@@ -71,15 +71,18 @@ class CribbageGame(EngineGame):
                 f"by {seen.rules.to_json()!r}. Give both the same rules."
             )
         game, rng = Games.from_view(seen, 1, key).core[0], np.random.default_rng(key)
-        history = [FIRST_DEALER + int(game["dealer"])]
-        for seat, six in enumerate(game["dealt"]):
+        seats = [player, 1 - player]  # of OpenSpiel's players in `game`, where the viewer has seat 0
+        history = [FIRST_DEALER + seats[game["dealer"]]]
+        for seat in seats:
             laid = game["plays"][game["played_by"] == seat]  # dealt first, so that they are the ones to go
-            history += [*laid.tolist(), *rng.permutation(np.setdiff1d(six, laid)).tolist()]
+            history += [*laid.tolist(), *rng.permutation(np.setdiff1d(game["dealt"][seat], laid)).tolist()]
         if game["starter_up"]:
-            history += [_discard_action(game, 0), _discard_action(game, 1), int(game["starter"])]
+            history += [*(_discard_action(game, seat) for seat in seats), int(game["starter"])]
             history += [N_DISCARDS + card // 4 for card in game["plays"][: game["n_played"]].tolist()]
+        elif player == 1:  # player 0 discards first, unseen
+            history.append(int(rng.integers(N_DISCARDS)))
         pegged = self.replay(history, (0, 0)).core["score"][0]
-        return self.replay(history, tuple((game["score"] - pegged).tolist()))
+        return self.replay(history, tuple((game["score"][seats] - pegged).tolist()))
 
     def replay(self, history: list[int], start_scores: tuple[int, ...] | None) -> "CribbageState":
         state = self.new_initial_state()

@@ -67,7 +67,8 @@ class PeggingGame(EngineGame):
             rows.searchsorted(other_hand)
         ].copy()
 
-    def state_of(self, view: Record, key: int) -> "PeggingState":
+    def state_of(self, view: Record, key: int, player: int) -> "PeggingState":
+        """The viewer's role settles which player it is."""
         return self.drawn_for(view, True, np.random.default_rng(key))
 
     def drawn_for(self, view: Record, on_turn: bool, rng: np.random.Generator) -> "PeggingState":

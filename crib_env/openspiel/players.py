@@ -1,5 +1,7 @@
 """Our agents as OpenSpiel's policies and bots, and the other way round."""
 
+from contextlib import suppress
+from inspect import getattr_static
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import pyspiel
 from open_spiel.python.policy import Policy
 
 from crib_env.agent import Agent, Baseline, draw, keys_for, one_hot
-from crib_env.core.actions import N_ACTIONS, masks_of
+from crib_env.core.actions import masks_of
 from crib_env.core.deck import NO_CARD
 from crib_env.envs.pegging import policy as pegging
 from crib_env.errors import CribError, IllegalMoveError
@@ -36,22 +38,26 @@ def to_bot(agent: Agent | pegging.Policy, game: pyspiel.Game, seed: int | None =
 
 
 def to_agent(player: Any, game: pyspiel.Game, name: str | None = None) -> Agent:
-    """An agent that plays by an OpenSpiel policy or bot for `game`.
+    """An agent that plays by an OpenSpiel policy or bot for `game`, or by a list of one for each player.
 
     For each move, `player` is given a state that is built from the agent's view, with the hidden cards drawn
     at random. A player of the play game only pegs, and `heuristic` discards for it.
     """
     _check_game(game)
-    if not (isinstance(player, pyspiel.Bot) or hasattr(player, "action_probabilities")):
-        raise CribError(f"Expected an OpenSpiel policy or bot, not {player!r:.60}.")
-    if isinstance(own := getattr(player, "game", None), pyspiel.Game) and str(own) != str(game):
-        raise CribError(f"This policy is for {own}, not {game}. Give the game that it was made for.")
-    needed = [0, 1] if isinstance(game, PeggingGame) else [0]
-    if not set(needed) <= set(getattr(player, "player_ids", needed)):
-        raise CribError(
-            f"The agent moves for the players {needed}, and this policy only for {player.player_ids}."
-        )
-    return _OpenSpielAgent(player, game, name or type(player).__name__)
+    pair = list(player) if isinstance(player, list | tuple) else [player, player]
+    if len(pair) != 2:
+        raise CribError(f"Give one policy or bot, or one for each of the two players, not {len(pair)}.")
+    for one in pair:
+        if not (isinstance(one, pyspiel.Bot) or hasattr(one, "action_probabilities")):
+            raise CribError(f"Expected an OpenSpiel policy or bot, not {one!r:.60}.")
+        if isinstance(own := getattr(one, "game", None), pyspiel.Game) and str(own) != str(game):
+            raise CribError(f"This policy is for {own}, not {game}. Give the game that it was made for.")
+        if isinstance(one, pyspiel.ISMCTSBot):
+            raise CribError(
+                "OpenSpiel's C++ ISMCTSBot cannot resample a game that is written in Python. "
+                "Use open_spiel.python.algorithms.ismcts.ISMCTSBot."
+            )
+    return _OpenSpielAgent(pair, game, name or type(pair[0]).__name__)
 
 
 def _check_game(game: object) -> None:
@@ -68,6 +74,8 @@ class _AgentPolicy(Policy):
         self._agent = agent
 
     def action_probabilities(self, state: EngineState, player_id: int | None = None) -> dict[int, float]:
+        if not isinstance(state, EngineState) or not isinstance(state.get_game(), type(self.game)):
+            raise CribError(f"This policy is for {self.game}, and was given a state of another game.")
         if state.turn < 0 or player_id not in (None, state.turn):
             return {}
         legal = state.legal_actions()
@@ -112,30 +120,82 @@ class _PolicyBot(pyspiel.Bot):
 
 
 class _OpenSpielAgent(Agent):
-    def __init__(self, player: Any, game: EngineGame, name: str) -> None:
-        self._player, self._game, self.name = player, game, name
+    """In the play game each role is a player, so it needs both. In the whole game, either one will do."""
+
+    def __init__(self, pair: list[Any], game: EngineGame, name: str) -> None:
+        self._pair, self._game, self.name = pair, game, name
+        self._by_role = isinstance(game, PeggingGame)
+        first = self._fault(0)
+        second = self._fault(1) if first or self._by_role else None
+        if first and second:
+            raise first
+        if self._by_role and (fault := first or second):
+            raise CribError(
+                f"{fault} In the play game an agent moves for both players, so give to_agent a list: "
+                "one made for player 0, the pone, and one for player 1."
+            ) from fault
+        self._player = 1 if first else 0
 
     def act(self, views: Array, keys: Array) -> Array:
         return draw(self.move_probabilities(views), np.asarray(keys, np.int64))
 
     def move_probabilities(self, views: Array) -> Array:
         """A bot's are 1 for the move that it makes this time."""
-        chances, masks, keys = np.zeros((len(views), N_ACTIONS)), masks_of(views), keys_for(views)
-        unasked = (views["starter"] == NO_CARD) & isinstance(self._game, PeggingGame)
+        masks, keys = masks_of(views), keys_for(views)
+        chances = masks.astype(np.float64)
+        unasked = (views["starter"] == NO_CARD) & self._by_role
         if unasked.any():
             chances[unasked] = one_hot(Baseline("heuristic").act(views[unasked], keys[unasked]))
-        for i in np.flatnonzero(~unasked):
-            answer = self._ask(views[i], int(keys[i]))
-            legal = np.flatnonzero(masks[i, self._game.FIRST_ACTION :]).tolist()
-            chances[i, masks[i]] = [answer.get(action, 0.0) for action in legal]
-            if not (chances[i].min() >= 0 and abs(chances[i].sum() - 1) < pegging.TOLERANCE):
-                raise IllegalMoveError(
-                    f"{self.name} must choose among the actions {legal}, and gave {answer!r:.200}."
-                )
+        for i in np.flatnonzero(~unasked & (masks.sum(axis=1) > 1)):
+            player = int(views["dealer"][i]) if self._by_role else self._player
+            chances[i, masks[i]] = self._weights(views[i], int(keys[i]), player)
         return chances / chances.sum(axis=1, keepdims=True)
 
-    def _ask(self, view: Record, key: int) -> dict[int, float]:
-        state = self._game.state_of(view, key)
-        if isinstance(self._player, pyspiel.Bot):
-            return {self._player.step(state): 1.0}
-        return self._player.action_probabilities(state)
+    def _fault(self, player: int) -> CribError | None:
+        """Why it cannot move for `player`, if so. A bot may be made for one player, and not say which."""
+        one, state = self._pair[player], self._game.new_initial_state()
+        stated = [one.player_id()] if callable(getattr(one, "player_id", None)) else [0, 1]
+        if player not in getattr(one, "player_ids", stated):
+            return CribError(f"{self.name} was not made for player {player}.")
+        while state.turn != player:
+            legal = state.legal_actions()
+            state.apply_action(legal[len(legal) // 2])
+        try:
+            self._weights(state.views(player)[0], 0, player)
+        except CribError as error:
+            return error
+        return None
+
+    def _weights(self, view: Record, key: int, player: int) -> Array:
+        """One for each legal action. They may sum to less than 1, since Deep CFR's softmax has no mask."""
+        state = self._game.state_of(view, key, player)
+        legal = state.legal_actions()
+        try:
+            answer = _ask(self._pair[player], state)
+            weights = np.array([answer.get(action, 0.0) for action in legal], np.float64).reshape(len(legal))
+        except (CribError, MemoryError):
+            raise
+        except Exception as error:
+            raise CribError(
+                f"{self.name} failed as player {player} of {self._game}, with {error!r:.300}. "
+                "Check that it was made for this game and this player."
+            ) from error
+        if not (weights.min() >= 0 and 0 < weights.sum() < 1 + pegging.TOLERANCE):
+            raise IllegalMoveError(
+                f"As player {player}, {self.name} must choose among the actions {legal}, "
+                f"and gave {answer!r:.200}."
+            )
+        return weights
+
+
+def _ask(player: Any, state: EngineState) -> dict[int, float]:
+    if not isinstance(player, pyspiel.Bot):
+        return player.action_probabilities(state)
+    is_compiled = type(player) is pyspiel.Bot
+    if is_compiled or getattr_static(player, "restart_at") is not getattr_static(pyspiel.Bot, "restart_at"):
+        with suppress(NotImplementedError):
+            player.restart_at(state)
+    if is_compiled and player.provides_policy() and not player.get_policy(state):
+        return {}  # its `step` would read past the end of that empty list
+    # The C++ searches' own `step` releases the interpreter's lock, which a game in Python needs.
+    return {pyspiel.Bot.step(player, state): 1.0}

@@ -14,7 +14,7 @@ from scipy.stats import chisquare
 
 import crib_agents
 from crib_agents.solver import exploitability
-from crib_env import CribError, Game, IllegalMoveError
+from crib_env import CribError, Game, IllegalMoveError, SeatView
 from crib_env.cards import DECK, RANKS
 
 pyspiel = pytest.importorskip("pyspiel")
@@ -22,8 +22,9 @@ pyspiel = pytest.importorskip("pyspiel")
 from open_spiel.python import policy as policies  # noqa: E402
 from open_spiel.python import rl_environment  # noqa: E402
 from open_spiel.python.algorithms import exploitability as theirs  # noqa: E402
-from open_spiel.python.algorithms import ismcts, mcts  # noqa: E402
+from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts  # noqa: E402
 from open_spiel.python.algorithms.best_response import BestResponsePolicy  # noqa: E402
+from open_spiel.python.bots.uniform_random import UniformRandomBot  # noqa: E402
 
 from crib_env.openspiel import to_agent, to_bot, to_policy  # noqa: E402
 
@@ -194,7 +195,12 @@ def test_an_agent_is_unchanged_by_the_trip_to_a_policy_and_back():
     back = pickle.loads(pickle.dumps(to_agent(to_policy(champion, game), game)))
     for state in (state for seed in range(2) for state in walk(game, seed) if state.is_player_node()):
         views = state.views(state.current_player())
-        assert np.array_equal(game.state_of(views[0], 0).observation_tensor(), state.observation_tensor())
+        for player in range(2):
+            built = game.state_of(views[0], 0, player)
+            assert (built.current_player(), built.observation_tensor()) == (
+                player,
+                state.observation_tensor(),
+            )
         assert np.allclose(back.act_probabilities(views), champion.act_probabilities(views))
 
 
@@ -218,6 +224,50 @@ def test_is_mcts_plays_our_bot_there_and_our_agent_here(name, params):
     returns = pyspiel.evaluate_bots(state, [search, to_bot(HEURISTIC, game, seed=0)], 0)
     assert state.is_terminal() and returns == state.returns()
     assert crib_agents.evaluate(to_agent(search, game), "greedy", games=2, rules={"target": 15}).games == 2
+
+
+@pytest.mark.parametrize(
+    "bot_for",
+    [
+        lambda game, player: UniformRandomBot(player, np.random.RandomState(0)),
+        lambda game, player: pyspiel.make_uniform_random_bot(player, 0),
+        lambda game, player: pyspiel.make_stateful_random_bot(game, player, 0),
+    ],
+    ids=["python", "compiled", "stateful"],
+)
+def test_a_bot_made_for_one_player_plays_the_whole_game_and_needs_a_partner_for_the_play(bot_for):
+    whole, play = pyspiel.load_game(WHOLE, {"target": 15}), pyspiel.load_game(PLAY)
+    pair = [bot_for(play, player) for player in range(2)]
+    for agent in (*(to_agent(bot_for(whole, player), whole) for player in range(2)), to_agent(pair, play)):
+        assert crib_agents.evaluate(agent, "random", games=2, rules={"target": 15}).games == 2
+    for bot in pair:
+        with pytest.raises(CribError, match="give to_agent a list"):
+            to_agent(bot, play)
+
+
+def test_the_compiled_searches_play_or_are_refused():
+    game, rollouts = pyspiel.load_game(WHOLE, {"target": 9}), pyspiel.RandomRolloutEvaluator(1, 0)
+    search = pyspiel.MCTSBot(game, rollouts, 2.0, 3, 10, False, 0, False)
+    assert crib_agents.evaluate(to_agent(search, game), "random", games=2, rules={"target": 9}).games == 2
+    with pytest.raises(CribError, match=r"Use open_spiel\.python"):
+        to_agent(pyspiel.ISMCTSBot(0, rollouts, 2.0, 3), game)
+
+
+def test_probabilities_that_sum_to_less_than_one_are_drawn_from_in_proportion():
+    class Unmasked:
+        """Like Deep CFR, it reads the legal entries of a softmax over all the actions."""
+
+        def action_probabilities(self, state):
+            return {action: np.float32((action + 1) / 406) for action in state.legal_actions()}
+
+    view = SeatView.build("AS 2D 5H 5C 9S KD", dealer=True)
+    chances = to_agent(Unmasked(), pyspiel.load_game(WHOLE)).probabilities(view)
+    assert chances == pytest.approx([*np.arange(1, 16) / 120, *[0] * 13])
+
+
+@pytest.mark.parametrize("name", [f"{WHOLE}(target=5)", f"{PLAY}(ranks=A5K)"])
+def test_a_playthrough_runs_to_the_end(name):
+    assert "IsTerminal() = True" in generate_playthrough.playthrough(name, None, seed=0)
 
 
 def test_a_uniform_policy_is_the_random_agent_and_the_rl_environment_runs():
@@ -253,6 +303,10 @@ def test_mistakes_are_named():
             state.information_state_string()
             return {27: 1.0}
 
+    class Lost:
+        def action_probabilities(self, state):
+            return {}[state.current_player()]
+
     def match(policy, game, **options):
         return crib_agents.evaluate(to_agent(policy, game), games=2, **options)
 
@@ -262,6 +316,9 @@ def test_mistakes_are_named():
         "python_cribbage": lambda: to_bot(HEURISTIC, pyspiel.load_game("cribbage")),
         "policy or bot": lambda: to_agent(HEURISTIC, whole),
         "made for": lambda: to_agent(policies.UniformRandomPolicy(play), whole),
+        "another game": lambda: to_policy(HEURISTIC, whole).action_probabilities(play.new_initial_state()),
+        "two players": lambda: to_agent([Lost()], whole),
+        r"failed as player 0 .* KeyError": lambda: to_agent(Lost(), whole),
         "same rules": lambda: match(policies.UniformRandomPolicy(whole), whole, rules="short"),
         "only the ranks A5K": lambda: match(policies.UniformRandomPolicy(play), play),
     }.items():
