@@ -6,7 +6,7 @@ from crib_env.errors import CribError
 
 
 def refusal_to_set(name: str) -> CribError:
-    swap = " A vector environment of Cribbage-v0 also has set_opponents." * (name == "opponent")
+    swap = " An environment with an opponent also has set_opponents." * (name == "opponent")
     return CribError(
         f"Cannot set {name!r}: options are fixed when a game or an environment is made. "
         f"Make a new one with the options that you want.{swap}"

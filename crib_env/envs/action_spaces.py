@@ -45,6 +45,11 @@ class GymnasiumAdapter(FixedOptions):
     action_space: Any
     _batch: Any
 
+    def set_opponents(self, opponent: Any) -> None:
+        """Change the `opponent` option between steps. The new ones take over the games under way."""
+        self._batch.set_opponents(opponent)
+        self._fix(opponent=opponent)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.action_space = sampling_legally(self.action_space, self._batch.action_masks)

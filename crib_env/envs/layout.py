@@ -1,5 +1,6 @@
 """The two forms of an observation: a bare array, or a dict that holds the action mask too."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,12 @@ def space_with_mask(space: spaces.Box, n_actions: int) -> spaces.Dict:
 def with_mask(observation: Array, mask: Array) -> dict[str, Array]:
     """PettingZoo's layout. It copies the mask."""
     return {"observation": observation, "action_mask": mask.copy()}
+
+
+def without_mask(given: Any) -> Any:
+    """The bare part of an observation, or of a space, in either form."""
+    has_mask = isinstance(given, Mapping) and given.keys() == {"observation", "action_mask"}
+    return given["observation"] if has_mask else given
 
 
 def row_of(observations: Observation, index: int) -> Observation:

@@ -44,10 +44,13 @@ class Options:
 
     @classmethod
     def of(cls, *by_position: Any, **keywords: Any) -> "Options":
-        """From a user's arguments. An unknown keyword is a TypeError, which Stable-Baselines3 relies on."""
+        """From a user's arguments. An unknown keyword is a TypeError in Python's usual words.
+
+        Stable-Baselines3 and TorchRL pass keywords unasked, and try again without them on that error.
+        """
         names = [field.name for field in fields(cls)]
         for name in keywords.keys() - names:
-            raise TypeError(f"{unknown('option', name, names)} Or see the docs for more.")
+            raise TypeError(f"Got an unexpected keyword argument {name!r}. {unknown('option', name, names)}")
         options = cls(*by_position, **keywords)
         by_board = options.reward in ("win_chance", "luck_free")
         if options.point_bonus and not by_board:

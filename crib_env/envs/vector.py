@@ -17,8 +17,15 @@ from crib_env.envs.layout import Observation
 from crib_env.envs.opponents import SELF, Opponents
 from crib_env.envs.options import Options
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
-from crib_env.envs.vector_parts import StepLimit, checked_autoreset_mode, final_observations, info_where
-from crib_env.errors import CribError
+from crib_env.envs.vector_parts import (
+    StepLimit,
+    checked_autoreset_mode,
+    final_observations,
+    info_where,
+    one_each,
+    refuse_ended,
+    split_reset_mask,
+)
 from crib_env.jit import Array
 from crib_env.rules import Rules, RulesLike
 
@@ -44,7 +51,7 @@ class CribbageVectorEnv(GymnasiumAdapter, VectorEnv):
         max_episode_steps: int | None = None,
         **more: Any,
     ) -> None:
-        self.autoreset_mode = checked_autoreset_mode(autoreset_mode, list(AutoresetMode))
+        self.autoreset_mode = checked_autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
         options = Options.of(opponent, rules, reward, episode, observation, on_illegal, **more)
@@ -64,16 +71,7 @@ class CribbageVectorEnv(GymnasiumAdapter, VectorEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """One seed serves all the games. `options["reset_mask"]` resets only some of them."""
-        chosen = None
-        if isinstance(options, Mapping) and "reset_mask" in options:
-            options = dict(options)
-            chosen = self._one_each("reset_mask", options.pop("reset_mask"), "b", "bools")
-            if seed is not None or not self._batch.seeded:
-                raise CribError(
-                    "reset_mask is for games under way: first reset them all, and seed only then."
-                )
-        if isinstance(seed, list | tuple):
-            raise CribError("Give one seed for all the games, not a list.")
+        options, chosen = split_reset_mask(options, seed, self.num_envs, self._batch.seeded)
         opening = Opening.from_options(options, self._batch.rules)
         super().reset(seed=seed)
         self._resetter.reset(self.np_random, [opening] * self.num_envs if opening else (), chosen)
@@ -81,13 +79,10 @@ class CribbageVectorEnv(GymnasiumAdapter, VectorEnv):
         return self._batch.observations(), self._info()
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
-        actions = self._one_each("actions", actions, "iu", "whole numbers")
+        actions = one_each("actions", actions, self.num_envs, "iu", "whole numbers")
         slots = self._batch.slots
-        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.seeded and slots["ended"].any():
-            raise NotResetError(
-                f"Game {slots['ended'].argmax()} has ended, and autoreset is disabled. "
-                "First call reset(options={'reset_mask': terminated | truncated})."
-            )
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.seeded:
+            refuse_ended(slots["ended"])
         restarting = slots["ended"].copy() if self._limit else None
         acting = (np.arange(self.num_envs), slots["seat"].copy()) if self._mixed else (slice(None), LEARNER)
         self._batch.step(actions)
@@ -105,9 +100,7 @@ class CribbageVectorEnv(GymnasiumAdapter, VectorEnv):
         return observations, rewards, done, truncated, self._info(**paid) | ending
 
     def set_opponents(self, opponent: Opponents) -> None:
-        """Change the `opponent` option between steps. The new ones take over the games under way."""
-        self._batch.set_opponents(opponent)
-        self._fix(opponent=opponent)
+        super().set_opponents(opponent)
         self._mixed = True
 
     def action_masks(self) -> Array:
@@ -145,12 +138,3 @@ class CribbageVectorEnv(GymnasiumAdapter, VectorEnv):
                 "opponent": self._batch.opponent_of.copy(),
             }
         return info_where(np.ones(self.num_envs, np.bool_), **self._batch.info(), **more)
-
-    def _one_each(self, what: str, given: Any, kinds: str, described: str) -> Array:
-        array = np.asarray(given)
-        if array.shape != (self.num_envs,) or array.dtype.kind not in kinds:
-            raise CribError(
-                f"{what} must be {self.num_envs} {described}, one for each game, "
-                f"not {array.dtype} of shape {array.shape}."
-            )
-        return array

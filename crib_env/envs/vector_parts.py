@@ -1,11 +1,12 @@
 """What the vector environments of `Cribbage-v0` and `Pegging-v0` have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from crib_env.envs.batch import NotResetError
 from crib_env.envs.layout import Observation, row_of
 from crib_env.envs.options import option
 from crib_env.errors import CribError
@@ -38,9 +39,43 @@ class StepLimit:
         return truncated
 
 
-def checked_autoreset_mode(given: AutoresetMode | str, allowed: Sequence[AutoresetMode]) -> AutoresetMode:
+def checked_autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
     name = given.value if isinstance(given, AutoresetMode) else given
-    return allowed[option("autoreset_mode", name, [mode.value for mode in allowed])]
+    option("autoreset_mode", name, [mode.value for mode in AutoresetMode])
+    return AutoresetMode(name)
+
+
+def split_reset_mask(options: Any, seed: Any, n: int, started: bool) -> tuple[Any, Array | None]:
+    """From the arguments of `reset`: its other options, and which games it is for, or None for all."""
+    if isinstance(seed, list | tuple):
+        raise CribError("Give one seed for all the games, not a list.")
+    if not (isinstance(options, Mapping) and "reset_mask" in options):
+        return options, None
+    options = dict(options)
+    chosen = one_each("reset_mask", options.pop("reset_mask"), n, "b", "bools")
+    if chosen.all():
+        return options, None
+    if seed is not None or not started:
+        raise CribError("reset_mask is for games under way: first reset them all, and seed only then.")
+    return options, chosen
+
+
+def refuse_ended(ended: Array) -> None:
+    """Before a step with autoreset disabled."""
+    if ended.any():
+        raise NotResetError(
+            f"Game {ended.argmax()} has ended, and autoreset is disabled. "
+            "First call reset(options={'reset_mask': terminated | truncated})."
+        )
+
+
+def one_each(what: str, given: Any, n: int, kinds: str, described: str) -> Array:
+    array = np.asarray(given)
+    if array.shape != (n,) or array.dtype.kind not in kinds:
+        raise CribError(
+            f"{what} must be {n} {described}, one for each game, not {array.dtype} of shape {array.shape}."
+        )
+    return array
 
 
 def info_where(present: Array, **entries: Any) -> dict[str, Any]:

@@ -123,3 +123,23 @@ def test_nor_can_it_be_set_through_wrappers():
             with pytest.raises(CribError, match="Make a new one"):
                 setter(name, "random")
     assert env.get_wrapper_attr("rules").target == 61
+
+
+@pytest.mark.parametrize("kind", [*GYMNASIUM, "sb3"])
+def test_an_unknown_keyword_is_refused_in_the_words_that_torchrl_looks_for(kind):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
+        ALL[kind](frameskip=1)
+
+
+@pytest.mark.parametrize("kind", ["vector", "pegging vector"])
+def test_without_autoreset_only_the_chosen_games_begin_again(kind):
+    envs = ALL[kind](2, autoreset_mode="Disabled")
+    with pytest.raises(CribError, match="first reset them all"):
+        envs.reset(options={"reset_mask": np.array([False, True])})
+    first, info = envs.reset(seed=0, options={"reset_mask": np.array([True, True])})
+    assert np.array_equal(first, envs.reset(seed=0)[0])
+    before, _, ended, _, _ = envs.step(np.array([info["action_mask"][0].argmax(), NEVER_LEGAL]))
+    with pytest.raises(CribError, match="Game 1 has ended"):
+        envs.step(np.array([0, 0]))
+    after, info = envs.reset(options={"reset_mask": ended})
+    assert np.array_equal(after[0], before[0]) and info["action_mask"][1].any()

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecMonitor
 
@@ -40,7 +41,33 @@ def test_bad_calls_are_named():
     env.reset()
     with pytest.raises(CribError, match="2 whole numbers"):
         env.step(np.zeros(3, int))
+    with pytest.raises(CribError, match="give it a mix"):
+        env.env_method("set_opponents", "greedy", indices=[1])
     assert env.has_attr("action_masks") and not env.has_attr("nonsense")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda **options: VecMonitor(CribbageVecEnv(2, **options)),
+        lambda **options: make_vec_env("crib_env:Cribbage-v0", 2, env_kwargs=options),
+        lambda **options: make_vec_env("crib_env:Pegging-v0", 2, env_kwargs=options),
+    ],
+    ids=["native", "single", "pegging"],
+)
+def test_env_method_changes_the_opponent(make):
+    def play(env):
+        env.seed(0)
+        env.reset()
+        return [env.step(np.argmax(env.env_method("action_masks"), axis=1))[0] for _ in range(20)]
+
+    env = make(opponent="random")
+    before = play(env)
+    assert env.env_method("set_opponents", "greedy") == [None] * 2
+    assert env.get_attr("opponent") == ["greedy"] * 2
+    assert np.array_equal(play(env), play(make(opponent="greedy"))) and not np.array_equal(play(env), before)
+    with pytest.raises(CribError, match="self"):
+        env.env_method("set_opponents", "self")
 
 
 def test_each_game_takes_its_own_options():

@@ -16,6 +16,7 @@ from crib_env.envs.inputs import Opening, Resetter
 from crib_env.envs.layout import Observation, row_of
 from crib_env.envs.opponents import Opponents
 from crib_env.envs.options import Options
+from crib_env.envs.vector_parts import one_each
 from crib_env.errors import CribError
 from crib_env.fixed import FixedOptions, refusal_to_set
 from crib_env.jit import Array
@@ -53,13 +54,7 @@ class CribbageVecEnv(FixedOptions, VecEnv):
         return self._batch.observations()
 
     def step_async(self, actions: Array) -> None:
-        actions = np.asarray(actions)
-        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
-            raise CribError(
-                f"actions must be {self.num_envs} whole numbers, "
-                f"not {actions.dtype} of shape {actions.shape}."
-            )
-        self._actions = actions.astype(np.int64)
+        self._actions = one_each("actions", actions, self.num_envs, "iu", "whole numbers").astype(np.int64)
 
     def step_wait(self) -> tuple[Observation, Array, Array, list[dict[str, Any]]]:
         self._batch.step(self._actions)
@@ -95,9 +90,14 @@ class CribbageVecEnv(FixedOptions, VecEnv):
         return self._batch.action_masks()
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
-        if method_name != "action_masks":
+        if method_name == "action_masks":
+            return self.action_masks()[slice(None) if indices is None else list(self._get_indices(indices))]
+        if method_name != "set_opponents":
             raise AttributeError(f"The games have no method {method_name!r}.")
-        return self.action_masks()[slice(None) if indices is None else list(self._get_indices(indices))]
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise CribError("set_opponents is for all the games. In place of indices, give it a mix.")
+        self.set_opponents(*args, **kwargs)
+        return [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name)] * self._count(indices)

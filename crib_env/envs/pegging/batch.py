@@ -58,6 +58,12 @@ class PeggingBatch:
     def ended(self) -> Array:
         return self.done | self.truncated
 
+    def set_opponents(self, given: str | Agent | Policy) -> None:
+        opponent = _opponent(given)
+        if (opponent is None) != (self.opponent is None):
+            raise CribError(f"Pegging-v0 cannot change to or from {SELF!r}. Make a new environment.")
+        self.opponent = opponent
+
     def begin(self, where: Array, rng: np.random.Generator) -> None:
         """Deal at the indices `where`, and play up to the learner's first card."""
         dealers = np.ones(len(where), np.int64) if self.opponent is None else rng.integers(2, size=len(where))

@@ -17,11 +17,16 @@ from crib_env.envs.pegging.batch import PeggingBatch
 from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.envs.pegging.policy import Policy
 from crib_env.envs.render import RENDER_MODES, checked_render_mode
-from crib_env.envs.vector_parts import StepLimit, checked_autoreset_mode, final_observations, info_where
+from crib_env.envs.vector_parts import (
+    StepLimit,
+    checked_autoreset_mode,
+    final_observations,
+    info_where,
+    refuse_ended,
+    split_reset_mask,
+)
 from crib_env.errors import CribError
 from crib_env.jit import Array
-
-_AUTORESET_MODES = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP
 
 
 class PeggingEnv(GymnasiumAdapter, gymnasium.Env[Observation, Any]):
@@ -90,7 +95,7 @@ class PeggingVectorEnv(GymnasiumAdapter, VectorEnv):
         labels: bool = False,
         mask_in_observation: bool = False,
     ) -> None:
-        self.autoreset_mode = checked_autoreset_mode(autoreset_mode, _AUTORESET_MODES)
+        self.autoreset_mode = checked_autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._batch = PeggingBatch(
             num_envs, PlayGame(ranks, hands), opponent, on_illegal, labels, mask_in_observation
@@ -109,17 +114,19 @@ class PeggingVectorEnv(GymnasiumAdapter, VectorEnv):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """One seed serves all the deals."""
+        """One seed serves all the deals. `options["reset_mask"]` resets only some of them."""
+        options, chosen = split_reset_mask(options, seed, self.num_envs, self._batch.started)
         _refuse(options)
-        if isinstance(seed, list | tuple):
-            raise CribError("Give one seed for all the deals, not a list.")
         super().reset(seed=seed)
-        self._batch.begin(np.arange(self.num_envs), self.np_random)
-        self._limit.reset()
+        where = np.arange(self.num_envs) if chosen is None else np.flatnonzero(chosen)
+        self._batch.begin(where, self.np_random)
+        self._limit.reset(chosen)
         return self._batch.observations(), self._info()
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         batch, restarting, ending = self._batch, self._batch.ended, {}
+        if self.autoreset_mode is AutoresetMode.DISABLED and batch.started:
+            refuse_ended(restarting)
         rewards = batch.step(_checked_actions(actions, (self.num_envs,)), self.np_random)
         if self._limit:
             batch.truncated = self._limit.count(restarting, batch.done)
