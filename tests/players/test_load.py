@@ -4,13 +4,14 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from types import ModuleType
 
 import bots
 import gymnasium as gym
 import pytest
 from policies import write_policy, write_run
 
-from crib_agents import load
+from crib_agents import load, wrap
 from crib_agents.arena.match import play_match
 from crib_env import CribError, SeatView
 
@@ -115,13 +116,20 @@ def test_a_zip_is_not_opened_unless_trusted(tmp_path, crib):
     assert status == 2 and "Cannot open" in err
 
 
-@pytest.mark.parametrize("observation", ["features", "cards"])
+@pytest.mark.parametrize(
+    ("policy", "options"),
+    [
+        ("MlpPolicy", {}),
+        ("MlpPolicy", {"observation": "cards"}),
+        ("MultiInputPolicy", {"mask_in_observation": True}),
+    ],
+)
 @pytest.mark.slow
-def test_a_trusted_zip_makes_the_moves_of_its_model(observation, tmp_path):
+def test_a_trusted_zip_makes_the_moves_of_its_model(policy, options, tmp_path):
     from sb3_contrib import MaskablePPO
 
-    env = gym.make("crib_env:Cribbage-v0", observation=observation)
-    model = MaskablePPO("MlpPolicy", env, seed=0, n_steps=64)
+    env = gym.make("crib_env:Cribbage-v0", **options)
+    model = MaskablePPO(policy, env, seed=0, n_steps=64)
     model.save(tmp_path / "model.zip")
     agent = load(tmp_path / "model.zip", trust_pickle=True)
     (obs, info), done = env.reset(seed=1), False
@@ -129,6 +137,38 @@ def test_a_trusted_zip_makes_the_moves_of_its_model(observation, tmp_path):
         action = model.predict(obs, action_masks=info["action_mask"], deterministic=True)[0]
         assert agent.predict(obs)[0] == action
         obs, _, done, _, info = env.step(action)
+
+
+TRAINING_AIDS = """
+import torch
+from stable_baselines3.common.buffers import RolloutBuffer
+def schedule(left): return left / 10
+class Optimiser(torch.optim.SGD): pass
+class Buffer(RolloutBuffer): pass
+class Activation(torch.nn.ReLU): pass
+"""
+
+
+def test_a_zip_needs_only_the_modules_that_its_network_does(tmp_path, monkeypatch):
+    from stable_baselines3 import DQN, PPO
+
+    monkeypatch.setitem(sys.modules, "aids", aids := ModuleType("aids"))
+    exec(TRAINING_AIDS, vars(aids))
+    env, schedules = gym.make("crib_env:Cribbage-v0"), {"learning_rate": aids.schedule}
+    keywords = {"policy_kwargs": {"optimizer_class": aids.Optimiser}, **schedules}
+    models = {
+        "ppo": PPO("MlpPolicy", env, clip_range=aids.schedule, rollout_buffer_class=aids.Buffer, **keywords),
+        "dqn": DQN("MlpPolicy", env, buffer_size=8, **keywords),
+    }
+    for name, model in models.items():
+        model.save(tmp_path / name)
+    PPO("MlpPolicy", env, policy_kwargs={"activation_fn": aids.Activation}).save(tmp_path / "own")
+    monkeypatch.setitem(sys.modules, "aids", None)
+    for name, model in models.items():
+        agent = load(tmp_path / f"{name}.zip", trust_pickle=True)
+        assert (agent.probabilities(SIX) == wrap(model).probabilities(SIX)).all()
+    with pytest.raises(CribError, match=r"needs aids\.Activation"):
+        load(tmp_path / "own.zip", trust_pickle=True)
 
 
 def test_a_zip_from_another_environment_is_refused(tmp_path):

@@ -75,6 +75,7 @@ class CentresTheBatch(Cell):
     "kind", [Keeps, KeepsWhileItFits, Needs, TakesBack, CleanRl, AlongTheBatch, CentresTheBatch]
 )
 def test_a_module_with_state_is_refused_wherever_it_comes_in(kind, tmp_path):
+    torch.manual_seed(0)
     for attempt in (
         lambda: wrap(kind(521)),
         lambda: exploitability(kind(202), ranks="A5K", sample=True),

@@ -55,7 +55,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def trained(scale, game="Cribbage", **options):
     env = scale(gym.make(f"crib_env:{game}-v0", **options or {"observation": "cards"}))
-    model = MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0).learn(64)
+    policy = "MultiInputPolicy" if options.get("mask_in_observation") else "MlpPolicy"
+    model = MaskablePPO(policy, env, n_steps=64, n_epochs=1, seed=0).learn(64)
     model.save("model.zip")
     return model
 
@@ -99,6 +100,20 @@ def test_the_way_out_plays_and_exports_as_the_model_was_trained(kind, source, cr
     assert np.array_equal(runpy.run_path("mine.py")["agent"].predict(raw)[0], wanted)
     assert crib("evaluate", "mine.py:agent", "greedy", "--games=2").status == 0
     export("mine.py:agent", "a.onnx")  # which checks the graph against the agent
+
+
+@pytest.mark.parametrize("keys", [None, ["observation"]])
+def test_a_model_with_the_mask_in_its_observation_plays_through_its_statistics(keys):
+    def scale(env):
+        return VecNormalize(DummyVecEnv([lambda: env]), norm_obs_keys=keys)
+
+    model, views = trained(scale, observation="cards", mask_in_observation=True), views_from_play()
+    raw = {"observation": CARDS.encode(views, first_model()), "action_mask": masks_of(views).astype(np.int8)}
+    wanted = model.predict(model.env.normalize_obs(raw), action_masks=masks_of(views), deterministic=True)[0]
+    assert np.array_equal(wrap(model).predict(raw)[0], wanted)
+    with pytest.raises(CribError, match="VecNormalize"):
+        load("model.zip", trust_pickle=True)
+    assert exploitability(trained(scale, "Pegging", ranks="A5K", mask_in_observation=True), ranks="A5K") > 0
 
 
 def test_features_for_other_stakes_are_refused_until_wrap_is_told():

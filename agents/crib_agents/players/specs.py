@@ -201,7 +201,7 @@ def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> "
         from crib_agents.players.sb3 import read_zip
         from crib_agents.players.wrapped import wrap
 
-        return wrap(read_zip(path), sample=False)
+        return wrap(read_zip(path), name=path.stem, sample=False)
     from crib_agents.players.networks import load_policy
 
     return load_policy(path, trust_pickle, network)

@@ -14,6 +14,7 @@ import numpy as np
 from crib_agents.policy.failure import blamed
 from crib_agents.policy.libraries import is_module, is_sb3_algorithm
 from crib_env.agent import as_array, check_actions, softmax
+from crib_env.envs.layout import with_mask, without_mask
 from crib_env.envs.options import option
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.jit import Array
@@ -90,10 +91,10 @@ class Adapter:
             self.gives_distribution = self.function.gives_distribution(observations[three], masks[three])
             output = as_played(module, *self.function.inputs(observations[three], masks[three]))
             middles = []  # one row's answers, after different calls and between different rows
-            for rows in (three, three[[2, 1, 1]]):
+            for rows in (three, three[[1, 0, 1]], three[[2, 1, 1]]):  # a state would settle on one row
                 with seeded(0):  # a module may add noise even as it plays
                     middles.append(self._answer(observations[rows], masks[rows])[1])
-        if not np.allclose(middles[0], middles[1], 1e-4, 1e-6, equal_nan=True):
+        if not np.allclose(middles[0], middles[2], 1e-4, 1e-6, equal_nan=True):
             raise CribError(f"{self.name} depends on other rows or on earlier calls. {NO_STATE}")
         rest = output[1:] if isinstance(output, tuple | list) else ()
         if _has_recurrent_layer(module) and any(getattr(x, "shape", 0) not in ((3,), (3, 1)) for x in rest):
@@ -112,7 +113,10 @@ class Adapter:
     def _answer(self, observations: Array, masks: Array) -> Array:
         """An action for each row, or a number for each action."""
         if self.normalizer is not None:
-            observations = self.normalizer.normalize_obs(observations)
+            has_mask = isinstance(getattr(self.normalizer, "obs_rms", None), dict)
+            observations = self.normalizer.normalize_obs(
+                with_mask(observations, masks) if has_mask else observations
+            )
         given = self.function(observations, masks.copy())
         answer = as_array(given[0] if isinstance(given, tuple) and given else given)  # a value may follow
         if answer.shape == masks.shape[:1] and answer.dtype.kind in "iu":
@@ -127,7 +131,7 @@ class Adapter:
 
 def last_given(model: Any) -> Array | None:
     """Observations that a Stable-Baselines3 model has kept from its training, before any VecNormalize."""
-    return model._last_obs if model._last_original_obs is None else model._last_original_obs
+    return without_mask(model._last_obs if model._last_original_obs is None else model._last_original_obs)
 
 
 def refuse_scaled(
@@ -138,8 +142,8 @@ def refuse_scaled(
     Gymnasium's wrappers change the `bounds` of its space, and it keeps the last observations that it saw,
     both before and after any VecNormalize. `normalized` says that it will be asked through that.
     """
-    space, last, original = model.observation_space, model._last_obs, model._last_original_obs
-    given = last_given(model)
+    space, last = without_mask(model.observation_space), without_mask(model._last_obs)
+    given, original = last_given(model), model._last_original_obs
     in_commands = "Commands take that agent as file.py:attribute."
     if (
         (space.low != bounds[0]).any()

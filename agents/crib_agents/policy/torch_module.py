@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, cast
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.distributions import Categorical
 
 from crib_env.encoders import ENCODERS, Encoder
+from crib_env.envs.layout import Observation
 from crib_env.errors import CribError
 from crib_env.generators import seeded as seeded_on_processor
 from crib_env.jit import Array
@@ -53,9 +54,14 @@ class Sb3Function:
                 "Give in its place a function of observations and masks that calls it."
             )
 
-    def __call__(self, observations: Array, masks: Array) -> Tensor:
+    def __call__(self, observations: Observation, masks: Array) -> Tensor:
         policy = self.module
-        inputs = torch.as_tensor(observations, device=policy.device)
+        if policy.observation_space.shape is None:  # a dict, since it learned with `mask_in_observation`
+            if not isinstance(observations, dict):
+                observations = {"observation": observations, "action_mask": masks}
+            inputs: Any = {k: torch.as_tensor(v, device=policy.device) for k, v in observations.items()}
+        else:
+            inputs = torch.as_tensor(observations, device=policy.device)
         with playing(policy):
             if self.gives_values:
                 return policy.q_net(inputs)
@@ -65,10 +71,11 @@ class Sb3Function:
 @contextmanager
 def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
     """Seed the global generators, and that of any GPU, and restore them after."""
-    gpus = [device] if device.type == "cuda" else []
-    with seeded_on_processor(seed), torch.random.fork_rng(gpus):
-        for gpu in gpus:
-            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+    with seeded_on_processor(seed), ExitStack() as stack:
+        if device.type != "cpu":
+            library = torch.get_device_module(device)
+            stack.callback(library.set_rng_state, library.get_rng_state(device), device)
+            library.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
         yield
 
 

@@ -13,6 +13,7 @@ from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tabulate import tabulate_policy
 from crib_agents.solver.tree import tree_of
 from crib_env.cards import RANKS
+from crib_env.envs.layout import without_mask
 from crib_env.envs.options import switch
 from crib_env.envs.pegging.game import N_RANKS, PlayGame
 from crib_env.envs.pegging.observation import SIZE
@@ -69,7 +70,8 @@ def _as_policy(given: Any, outputs: str | None, sample: bool | None, normalizer:
     adapter = Adapter(given, getattr(given, "__name__", type(given).__name__), outputs, normalizer)
     sample = None if sample is None else switch("sample", sample)
     if is_model:
-        if given.observation_space.shape != (SIZE,) or getattr(given.action_space, "n", 0) != N_RANKS:
+        shape = without_mask(given.observation_space).shape
+        if shape != (SIZE,) or getattr(given.action_space, "n", 0) != N_RANKS:
             raise CribError(f"This model was not trained on Pegging-v0 as it comes. {_WANTED}")
         normalized = adapter.normalizer is not None
         refuse_scaled(given, "This model", (0, 4), lambda seen: not (seen % 1).any(), normalized)
