@@ -57,6 +57,19 @@ def _rank(program, args, env, log):
     (program or main)(args)
 
 
+def save_gradient_steps(args):
+    """A program for each rank: train, and note how many gradient steps each update took."""
+    import crib_agents
+
+    (folder, config, changes), steps = args, []
+
+    def note(update):
+        steps.append(update.figures["train/gradient_steps"])
+        (folder / "steps.json").write_text(str(steps))
+
+    crib_agents.train(config, folder / "run", set=changes, progress=False, callback=note)
+
+
 def save_three_updates_of_tables(folder):
     """A program for each rank."""
     import numpy as np

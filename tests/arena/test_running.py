@@ -52,7 +52,7 @@ def test_a_tournament_is_the_commands_under_short_names(crib):
 def test_a_path_with_an_equals_sign_stays_a_path_and_a_short_name_covers_a_runs_checkpoints():
     write_run(Path("lr=0.1"), 10, 20)
     assert (load("lr=0.1").name, load("low=lr=0.1").name, load("low=lr=0.1").steps) == ("lr=0.1", "low", 20)
-    assert set(tournament(["low=lr=0.1"], games=2).ratings) == {"low@10", "low"}
+    assert set(tournament(["low=lr=0.1"], games=2, checkpoints=5).ratings) == {"low@10", "low"}
 
 
 def test_the_callers_agents_are_told_apart_and_left_as_they_were():

@@ -152,3 +152,8 @@ def test_a_hung_bot_does_not_outlive_a_killed_match(workers, tmp_path):
 @pytest.mark.parametrize("games", ["1e3", "1,000", "1_000"])
 def test_a_number_may_be_spelled_in_any_usual_way(evaluate, games):
     assert evaluate("random", "random", "--games", games, "--seed", games)[0]["games"] == 1000
+
+
+def test_the_summary_comes_first(crib):
+    assert crib("evaluate", "greedy", "--games", 4).out.startswith("Results of greedy")
+    assert crib("tournament", "greedy", "random", "--games", 4).out.startswith("Ratings")

@@ -65,26 +65,28 @@ def test_cut_short_it_counts_only_the_blocks_that_every_match_has_played():
     assert tournament.standings.scores[0, 0] == 250
 
 
-def test_a_run_folder_stands_for_its_checkpoints(tmp_path, monkeypatch):
+def test_a_run_folder_stands_for_its_result_and_for_checkpoints_only_if_asked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = write_run(tmp_path / "run", 10, 20, 30, 40)
 
     def names(spec, most=None):
         return [entrant.name for entrant in with_checkpoints(spec, most)]
 
-    assert names("run/") == ["run@10", "run@20", "run@30", "run"]  # the last checkpoint is the result
+    assert names("run/", 9) == ["run@10", "run@20", "run@30", "run"]  # the last checkpoint is the result
     assert names("run", 2) == ["run@10", "run@30", "run"]
-    assert names("run", 0) == ["run"]
+    assert names("run") == names("run", 0) == ["run"]
     assert names("run+search") == ["run+search"]
     assert names("run/policy.safetensors") == ["run/policy.safetensors"]
     (run / "policy.safetensors").unlink()
-    assert names("run") == ["run@10", "run@20", "run@30", "run@40"]
+    assert names("run", 9) == ["run@10", "run@20", "run@30", "run@40"]
 
 
 @pytest.mark.slow
 def test_a_run_gives_strength_against_steps(crib, tmp_path):
     run, page = write_run(tmp_path / "run", 10, 20, 30), tmp_path / "r.html"
-    report = json.loads(crib("tournament", run, "greedy", "--games", 20, "--json", "--html", page).out)
+    args = "tournament", run, "greedy", "--games", 20, "--json"
+    assert [agent["steps"] for agent in json.loads(crib(*args).out)["agents"]] == [30, None]
+    report = json.loads(crib(*args, "--checkpoints", 9, "--html", page).out)
     assert [agent["steps"] for agent in report["agents"]] == [10, 20, 30, None]
     assert len({agent["sha256"] for agent in report["agents"]}) == 4
     assert "training steps</text>" in page.read_text()

@@ -52,7 +52,7 @@ def test_a_fine_tune_that_ruins_its_policy_gives_the_starting_weights(tmp_path, 
 def test_a_checkpoint_must_match_the_start_as_well_as_the_best():
     start = crib_agents.load("champion-1").policy
     ruined = replace(start, weights={name: 0 * weight for name, weight in start.weights.items()}, steps=1)
-    selection = Selection(tiny("evaluation.rival_games=100"), crib_agents.load("heuristic"))
+    selection = Selection(tiny("evaluation.rival_games=100"), {"rival": crib_agents.load("heuristic")})
     selection.start, selection.best = start, ruined
     selection.measure(replace(ruined, steps=2))
     assert selection.best is ruined

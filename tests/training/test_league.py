@@ -38,7 +38,7 @@ def test_hard_snapshots_are_drawn_more_and_the_easiest_makes_room():
 @pytest.mark.parametrize("stakes", ["win", "game_points"])
 def test_a_later_checkpoint_is_kept_unless_it_is_surely_worse(stakes):
     evaluator = Selection(
-        tiny("evaluation.rival_games=100", f"env.stakes={stakes}"), crib_agents.load("heuristic")
+        tiny("evaluation.rival_games=100", f"env.stakes={stakes}"), {"rival": crib_agents.load("heuristic")}
     )
     blank = replace(at(3), weights={name: 0 * weight for name, weight in at(3).weights.items()})
     for policy, best in ((at(1), 1), (at(2), 2), (blank, 2), (at(4), 4)):

@@ -63,7 +63,7 @@ class Entrant:
     @property
     def file(self) -> Path | None:
         path = self.path
-        return RunFolder(path).policy if path is not None and path.is_dir() else path
+        return RunFolder(path).result if path is not None and path.is_dir() else path
 
     @property
     def sha256(self) -> str | None:
@@ -218,12 +218,12 @@ def with_checkpoints(given: str | Entrant, most: int | None = None) -> list[Entr
     folder, spec = entrant.path, entrant.spec or ""
     if folder is None or not folder.is_dir() or spec.lower().endswith(SEARCH):
         return [entrant]
-    saved, final = list(RunFolder(folder).stages().items()), RunFolder(folder).policy
+    saved, final = list(RunFolder(folder).stages().items()), RunFolder(folder).result
     run = os.path.normpath(spec) if entrant.name == spec else entrant.name
     if final.is_file():
         result = digest(final)
         saved = [(steps, file) for steps, file in saved if digest(file) != result]
-    if most is not None and most < len(saved):
+    if (most := most or 0) < len(saved):
         saved = [saved[i] for i in np.linspace(0, len(saved) - 1, most).round().astype(int)]
     stages = [Entrant(f"{run}@{steps}", str(file), run) for steps, file in saved]
     return [*stages, Entrant(run, entrant.source, run)] if final.is_file() or not stages else stages

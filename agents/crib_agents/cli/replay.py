@@ -1,5 +1,6 @@
 """`crib replay`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,13 +11,14 @@ from crib_agents.cli.options import JsonOption, print_json
 from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
 from crib_env.events import Event
+from crib_env.game import Game
 from crib_env.record import AnyRecord, read_any
 from crib_env.replay import Result
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="Game records: one game a line, or one JSON list.")],
-    moves: Annotated[bool, typer.Option("--moves", help="List every card laid and point scored.")] = False,
+    moves: Annotated[bool, typer.Option("--moves", help="List every card and every point scored.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check game records against the rules, and work out their scores."""
@@ -30,7 +32,7 @@ def command(
             print("  Entered without all its cards, so the scores are those that were noted.")
             lines = _noted(record, names) if moves else []
         else:
-            lines = [_line(event, names) for event in record.replay().events] if moves else []
+            lines = _played(record.replay(), names) if moves else []
         for line in lines:
             print(line)
 
@@ -48,9 +50,24 @@ def _result(game: Result, names: list[str]) -> str:
     return f"{scores}; {names[game.winner]} wins {game.game_points} game point{'s' * (game.game_points > 1)}."
 
 
+def _played(game: Game, names: list[str]) -> list[str]:
+    """An event holds no hidden card, so the discards come from the deals."""
+    lines, deals = [], game.deals
+    for event in game.events:
+        if event.kind == "deal":
+            lines.append(f"  Deal {event.deal}, dealt by {names[event.seat]}")
+        elif event.kind == "discard":
+            hand, thrown = (
+                of[event.seat] for of in (deals[event.deal - 1].hands, deals[event.deal - 1].discards)
+            )
+            kept = [card for card in hand if card not in thrown]
+            lines.append(f"{_line(replace(event, cards=thrown), names)}, keeping {pretty(kept)}")
+        else:
+            lines.append(_line(event, names))
+    return lines
+
+
 def _line(event: Event, names: list[str]) -> str:
-    if event.kind == "deal":
-        return f"  Deal {event.deal}, dealt by {names[event.seat]}"
     what = f"{event.kind.replace('_', ' ')} {pretty(event.cards)}"
     if event.kind == "play":
         what += f" ({event.count})"

@@ -13,7 +13,7 @@ from crib_agents.cli.running import run_session
 from crib_agents.players.specs import KINDS, TIMEOUT
 
 MANY_AGENTS = 20
-ABOUT_AGENTS = f"{KINDS} NAME= before one gives it a short name. A run folder stands for its checkpoints too."
+ABOUT_AGENTS = f"{KINDS} NAME= before one gives it a short name. A run folder stands for its result."
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
     workers: contest.WorkersOption = 1,
     precision: contest.PrecisionOption = None,
     checkpoints: Annotated[
-        int | None, whole_option(low=0, help="Take only N of each run's, evenly spread.")
+        int | None, whole_option(low=0, help="Also enter up to N checkpoints of each run, evenly spread.")
     ] = None,
     anchor: Annotated[
         str | None, typer.Option(metavar="NAME", help="Rate this agent 0, instead of making the mean 0.")
@@ -52,9 +52,7 @@ def command(
     )
     if (agents_in_all := len(roster.entrants)) > MANY_AGENTS:
         matches = len(tournament.pairings)
-        print(
-            f"{agents_in_all} agents make {matches:,} matches. --checkpoints N takes fewer.", file=sys.stderr
-        )
+        print(f"{agents_in_all} agents make {matches:,} matches.", file=sys.stderr)
     session = Session(
         tournament, roster, workers, html=html, csv=csv, markdown=markdown, latex=latex, force=force
     )

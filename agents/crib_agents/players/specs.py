@@ -183,11 +183,11 @@ def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> "
     if not os.path.exists(path):
         raise CribError(f"There is no policy file or run folder {path}. Check the path.")
     if path.is_dir():
-        policy = RunFolder(path).policy
+        policy = RunFolder(path).result
         if not policy.is_file():
             raise CribError(
                 f"The folder {path} holds no {policy.name}. "
-                "Name a finished run, or a file in the checkpoints folder of an unfinished one."
+                "Name a finished run or a stopped one, or else a step file in its checkpoints folder."
             )
         path = policy
     if path.suffix.lower() == ".py":

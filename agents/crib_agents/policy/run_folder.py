@@ -19,6 +19,7 @@ class RunFolder:
         self.request = path / "request.json"
         self.policy = path / "policy.safetensors"  # written last, so it marks a finished run
         self.checkpoints = path / "checkpoints"
+        self.stopped = self.checkpoints / "stopped.safetensors"  # the policy, while the run is stopped
         self.state = self.checkpoints / "resume.safetensors"
         self.state_before = self.checkpoints / "resume.previous"
         self.timing = path / "timing.json"
@@ -26,6 +27,11 @@ class RunFolder:
         self.curves = path / "tensorboard"
         self.lock = path / ".lock"
         self.holder = path / ".holder"  # which process has the lock
+
+    @property
+    def result(self) -> Path:
+        """The policy that the folder stands for: that of a finished run, or of one that was stopped."""
+        return self.stopped if self.stopped.is_file() and not self.policy.is_file() else self.policy
 
     def stage(self, steps: int) -> Path:
         """The policy as it was after `steps`."""

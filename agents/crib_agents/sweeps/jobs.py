@@ -186,7 +186,7 @@ def _config_digest(source: str) -> str:
 
 def _inputs(config: Config) -> list[str]:
     """The names of the agents and files that decide what a run learns."""
-    opponents = [name for name, share in config.opponents.items() if share]
+    opponents = config.opponents_met
     rival = config.rival if config.evaluation.rival_games or "rival" in opponents else None
     names = config.start_from, config.model, rival, *opponents
     return [name for name in names if name is not None and name not in (SELF, SNAPSHOTS, "rival")]

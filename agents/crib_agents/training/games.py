@@ -43,8 +43,12 @@ class TrainingGames(Batch):
         self.episodes = EpisodeTally(env.games)
 
     def face(self, opponents: Sequence[Agent | None], choice: Array) -> None:
-        """Seat `opponents[choice[i]]` in game i, and start the counts afresh. None is the learner again."""
-        self.seat([None, *opponents], np.column_stack([np.zeros_like(choice), choice + 1]))
+        """Seat `opponents[choice[i]]` in game i, and start the counts afresh. None is the learner again.
+
+        Where the learner is on turn in the opponent's seat, it keeps that seat until the next call.
+        """
+        others = np.where(self.slots["seat"] == LEARNER, choice + 1, 0)
+        self.seat([None, *opponents], np.column_stack([np.zeros_like(choice), others]))
         self.played[:] = self.won[:] = 0
 
     def seats(self) -> Array:

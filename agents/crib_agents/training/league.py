@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crib_agents.players.specs import split_name
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.training.config.schema import LeagueConfig
+from crib_agents.training.config.schema import LeagueConfig, Shares, share_at
 from crib_env.agent import Agent
 from crib_env.envs.opponents import SELF, share_out
 from crib_env.jit import Array
@@ -30,18 +31,22 @@ class Snapshot:
 
 
 class League:
-    """Each slot of the batch keeps one kind of opponent. All the snapshot slots face the same snapshot, so
-    that its moves take one pass of its network.
+    """Each slot of the batch keeps one kind of opponent, until the shares change. All the snapshot slots
+    face the same snapshot, so that its moves take one pass of its network.
     """
 
     def __init__(
-        self, shares: Mapping[str, float], fixed: Mapping[str, Agent], config: LeagueConfig, slots: int
+        self, shares: Mapping[str, Shares], fixed: Mapping[str, Agent], config: LeagueConfig, slots: int
     ) -> None:
-        self.config, self._fixed = config, fixed
-        self.names = [name for name, share in shares.items() if share > 0]
-        self.choice = share_out([shares[name] for name in self.names], slots)
+        self.config, self._shares, self._fixed, self._slots = config, shares, fixed, slots
+        self.names = [name for name, share in shares.items() if np.any(share)]
+        self.choice = self.seating(0)
         self.snapshots: list[Snapshot] = []
         self.playing = 0  # whose turn it is, among the snapshots
+
+    def seating(self, done: float) -> Array:
+        """Each slot's place in `names`, once the fraction `done` of the run is over."""
+        return share_out([share_at(self._shares[name], done) for name in self.names], self._slots)
 
     def chances(self) -> Array:
         """With a focus of 50, a snapshot that wins 2 points more often is drawn e times as often."""
@@ -76,9 +81,13 @@ class League:
 
     def figures(self) -> dict[str, float]:
         """For the curves."""
+        shares = {
+            f"league/share/{split_name(name)[0]}": float(np.mean(self.choice == i))
+            for i, name in enumerate(self.names)
+        }
         if not self.snapshots:
-            return {}
-        return {
+            return shares
+        return shares | {
             "league/size": len(self.snapshots),
             "league/opponent_steps": self.snapshots[self.playing].policy.steps,
             "league/win_rate": self.snapshots[self.playing].win_rate,

@@ -98,6 +98,7 @@ class Learner(ABC):
         """`factory` is the class that the config names as `network.module`, if any."""
         self.config, self.ranks, self.device, ppo = config, ranks, device, config.ppo
         self.updates, self.average, self.agents = 0, Average(), fixed
+        self._gradient_steps = 0  # in this update
         self.total_updates = -(-config.steps // (config.rollout * ranks.size))
         self.total_steps = self.total_updates * config.rollout * ranks.size
         self.models = models or Models(first_model())
@@ -134,6 +135,7 @@ class Learner(ABC):
         shared = np.random.default_rng(seed_for(self.config, LEAGUE, self.updates))  # the same on every rank
         # A user's module may draw on the global generators, as dropout does.
         with seeded(seed, self.device) if isinstance(self.layers, UserBackend) else nullcontext():
+            self.league.choice, self._gradient_steps = self.league.seating(done), 0
             self.games.face(self.league.opponents(self.policy, self.updates, shared), self.league.choice)
             self.layers.eval()
             with torch.no_grad():
@@ -153,6 +155,7 @@ class Learner(ABC):
             self.average.add(self.layers.export())
         else:
             self.average = Average()  # a run that was extended begins it again
+        figures["train/gradient_steps"] = self._gradient_steps
         return figures | self.games.episodes.take() | self.league.figures()
 
     @property
@@ -189,6 +192,19 @@ class Learner(ABC):
             (share * torch.stack(list(losses.values())).sum()).backward()
         return {f"{LOSS}/{name}": loss.detach() for name, loss in losses.items()}
 
+    def has_strayed(self, kls: Sequence[torch.Tensor]) -> bool:
+        """Whether the update must end before its next gradient step, by Stable-Baselines3's rule.
+
+        `kls` are the divergences so far, on each part of the next minibatch. All the ranks decide alike.
+        """
+        target = self.config.ppo.target_kl
+        if target is None or not self._gradient_steps:
+            return False
+        strayed = bool(np.mean(self.ranks.gather([kl.item() for kl in kls])) > 1.5 * target)
+        if strayed and isinstance(self.layers, TorchBackend):
+            self.layers.sums.clear()  # they hold the rows' gradients, which `zero_grad` does not reach
+        return strayed
+
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
         weights, model, opponent = self.layers.export(), self.games.model, self.models.opponent
@@ -203,6 +219,7 @@ class Learner(ABC):
 
     def _before_step(self, *_: Any) -> None:
         """Before each step of the optimiser. It is the ranks' average gradient that must be clipped."""
+        self._gradient_steps += 1
         if self._rows and self.network.row_tables():
             rate, config = self.optimizer.param_groups[0]["lr"], self.config
             self._rows.step(rate, config.ppo.batch_size, config.env.threads)

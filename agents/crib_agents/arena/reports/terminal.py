@@ -1,4 +1,4 @@
-"""The report as tables in a terminal. The summary comes last, so that it stays on the screen."""
+"""The report as tables in a terminal. The summary comes first, and then each match."""
 
 from rich import box
 from rich.console import Console
@@ -17,17 +17,17 @@ LABEL_WIDTH, CELL_WIDTH = 24, 16  # the room that a cross table's names and figu
 def print_report(report: Json) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
     matches = report["results"]
+    if report.get("ratings"):
+        _print(console, grids.ratings_grid(report))
+        for part in _split(grids.cross_grid(report), max(1, (console.width - LABEL_WIDTH) // CELL_WIDTH)):
+            _print(console, part, stacked=True)
+    elif len(matches) > 1:
+        _print(console, grids.summary_grid(report), stacked=True)
     if "ratings" in report and len(matches) > MOST_DETAILED:
         console.print(f"For the details of all {len(matches):,} matches, use --html, --csv or --json.\n")
     else:
         for match in matches:
             _print(console, grids.match_grid(match))
-    if report.get("ratings"):
-        for part in _split(grids.cross_grid(report), max(1, (console.width - LABEL_WIDTH) // CELL_WIDTH)):
-            _print(console, part, stacked=True)
-        _print(console, grids.ratings_grid(report))
-    elif len(matches) > 1:
-        _print(console, grids.summary_grid(report), stacked=True)
     console.print(grids.conditions(report))
     console.print(grids.versions_text(report), style="dim")
 

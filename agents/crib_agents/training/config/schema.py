@@ -2,7 +2,17 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+import numpy as np
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from crib_agents.policy.file import INPUTS, MAX_DEPTH, MAX_WIDTH, RULES
 from crib_agents.training.config.migrations import FORMAT, migrated
@@ -15,6 +25,22 @@ SCHEDULES = {"learning_rate": "final_learning_rate", "entropy": "final_entropy"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, le=1e6)]
+# An opponent's share of the games, or its shares at even steps from the start of the run to the end.
+Shares = Annotated[
+    Annotated[Size, Tag("one")] | Annotated[list[Size], Field(min_length=1), Tag("several")],
+    Discriminator(lambda given: "several" if isinstance(given, list) else "one"),
+]
+
+
+def share_at(shares: float | list[float], done: float) -> float:
+    """The share once the fraction `done` of the run is over."""
+    points = np.atleast_1d(shares)
+    return float(np.interp(done, np.linspace(0, 1, len(points)), points))
+
+
+def turning_points(opponents: dict[str, Shares]) -> list[float]:
+    """The fractions of the run at which some share is given. Between them, all follow straight lines."""
+    return sorted({done for shares in opponents.values() for done in np.linspace(0, 1, np.size(shares))})
 
 
 class Section(BaseModel):
@@ -84,6 +110,7 @@ class PpoConfig(Section):
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
     clip_range: float = Field(default=0.2, gt=0, le=10)
+    target_kl: float | None = Field(default=None, gt=0)
     value_weight: Size = 0.5
     max_grad_norm: float = Field(default=1.0, gt=0)
 
@@ -133,7 +160,7 @@ class Config(Section):
     rules: str | dict[str, Any] = "standard"
     start_from: str | None = None
     model: str | None = None
-    opponents: dict[str, Size] = {"heuristic": 0.35, "self": 0.5, "snapshots": 0.15}
+    opponents: dict[str, Shares] = {"heuristic": 0.35, "self": 0.5, "snapshots": 0.15}
     rival: str = "heuristic"
     device: str = "cpu"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -153,9 +180,9 @@ class Config(Section):
 
     @field_validator("opponents")
     @classmethod
-    def _some_opponent(cls, shares: dict[str, float]) -> dict[str, float]:
-        if not any(shares.values()):
-            raise CribError("Give at least one opponent a share above 0, such as {self: 1}.")
+    def _some_opponent(cls, shares: dict[str, Shares]) -> dict[str, Shares]:
+        if not all(any(share_at(s, done) for s in shares.values()) for done in (0, *turning_points(shares))):
+            raise CribError("Give at least one opponent a share above 0 at all times, such as {self: 1}.")
         words = ("self", "snapshots", "rival", *BASELINES)
         tidy = {name.lower() if name.lower() in words else name: share for name, share in shares.items()}
         if len(tidy) < len(shares):
@@ -186,6 +213,11 @@ class Config(Section):
                 f"({self.rollout})."
             )
         return self
+
+    @property
+    def opponents_met(self) -> list[str]:
+        """Those that have a share at some time."""
+        return [name for name, shares in self.opponents.items() if np.any(shares)]
 
     @property
     def takes_extras(self) -> bool:

@@ -8,9 +8,8 @@ from collections.abc import Callable, Collection, Iterator
 from math import ceil
 from typing import NamedTuple
 
-from crib_agents.training.config.schema import Config
-from crib_agents.training.league import SELF, SNAPSHOTS, TURN
-from crib_env.envs.opponents import share_out
+from crib_agents.training.config.schema import Config, turning_points
+from crib_agents.training.league import SELF, SNAPSHOTS, TURN, League
 
 
 class Case(NamedTuple):
@@ -21,7 +20,7 @@ class Case(NamedTuple):
 
 
 def _has(config: Config, opponent: str) -> bool:
-    return config.opponents.get(opponent, 0) > 0
+    return opponent in config.opponents_met
 
 
 def _second_snapshot(config: Config, ranks: int) -> int:
@@ -48,7 +47,7 @@ READS_VIEWS = Case(
 ONE_UPDATE = Case(lambda _, updates: updates == 1, "the run has only one update")
 ONE_GRADIENT_STEP = Case(
     lambda c, _: c.ppo.epochs == 1 and c.ppo.batch_size == c.rollout,
-    "each update takes one gradient step, and nothing is clipped before the second",
+    "each update takes one gradient step, and nothing is clipped or stopped before the second",
 )
 NOTHING_TO_AVERAGE = Case(
     lambda c, updates: 0 < c.ppo.averaging * updates <= 1, "that share of the run is only its last update"
@@ -107,6 +106,7 @@ UNUSED_WHEN: dict[str, list[Case]] = {
     "ppo.gamma": [EVERY_MOVE],
     "ppo.gae_lambda": [EVERY_MOVE],
     "ppo.clip_range": [ONE_GRADIENT_STEP],
+    "ppo.target_kl": [ONE_GRADIENT_STEP],
     "ppo.value_weight": NEVER,
     "ppo.max_grad_norm": NEVER,
     "league.snapshot_steps": [NO_SNAPSHOTS],
@@ -142,9 +142,9 @@ def notices(config: Config, given: Collection[str], ranks: int = 1) -> Iterator[
             yield Notice.no_effect(key, case.reason)
     if _SHAPE_THE_LEAGUE.isdisjoint(given):
         return
-    shares = {name: share for name, share in config.opponents.items() if share > 0}
-    seated = share_out(list(shares.values()), config.env.games)
-    for name in (name for i, name in enumerate(shares) if i not in seated):
+    league = League(config.opponents, {}, config.league, config.env.games)
+    seated = {i for done in turning_points(config.opponents) for i in league.seating(done).tolist()}
+    for name in (name for i, name in enumerate(league.names) if i not in seated):
         yield Notice(
             None,
             f"The opponent {name} is never played, because its share of env.games ({config.env.games:,}) "

@@ -10,6 +10,7 @@ gradients are summed in order, so any number of threads gives the same weights.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from math import gcd
 from typing import Any, TypeVar
 
@@ -126,16 +127,18 @@ class EveryMoveLearner(Learner):
     def _learn(self, learning_rate: float, entropy: float) -> dict[str, float]:
         ppo, history = self.config.ppo, []
         self.optimizer.param_groups[0]["lr"] = learning_rate
-        for _ in range(ppo.epochs):
-            epochs = [
-                part.epoch(arrays) for part, arrays in zip(self._minibatches, self._targets, strict=True)
-            ]
-            for _ in range(self.config.rollout // ppo.batch_size):
-                self.optimizer.zero_grad()
-                history += self._each_part(partial(self._add_gradient, epochs, max(entropy, LEAST_ENTROPY)))
-                for twin in self._layers[1:]:
-                    self.layers.take_gradients(twin)
-                self.optimizer.step()
+        epochs = [
+            chain.from_iterable(map(part.epoch, [arrays] * ppo.epochs))
+            for part, arrays in zip(self._minibatches, self._targets, strict=True)
+        ]
+        for _ in range(ppo.epochs * self.config.rollout // ppo.batch_size):
+            self.optimizer.zero_grad()
+            history += self._each_part(partial(self._add_gradient, epochs, max(entropy, LEAST_ENTROPY)))
+            for twin in self._layers[1:]:
+                self.layers.take_gradients(twin)
+            if self.has_strayed([figures["train/approx_kl"] for figures in history[-len(epochs) :]]):
+                break
+            self.optimizer.step()
         if self.board.learned:
             self.board.learn(np.concatenate(self.ranks.gather(summaries(self._ended))))
             self.read_board()

@@ -40,7 +40,9 @@ class ActorCritic(MaskableActorCriticPolicy):
         logits, values = (output.float() for output in self._learner.outputs(obs))
         log_probs = masked_log_softmax(logits, action_masks)
         entropy = -(log_probs.exp() * log_probs).sum(dim=1)
-        return values, log_probs.gather(1, actions[:, None])[:, 0], entropy
+        chosen = log_probs.gather(1, actions[:, None])[:, 0]
+        self._learner.stop_if_strayed(chosen.detach())
+        return values, chosen, entropy
 
 
 class PpoLearner(Learner):
@@ -77,6 +79,13 @@ class PpoLearner(Learner):
         if not self.labelled.has_critic:
             return self.network.outputs(self.layers, inputs)
         return self.network.logits(self.layers, inputs), self.labelled.values(*self.minibatches.labelled)
+
+    def stop_if_strayed(self, log_probs: Tensor) -> None:
+        """Each rank's MaskablePPO would stop by itself, so it is given a target that settles the matter."""
+        rollout: Any = self.ppo.rollout_buffer
+        log_ratios = log_probs - rollout.latest.old_log_prob
+        strayed = self.has_strayed([(log_ratios.expm1() - log_ratios).mean()])
+        self.ppo.target_kl = -np.inf if strayed else None
 
     def _before_step(self, *_: Any) -> None:
         """MaskablePPO's loop knows nothing of the network's own losses."""

@@ -51,7 +51,8 @@ class Rollout:
     def get(self, _batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
         arrays = self.actions, self.values, self.log_probs, self.advantages, self.returns, self.masks
         for inputs, tensors in self._minibatches.epoch(arrays):
-            yield MaskableRolloutBufferSamples(inputs, *tensors)
+            self.latest = MaskableRolloutBufferSamples(inputs, *tensors)
+            yield self.latest
 
 
 @kernel

@@ -107,7 +107,7 @@ def train(
             learner.layers.restore(start.weights)
         steps, stopped_by, policy = learner.total_steps, 0, None
         if not finished:
-            selection = Selection(config, agents["rival"])
+            selection = Selection(config, agents)
             if saved is not None:
                 selection.best = checkpoint.restore(learner, saved)
             if longer:
@@ -171,6 +171,8 @@ class Run:
                 last = learner.updates == learner.total_updates
                 if anyone_due or stopped_by or stops or last:
                     self._save()
+                if stopped_by or failed or (stops and not last):
+                    ranks.by_leader(lambda: self.folder.write(self.folder.stopped, self.policy().to_bytes()))
                 if failed:
                     raise self._failure or CribError("The callback failed on rank 0. The run is saved.")
                 if stopped_by:
@@ -231,6 +233,7 @@ class Run:
             self.selection.start = replace(self.learner.policy(), weights=start.weights, steps=start.steps)
         self._timing = Timing(folder, self._steps, fresh=fresh)
         with folder.writing():
+            folder.stopped.unlink(missing_ok=True)
             self._curves = Curves(folder.curves, self._steps + (not fresh), self.config)
         self.watch(self.learner.steps, self.learner.total_steps, {})
 

@@ -1,4 +1,6 @@
-"""Measuring a policy during a run: curves against the baselines, and which checkpoint to keep."""
+"""Measuring a policy during a run: its curves against others, and which checkpoint to keep."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from crib_agents.arena.estimates import ratio_estimate, ratio_sums
 from crib_agents.arena.match import play_match
 from crib_agents.arena.result import MatchResult
 from crib_agents.exploiter.pegging_loss import equilibrium_loss
+from crib_agents.players.specs import split_name
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
 from crib_agents.training.config.schema import Config
@@ -19,8 +22,14 @@ MEASURES = ("win_rate", "adjusted_win_rate", "skunk_rate", "net_game_points")
 class Selection:
     """Its deals are its own: neither those trained on, nor those of `crib evaluate`."""
 
-    def __init__(self, config: Config, rival: Agent) -> None:
-        self.config, self.rival = config, rival
+    def __init__(self, config: Config, agents: Mapping[str, Agent]) -> None:
+        """`agents` are the run's fixed opponents and its rival, by their names in the config."""
+        self.config, self.rival = config, agents["rival"]
+        # Each of these gets a curve. So does the rival, from its own games if it has any.
+        self._opponents: dict[str, Agent] = {name: Baseline(name) for name in BASELINES}
+        for name in config.opponents_met:
+            if name in agents and not (name == "rival" and config.evaluation.rival_games):
+                self._opponents[split_name(name)[0]] = agents[name]
         self.best: Policy | None = None
         self.start: Policy | None = None  # what a fine-tune began with
         self._matches: dict[int, MatchResult] = {}  # against the rival, by the policy's steps
@@ -31,8 +40,8 @@ class Selection:
         It must not be surely worse than `start` either, or small losses could add up to a large one.
         """
         settings, figures = self.config.evaluation, dict[str, float]()
-        for name in BASELINES if settings.games else ():
-            figures |= _figures(self._play(policy, Baseline(name), settings.games, CURVES), name)
+        for name, opponent in self._opponents.items() if settings.games else ():
+            figures |= _figures(self._play(policy, opponent, settings.games, CURVES), name)
         if deals := settings.equilibrium_deals:
             loss = equilibrium_loss(PolicyAgent(policy), deals, seed_for(self.config, CURVES))
             figures["equilibrium/loss"] = loss.value
