@@ -119,6 +119,25 @@ def test_other_files_code_or_libraries_are_named(tmp_path, monkeypatch):
         seen.check()
 
 
+def test_line_ends_matter_in_a_binary_file_but_not_in_code(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(surroundings, "PACKAGES", ["lines"])
+    Path("lines").mkdir()
+
+    def check_out(end):
+        for name in ("lines/__init__.py", "by_lines.py", "bot.py"):
+            Path(name).write_bytes(b"x = 1" + end)
+        Path("weights").write_bytes(b"\0" + end)
+
+    check_out(b"\n")
+    import_module("by_lines")
+    seen = surroundings.Surroundings(surroundings.of_agents([Entrant.of("cmd:python bot.py weights")]))
+    check_out(b"\r\n")
+    with pytest.raises(CribError, match=r"needs the same file weights\. "):
+        seen.check()
+    del sys.modules["by_lines"], sys.modules["lines"]
+
+
 def test_what_is_no_executor_or_is_closed_is_refused():
     with pytest.raises(CribError, match=r"get_executor\(\)"):
         evaluate("random", executor=4)

@@ -230,5 +230,8 @@ def with_checkpoints(given: str | Entrant, most: int | None = None) -> list[Entr
 
 
 def digest(path: Path) -> str:
+    """Its SHA-256. Text is the same whichever line ends git has checked it out with."""
     with path.open("rb") as file:
+        if b"\0" not in file.peek():  # which is how git tells text
+            return hashlib.sha256(file.read().replace(b"\r\n", b"\n")).hexdigest()
         return hashlib.file_digest(file, "sha256").hexdigest()

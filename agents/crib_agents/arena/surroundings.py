@@ -107,7 +107,7 @@ def _our_code() -> str:
     for package in PACKAGES:
         for path in sorted(Path(str(files(package))).rglob("*")):
             if path.suffix in (".py", ".safetensors"):
-                whole.update(path.read_bytes())
+                whole.update(digest(path).encode())
     return whole.hexdigest()
 
 

@@ -115,8 +115,11 @@ def pick_precision(name: str, device: torch.device) -> torch.dtype:
     """`auto` is bfloat16 on a GPU that has instructions for it. On a processor, float32 is the faster."""
     if name != "auto":
         return getattr(torch, name)
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float32
+    if device.type == "cuda":
+        with torch.cuda.device(device):  # torch answers for the current GPU, which may not be the run's
+            if torch.cuda.is_bf16_supported(including_emulation=False):
+                return torch.bfloat16
+    return torch.float32
 
 
 def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:

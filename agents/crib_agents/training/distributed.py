@@ -38,6 +38,9 @@ class ProcessGroup:
         grads = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
         used = grads[0].new_tensor([weight.grad is not None for weight in weights])
         flat = torch.cat([*(grad.flatten() for grad in grads), used])
+        flat = (
+            flat if flat.is_cuda else flat.cpu()
+        )  # gloo cannot reduce tensors on other devices, such as mps
         self._send(dist.all_reduce, flat)
         *means, used = (flat / self.size).split([*(grad.numel() for grad in grads), len(grads)])
         for weight, grad, mean, by_some in zip(weights, grads, means, used.tolist(), strict=True):
