@@ -1,8 +1,9 @@
-# make setup | test | test-quick | train | bench. Each builds .venv first if it has to. See docs/install.md.
+# make setup | test | test-quick | train | bench | recipes. Each installs first if it has to. See docs/install.md.
 
 PYTHON ?= python3
 CONFIG ?= configs/quick.yaml
 OUT ?= runs/$(basename $(notdir $(CONFIG)))
+RECIPES ?= maskable_ppo torchrl_ppo rllib_ppo
 BIN := .venv/bin
 
 # For torch without CUDA: make setup TORCH_INDEX=https://download.pytorch.org/whl/cpu
@@ -12,7 +13,7 @@ INSTALL := $(PYTHON) scripts/install.py $(if $(TORCH_INDEX),--torch-index "$(TOR
 PYTEST := $(BIN)/python -m pytest
 PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: setup test test-quick lint train bench
+.PHONY: setup test test-quick lint train bench recipes
 
 setup: .venv/installed
 
@@ -38,6 +39,16 @@ train: .venv/installed
 # SECTIONS chooses what to measure: make bench SECTIONS=environments
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(SECTIONS)
+
+# Train with other libraries: make recipes RECIPES=torchrl_ppo. See docs/libraries.md.
+recipes: .venv-recipes/installed
+	set -e; for recipe in $(RECIPES); do echo $$recipe; .venv-recipes/bin/python examples/$$recipe.py; done
+
+# They have an environment of their own, with no extras, since RLlib pins an old Gymnasium.
+.venv-recipes/installed: pyproject.toml constraints.txt
+	$(INSTALL) --venv $(@D) ""
+	$(@D)/bin/python -m pip install --editable . "ray[rllib]==2.61.*" "torchrl==0.15.*"
+	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	$(INSTALL) dev

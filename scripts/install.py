@@ -1,6 +1,6 @@
 """Make .venv and install the project in it, without downloading a torch that is not needed.
 
-python scripts/install.py [--torch-index URL] [--isolated] [EXTRA ...]
+python scripts/install.py [--torch-index URL] [--isolated] [--venv FOLDER] [EXTRA ...]
 
 It needs only the standard library, and runs where there is no make. See docs/install.md.
 """
@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-OLDEST_PYTHON, OLDEST_TORCH = (3, 11), (2, 8)  # as in pyproject.toml
+OLDEST_PYTHON, NEWEST_PYTHON, OLDEST_TORCH = (3, 11), (3, 14), (2, 8)  # as in pyproject.toml
 
 _FIND_TORCH = (
     "import importlib.metadata as m; d = m.distribution('torch'); print(d.version, d.locate_file(''))"
@@ -30,11 +30,12 @@ def main() -> None:
         "--torch-index", default="", metavar="URL", help="where to get torch, if there is none"
     )
     parser.add_argument("--isolated", action="store_true", help="do not use a torch that this Python has")
+    parser.add_argument("--venv", default=".venv", metavar="FOLDER", help="another folder than .venv")
     args = parser.parse_args()
-    if sys.version_info < OLDEST_PYTHON:
-        parser.error("Python 3.11 or later is needed. Name one, as in: make PYTHON=python3.12 setup")
+    if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
+        parser.error("Python 3.11 to 3.14 is needed. Name one, as in: make PYTHON=python3.12 setup")
     try:
-        install(ROOT / ".venv", args.extras, args.torch_index, args.isolated)
+        install(ROOT / args.venv, args.extras, args.torch_index, args.isolated)
     except subprocess.CalledProcessError as error:
         sys.exit(error.returncode)  # it has said why
 

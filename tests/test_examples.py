@@ -13,7 +13,6 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 @pytest.mark.parametrize(
     ("name", "args", "printed"),
     [
-        ("maskable_ppo.py", ["512"], "of 20 games against random"),
         ("custom_opponent.py", [], "Random moves"),
         ("pettingzoo_loop.py", [], "player_1:"),
         ("pegging_self_play.py", ["5", "A5K"], "Trained: exploitability"),
@@ -29,6 +28,21 @@ def test_an_example_runs_to_its_result(name, args, printed, capsys, monkeypatch,
     monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     assert printed in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_stable_baselines3_recipe_soon_beats_greedy(capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "argv", ["", "150000"])
+    monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))
+    monkeypatch.setattr("torch.set_num_threads", lambda _: None)  # it would outlast the test
+    evaluate, results = crib_agents.evaluate, {}
+    monkeypatch.setattr(
+        crib_agents,
+        "evaluate",
+        lambda agent, name, games: results.setdefault(name, evaluate(agent, name, games=1000)),
+    )
+    runpy.run_path(str(EXAMPLES / "maskable_ppo.py"), run_name="__main__")
+    assert results["greedy"].win_rate > 0.55
 
 
 def test_the_single_file_ppo_has_the_advantages_of_our_own():
