@@ -4,6 +4,7 @@ import re
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -11,11 +12,13 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import crib_agents
 from crib_agents.exporter import views
 from crib_agents.exporter.afterstates import Moves
-from crib_agents.exporter.graph import Graph, GraphBackend
+from crib_agents.exporter.graph import FLOAT, Graph, GraphBackend
+from crib_agents.exporter.policies import Exportable
 from crib_agents.exporter.scored import scored_rows
 from crib_agents.exporter.tables import table_inputs
 from crib_agents.players.protocol import requests_for
@@ -29,12 +32,14 @@ from crib_agents.policy.networks.scoring import Scoring
 from crib_agents.policy.user_network import UserNetwork
 from crib_env import CribError, Games, Rules, SeatView
 from crib_env.core.actions import masks_of
-from crib_env.encoders import CARDS
+from crib_env.encoders import CARDS, FEATURES
+from crib_env.model import first_model
 
 ROOT = Path(__file__).parents[2]
 FIXTURE = ROOT / "tests/fixtures/onnx-format-1.onnx"
 EXAMPLE = ROOT / "examples/onnx_player.py"
-BUILT_IN = [kind for kind in NETWORKS if kind != "structured"]  # which reads only features
+BUILT_IN = [(kind, CARDS) for kind in NETWORKS if kind != "structured"]
+BUILT_IN += [(kind, FEATURES) for kind in NETWORKS if kind != "scoring"]
 ROUNDING = 1e-4  # float32 has seven digits, and the logits here reach about 100
 
 # Rare positions: runs of seven, five and six to be pegged, four of a kind, and a count of 28.
@@ -67,8 +72,8 @@ def fresh_views():
     return np.concatenate(seen, dtype=seen[0].dtype)
 
 
-def untrained(kind, temperature=0.5, width=8):
-    network, rng = NETWORKS[kind](CARDS, width), np.random.default_rng(0)
+def untrained(kind, temperature=0.5, width=8, encoder=CARDS):
+    network, rng = NETWORKS[kind](encoder, width), np.random.default_rng(0)
     shapes = network.weight_shapes().items()
     weights = {name: rng.normal(0, 0.3, shape).astype("f4") for name, shape in shapes}
     if kind == "tables":  # its inputs divide by what these say that a point is worth
@@ -80,12 +85,15 @@ def untrained(kind, temperature=0.5, width=8):
 
 def player_in(path):
     session = onnxruntime.InferenceSession(path)
-    return lambda observations: session.run(["probabilities"], {"view": observations[:, :26]})[0]
+    (given,) = session.get_inputs()
+    return lambda observations: session.run(
+        ["probabilities"], {given.name: observations[:, : given.shape[1]]}
+    )[0]
 
 
 def assert_plays_as(agent, path):
     """On any batch, the file gives the probabilities with which the agent plays."""
-    play, observations = player_in(path), trials.observe(fresh_views())
+    play, observations = player_in(path), FEATURES.encode(fresh_views(), first_model())
     wanted, discarding = agent.move_probabilities(fresh_views()), masks_of(fresh_views())[:, 0]
     for rows in (slice(None), slice(0), slice(1), slice(-1, None), discarding, ~discarding):
         np.testing.assert_allclose(play(observations[rows]), wanted[rows], atol=ROUNDING)
@@ -97,14 +105,71 @@ def exported(tmp_path_factory):
     return crib_agents.export(untrained("afterstate"), tmp_path_factory.mktemp("onnx") / "agent.onnx")
 
 
-@pytest.mark.parametrize("kind", BUILT_IN)
-def test_a_built_in_network_plays_the_same_in_onnxruntime(kind, crib, tmp_path):
-    agent = untrained(kind)
+@pytest.mark.parametrize(("kind", "encoder"), BUILT_IN, ids=lambda x: getattr(x, "name", x))
+def test_a_built_in_network_plays_the_same_in_onnxruntime(kind, encoder, crib, tmp_path):
+    agent = untrained(kind, encoder=encoder)
     (tmp_path / "policy.safetensors").write_bytes(agent.policy.to_bytes())
     status, out, err = crib("export", tmp_path, tmp_path / "agent.onnx")
     assert status == 0 and "Wrote" in out, err
     onnx.checker.check_model(tmp_path / "agent.onnx", full_check=True)
     assert_plays_as(agent, tmp_path / "agent.onnx")
+    wanted = "view" if kind == "tables" or encoder is CARDS else "observation"
+    assert (
+        onnx.load(tmp_path / "agent.onnx").graph.input[0].name == wanted and f"input is the {wanted}" in out
+    )
+    assert str(tmp_path.parent).encode() not in (tmp_path / "agent.onnx").read_bytes()
+
+
+def in_16_bits(model, kind):
+    """A session that rounds every float, given or computed, to that kind."""
+    graph = (model := onnx.shape_inference.infer_shapes(model)).graph
+    floats = {v.name for v in (*graph.input, *graph.value_info) if v.type.tensor_type.elem_type == FLOAT}
+    floats |= {constant.name for constant in graph.initializer if constant.data_type == FLOAT}
+    nodes, rounded = [], set()
+    for node in graph.node:
+        for i, name in enumerate(node.input):
+            if name in floats - rounded:
+                nodes.append(onnx.helper.make_node("Cast", [name], [f"{name}/16"], to=kind))
+                nodes.append(onnx.helper.make_node("Cast", [f"{name}/16"], [f"{name}/32"], to=FLOAT))
+                rounded.add(name)
+            node.input[i] = f"{name}/32" if name in floats else name
+        nodes.append(node)
+    graph.CopyFrom(onnx.helper.make_graph(nodes, "rounded", graph.input, graph.output, graph.initializer))
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def converted(model):
+    half = convert_float_to_float16(model, keep_io_types=True)
+    return onnxruntime.InferenceSession(half.SerializeToString())
+
+
+@pytest.mark.parametrize("name", ["champion-4", "champion-3", "champion-1"])
+def test_a_champion_makes_its_moves_in_16_bits_too(name):
+    """Such floats can neither count the rows of its tables nor tell its board values apart."""
+    agent = crib_agents.load(name)
+    if name == "champion-4":  # this changes no move, but would drown the differences between them
+        biases = {key: w + 20 for key, w in agent.policy.weights.items() if key.endswith("_out.bias")}
+        shifted = PolicyAgent(replace(agent.policy, weights=agent.policy.weights | biases))
+    exportable = Exportable.of(shifted if name == "champion-4" else agent)
+    model, wanted = exportable.model(), agent.move_probabilities(fresh_views())
+    for session, least in (
+        (in_16_bits(model, onnx.TensorProto.BFLOAT16), 0.98),
+        (in_16_bits(model, onnx.TensorProto.FLOAT16), 0.995),
+        (converted(model), 0.995),
+    ):
+        (found,) = session.run(None, {exportable.input: exportable.inputs(fresh_views())})
+        assert least < np.minimum(found, wanted).sum(axis=1).mean() and abs(found - wanted).max() > 1e-3
+
+
+def test_no_integers_are_reduced_since_openvino_garbles_that():
+    for kind, encoder in BUILT_IN:
+        graph = onnx.shape_inference.infer_shapes(
+            Exportable.of(untrained(kind, encoder=encoder)).model()
+        ).graph
+        types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
+        assert {types[node.output[0]] for node in graph.node if node.op_type.startswith("Reduce")} == {FLOAT}
 
 
 def computed(graph, tensors, given):
@@ -178,10 +243,12 @@ def test_a_row_that_is_no_view_gives_nan_and_spoils_no_other(changes, exported):
     assert np.isnan(bad).all() and good.sum() == pytest.approx(1)
 
 
-def test_the_file_keeps_the_layout_of_format_1(exported):
-    old, new = onnx.load(FIXTURE), onnx.load(exported)
+@pytest.mark.parametrize(("version", "encoder"), [(1, CARDS), (2, FEATURES)])
+def test_the_file_keeps_the_layout_of_its_format(version, encoder, tmp_path):
+    path = crib_agents.export(untrained("mlp", encoder=encoder), tmp_path / "a.onnx")
+    old, new = onnx.load(FIXTURE.with_name(f"onnx-format-{version}.onnx")), onnx.load(path)
     (was,), (now,) = ([(p.key, json.loads(p.value)) for p in model.metadata_props] for model in (old, new))
-    assert now == (was[0], was[1] | {"agent": "afterstate"})
+    assert now == (was[0], was[1] | {"agent": "mlp"})
     assert (new.graph.input, new.graph.output) == (old.graph.input, old.graph.output)
     assert {node.domain for node in new.graph.node} == {""}  # only standard operators
 
@@ -201,8 +268,7 @@ def test_the_metadata_is_enough_to_read_a_view_and_an_action():
 @pytest.mark.parametrize(
     ("agent", "file", "reason"),
     [
-        ("champion-1", "a.onnx", "reads the observation features"),
-        ("champion-2", "a.onnx", "a hand-written rule, count_outs"),
+        ("champion-2", "a.onnx", "hand-written code (look_ahead, count_outs)"),
         ("champion-1+search", "a.onnx", "Leave out +search"),
         ("heuristic", "a.onnx", "plays by code"),
         (f"{ROOT}/examples/bot.py:Bot", "a.onnx", "plays by code"),
@@ -277,6 +343,23 @@ def test_a_policy_with_a_users_own_network(tmp_path):
 
 
 @pytest.mark.slow
+def test_no_path_is_left_in_a_subgraph(tmp_path):
+    import torch
+
+    class Net(torch.nn.Linear):
+        def forward(self, observations):
+            logits = super().forward(observations)
+            return torch.cond(observations.abs().sum() >= 0, lambda x: x.sin(), lambda x: x.tanh(), [logits])
+
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        agent = crib_agents.wrap(Net(FEATURES.size, 28), name=str(tmp_path / "mine"))
+    assert_plays_as(agent, path := crib_agents.export(agent, tmp_path / "a.onnx"))
+    assert "If" in {node.op_type for node in onnx.load(path).graph.node}
+    assert not re.search(rb"\w\.py\b|site-packages|" + re.escape(tmp_path.name).encode(), path.read_bytes())
+
+
+@pytest.mark.slow
 def test_a_wrapped_module_that_gives_probabilities_is_exported_and_left_in_training(tmp_path):
     import torch
 
@@ -293,16 +376,18 @@ def test_a_wrapped_module_that_gives_probabilities_is_exported_and_left_in_train
 
 
 @pytest.mark.slow
-def test_a_stable_baselines_model_takes_its_normaliser_with_it(tmp_path):
+@pytest.mark.parametrize("options", [{"observation": "cards"}, {}, {"mask_in_observation": True}])
+def test_a_stable_baselines_model_takes_its_normaliser_with_it(options, tmp_path):
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.vec_env import VecNormalize
 
     from crib_agents.training.vec_env import CribbageVecEnv
 
-    env = VecNormalize(CribbageVecEnv(8, observation="cards"), clip_obs=2)
+    env = VecNormalize(CribbageVecEnv(8, **options), clip_obs=2)
     env.seed(0)
     env.reset()  # which gives it a mean and a variance
-    agent = crib_agents.wrap(MaskablePPO("MlpPolicy", env, seed=0, device="cpu"), sample=True)
+    policy = "MultiInputPolicy" if "mask_in_observation" in options else "MlpPolicy"
+    agent = crib_agents.wrap(MaskablePPO(policy, env, seed=0, device="cpu"), sample=True)
     assert_plays_as(agent, crib_agents.export(agent, tmp_path / "a.onnx"))
 
 

@@ -13,7 +13,7 @@ def command(
     agent: Annotated[
         str,
         typer.Argument(
-            help="A network over cards: a bundled agent, a policy file, a run folder, an sb3-contrib .zip, "
+            help="A network: a bundled agent, a policy file, a run folder, an sb3-contrib .zip, "
             "or module:attribute for a wrapped module."
         ),
     ],
@@ -21,9 +21,9 @@ def command(
     force: ForceOption = False,
     trust_pickle: TrustOption = False,
 ) -> None:
-    """Write an agent as an ONNX graph, which takes views and gives probabilities without this package."""
+    """Write an agent as an ONNX graph, which gives the probabilities of its moves without this package."""
     written = write_onnx(agent, file, trust_pickle, force)
     print(f"Wrote {file} ({written.size / 1e6:.2f} MB), having checked it on {written.views:,} views.")
     print(f"Its probabilities differ from the agent's by at most {written.error:.1g}.")
     how = "draw a move from them" if written.mixes else "take the likeliest move"
-    print(f"To play as the agent does, {how}.")
+    print(f"Its input is the {written.input}. To play as the agent does, {how}.")

@@ -57,10 +57,9 @@ def _played(game: Game, names: list[str]) -> list[str]:
         if event.kind == "deal":
             lines.append(f"  Deal {event.deal}, dealt by {names[event.seat]}")
         elif event.kind == "discard":
-            hand, thrown = (
-                of[event.seat] for of in (deals[event.deal - 1].hands, deals[event.deal - 1].discards)
-            )
-            kept = [card for card in hand if card not in thrown]
+            deal = deals[event.deal - 1]
+            thrown = deal.discards[event.seat] or ()
+            kept = [card for card in deal.hands[event.seat] if card not in thrown]
             lines.append(f"{_line(replace(event, cards=thrown), names)}, keeping {pretty(kept)}")
         else:
             lines.append(_line(event, names))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crib_agents.exporter.graph import Tensor, join, laid_out, look_up
+from crib_agents.exporter.graph import INT, Tensor, join, laid_out, look_up
 from crib_agents.exporter.views import PIPS, Views
 from crib_agents.policy import afterstates as bare
 from crib_agents.policy.networks.afterstate import Rows
@@ -21,7 +21,7 @@ class Moves:
         self.dealt, self.in_play = views[self._discarding[:, 0]], views[self._playing[:, 0]]
         self._legal = self.in_play.layable.nonzero()
         self.owners = self._legal[:, 0]  # (c,): each card's row of `in_play`
-        self.ranks = look_up(np.arange(13), self._legal[:, 1])  # (c,)
+        self.ranks = self._legal[:, 1].cast(INT)  # (c,)
         self.by_card = self.in_play[self.owners]
 
     def rows(self) -> Rows:

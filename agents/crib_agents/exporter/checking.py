@@ -3,11 +3,9 @@
 import numpy as np
 import onnxruntime
 
-from crib_agents.exporter.policies import INPUT
+from crib_agents.exporter.policies import Exportable
 from crib_agents.policy.trials import observe, varied_views
-from crib_env.agent import Agent
 from crib_env.core.actions import N_DISCARDS, masks_of
-from crib_env.encoders.observation import VIEW_SIZE
 from crib_env.errors import CribError
 from crib_env.jit import Array
 
@@ -16,15 +14,15 @@ TOLERANCE = 1e-3
 BATCH = 512
 
 
-def greatest_error(model: bytes, agent: Agent) -> float:
+def greatest_error(model: bytes, exportable: Exportable) -> float:
     """How far any probability is from the agent's, or a CribError if that is more than the TOLERANCE."""
-    observations = observe(views := varied_views())
-    wanted, masks = agent.probabilities(observations), masks_of(views)
+    inputs = exportable.inputs(views := varied_views())
+    wanted, masks = exportable.agent.probabilities(observe(views)), masks_of(views)
     every = np.arange(len(views))
     discards, cards = every[masks[:, 0]], every[masks[:, N_DISCARDS:].any(axis=1)]
     batches = [discards[:1], cards[:1], discards[:50], cards[:50], *np.split(every, every[BATCH::BATCH])]
     rows = np.concatenate(batches)
-    given, wanted = _run(model, [observations[batch, :VIEW_SIZE] for batch in batches]), wanted[rows]
+    given, wanted = _run(model, [{exportable.input: inputs[batch]} for batch in batches]), wanted[rows]
     errors = abs(given - wanted).max(axis=1)
     if not (errors <= TOLERANCE).all():
         raise CribError(
@@ -35,12 +33,12 @@ def greatest_error(model: bytes, agent: Agent) -> float:
     return float(errors.max())
 
 
-def _run(model: bytes, batches: list[Array]) -> Array:
+def _run(model: bytes, batches: list[dict[str, Array]]) -> Array:
     onnxruntime.disable_telemetry_events()  # in case the caller had already imported it
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # errors are raised, and not logged too
     try:
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        return np.concatenate([session.run(None, {INPUT: batch})[0] for batch in batches])
+        return np.concatenate([session.run(None, batch)[0] for batch in batches])
     except Exception as error:  # onnxruntime's errors share no narrower class
         raise CribError(f"onnxruntime cannot run its graph. {error!s:.500}") from error

@@ -16,7 +16,6 @@ from torch.distributions import Distribution
 from crib_agents.exporter.graph import OPSET
 from crib_agents.policy.torch_module import ModuleFunction, Sb3Function, playing, unwrapped
 from crib_env.core.actions import N_ACTIONS
-from crib_env.encoders import CARDS
 from crib_env.errors import CribError
 
 EXAMPLES = 7  # rows in the batch that is traced
@@ -35,8 +34,8 @@ class _Player(nn.Module):
         return self.function(observations, masks)
 
 
-def traced(function: ModuleFunction | Sb3Function) -> onnx.ModelProto:
-    """A model from any number of observations and masks to the module's 28 numbers for each."""
+def traced(function: ModuleFunction | Sb3Function, size: int) -> onnx.ModelProto:
+    """A model from a batch of observations of that `size`, and masks, to the module's 28 numbers for each."""
     player = _Player(function)
     if isinstance(player.module, torch.jit.ScriptModule):
         raise CribError("torch no longer exports TorchScript. Wrap the module that it was made from.")
@@ -44,7 +43,9 @@ def traced(function: ModuleFunction | Sb3Function) -> onnx.ModelProto:
         raise CribError("Its weights are in half precision, which runtimes round differently. Call .float().")
     with _tracing(), playing(player):
         try:
-            program = torch.onnx.export(_program(player), opset_version=OPSET, dynamo=True, verbose=False)
+            program = torch.onnx.export(
+                _program(player, size), opset_version=OPSET, dynamo=True, verbose=False
+            )
         except Exception as error:
             cause = error.__cause__ if isinstance(error, torch.onnx.OnnxExporterError) else None
             first_line = str(cause or error).strip().partition("\n")[0]
@@ -57,8 +58,9 @@ def traced(function: ModuleFunction | Sb3Function) -> onnx.ModelProto:
     return program.model_proto
 
 
-def _program(player: _Player) -> torch.export.ExportedProgram:
-    examples = torch.zeros(EXAMPLES, CARDS.size), torch.ones(EXAMPLES, N_ACTIONS, dtype=torch.bool)
+def _program(player: _Player, size: int) -> torch.export.ExportedProgram:
+    masks = torch.float32 if isinstance(player.function, Sb3Function) else torch.bool  # it may scale them
+    examples = torch.zeros(EXAMPLES, size), torch.ones(EXAMPLES, N_ACTIONS, dtype=masks)
     shapes = ({0: torch.export.Dim.DYNAMIC},) * 2
     try:
         return torch.export.export(player, examples, dynamic_shapes=shapes, strict=False)

@@ -4,7 +4,6 @@ Here a number for each case has the shape (n, 1), so that it broadcasts over ran
 """
 
 import numpy as np
-from onnx import TensorProto
 
 from crib_agents.exporter.afterstates import Moves, spread
 from crib_agents.exporter.graph import Tensor, join, laid_out, look_up, where
@@ -59,20 +58,16 @@ def _discards(views: Views) -> tuple[Tensor, Tensor, Tensor]:
     unseen = 1 - six[..., None].equals(starters).sum(1)[:, None]
 
     def averaged(by_starter: Tensor) -> Tensor:
-        return (by_starter * unseen).sum(2)[..., None] / at.STARTERS
+        return (by_starter.floats() * unseen).sum(2)[..., None] / at.STARTERS
 
     shows, cribs = show_points(hands, starters), chance_row(pairs, look_up(RANK, starters))  # (d, 15, 52)
     crib_means, zeros = mean_count(cribs), 0 * shows
     hand, crib = averaged(shows), averaged(crib_means)
     # How many starters give each count, and from that, how many reach each of NEARLY.
     counts = np.arange(COUNTS)[:, None]
-    by_count = zeros[..., :COUNTS].apply(
-        "ScatterElements",
-        shows.clip(0, COUNTS - 1).cast(TensorProto.INT64),
-        zeros + unseen,
-        axis=2,
-        reduction="add",
-    )
+    by_count = zeros.apply(
+        "ScatterElements", shows.clip(0, COUNTS - 1), zeros + unseen, axis=2, reduction="add"
+    )[..., :COUNTS]
     within = by_count @ (need - at.NEARLY <= counts)
     outs = within[..., :1]
     most_outs, sure = outs.max(1)[:, None], outs.equals(at.STARTERS)

@@ -136,7 +136,7 @@ def part_of(*ranks: Tensor) -> Tensor:
 
 def last_of(cards: Tensor, chosen: Tensor, places: int, n: int) -> Tensor:
     """The last `n` of the `chosen` among so many `places`, the latest first, and then no card."""
-    from_the_end = chosen @ np.tri(places) * chosen - 1
+    from_the_end = (chosen @ np.tri(places)).rounded() * chosen - 1
     return (from_the_end.one_hot(n) * cards[..., None]).sum(1)
 
 

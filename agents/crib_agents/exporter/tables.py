@@ -4,15 +4,15 @@ The rows and the formulas are not written again: they are those of `policy/table
 each case has the shape (n, 1), so that it broadcasts over ranks or starters.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crib_agents.exporter.afterstates import Moves
-from crib_agents.exporter.graph import GraphBackend, Tensor, join, look_up, where
+from crib_agents.exporter.graph import INT, GraphBackend, Tensor, join, look_up, where
 from crib_agents.exporter.scoring import (
     Pile,
     chance_row,
@@ -41,11 +41,13 @@ from crib_env.jit import Array
 from crib_env.jit.memory import LANES
 from crib_env.model.board import MAX_NEED
 
+COARSE = 128  # bfloat16 holds every multiple of 1/128 up to 2
+
 
 def _on_tensors() -> Any:
     """The module `inputs`, with each kernel as its Python source, and the built-ins for tensors."""
     names: dict[str, Any] = vars(inputs) | {"min": Tensor.minimum, "max": Tensor.maximum}
-    names["whole"] = lambda x: x // 1
+    names["whole"] = lambda x: x.apply("Floor").cast(INT) if isinstance(x, Tensor) else int(x)
     for name, value in vars(inputs).items():
         source = getattr(value, "py_func", value)
         if isinstance(source, FunctionType) and source.__module__ == inputs.__name__:
@@ -62,30 +64,47 @@ class _Table:
     def __init__(self, array: Array) -> None:
         self.array = array
 
-    def __getitem__(self, indices: tuple[Tensor, ...]) -> Tensor:
+    def __getitem__(self, indices: tuple[Tensor, ...]) -> Any:
         return look_up(self.array, *indices)
 
 
-def table_logits(network: Tables, b: Any, moves: Moves) -> Tensor:
-    """`b` is a `GraphBackend`."""
+class _Outlook(_Table):
+    """Only the differences of its values are read, and those are too fine for one float of 16 bits."""
+
+    def __getitem__(self, indices: tuple[Tensor, ...]) -> "_Value":
+        coarse = np.round(self.array * COARSE) / COARSE
+        return _Value(look_up(coarse, *indices), look_up(self.array - coarse, *indices))
+
+
+class _Value(NamedTuple):
+    """The sum of a part that any float holds exactly, and a small remainder."""
+
+    coarse: Any
+    fine: Any
+
+    def __sub__(self, other: "_Value | float") -> Tensor:
+        coarse, fine = other if isinstance(other, _Value) else (other, 0)
+        return (self.coarse - coarse) + (self.fine - fine)
+
+
+def table_logits(network: Tables, weights: Mapping[str, Array], moves: Moves) -> Tensor:
+    """The outcomes' biases are left out. They add the same to each move, and in 16 bits drown the rest."""
+    b: Any = GraphBackend({name: w * (not name.endswith("_out.bias")) for name, w in weights.items()})
     discards, cards = (network.scores(b, kind, x) for kind, x in table_inputs(b, moves).items())
-    return moves.by_action(_reshaped(discards, -1, N_DISCARDS), cards)
+    return moves.by_action(discards.reshape(-1, N_DISCARDS), cards)
 
 
 def table_inputs(b: GraphBackend, moves: Moves) -> dict[str, encoding.Moves]:
-    board = [_Table(b.weights[f"{name}.weight"]) for name in ("outlook", "worth")]
+    board = _Outlook(b.weights["outlook.weight"]), _Table(b.weights["worth.weight"])
     return {"discard": _discards(moves.dealt, *board), "card": _cards(b, moves, *board)}
-
-
-def _reshaped(x: Tensor, *shape: int) -> Tensor:
-    return x.apply("Reshape", x.graph.whole(*shape))
 
 
 def _rows(layout: Layout, facts: Sequence[Tensor]) -> Tensor:
     """`layout.rows`, by [case, look-up]."""
-    look_ups, picks, low, high, strides = layout.terms.T
-    clipped = join(*facts)[..., picks].maximum(low).minimum(high) - low
-    return clipped @ (strides[:, None] * (look_ups[:, None] == np.arange(len(layout.starts)))) + layout.starts
+    rows: list[Any] = layout.starts.tolist()
+    for place, fact, low, high, stride in layout.terms.tolist():
+        rows[place] += (facts[fact].clip(low, high) - low) * stride
+    return join(*rows)
 
 
 def _needs(views: Views) -> tuple[Tensor, Tensor]:
@@ -121,7 +140,7 @@ def _discards(views: Views, outlook: _Table, worth: _Table) -> encoding.Moves:
     rows = _rows(of.DISCARD, of.Discard(role, hand_row(hands), thrown, *kept, *sets, *board))
     owners = (1 + 0 * thrown).nonzero()[:, 0]
     position = _rows(of.DISCARD_POSITION, at), join(*of.position_inputs(outlook, worth, at, zero))
-    moves = _reshaped(rows, -1, len(of.DISCARD.starts)), _reshaped(dense, -1, of.DISCARD_SIZE)
+    moves = rows.reshape(-1, len(of.DISCARD.starts)), dense.reshape(-1, of.DISCARD_SIZE)
     return encoding.Moves(*position, *moves, owners, None)
 
 
@@ -134,7 +153,9 @@ def _reading(views: Views) -> tuple[Any, Tensor]:
         top, under, count = where(fits, top, UNKNOWN), where(fits, under, UNKNOWN), fits * count
         met.append((rank, top, under, count))
         top, under, count = rank, top, count + look_up(PIPS, rank)
-    turns = (views.theirs @ np.tri(8).T * views.theirs - 1).one_hot(4)  # by [view, play, their turn]
+    turns = ((views.theirs @ np.tri(8).T).rounded() * views.theirs - 1).one_hot(
+        4
+    )  # by [view, play, their turn]
     cards, on, on_two, counts = (
         columns(((join(*by_play) - none)[..., None] * turns).sum(1) + none, 4)
         for by_play, none in zip(zip(*met, strict=True), (UNKNOWN, UNKNOWN, UNKNOWN, 0), strict=True)
@@ -157,7 +178,13 @@ def _cards(b: GraphBackend, moves: Moves, outlook: _Table, worth: _Table) -> enc
     views, owners = moves.in_play, moves.owners
     (read, fourth), every_rank = _reading(views), views.numbers.graph.constant(np.arange(13))
     possible = (views.unseen * (go_room(views) < PIPS[:13]) * (read.left > 0)) @ np.eye(13, LANES)
-    shares = belief_of(b.sum_rows("belief_rows", _rows(of.BELIEF, read)), possible, lambda x: x.apply("Exp"))
+
+    def exp(logits: Tensor) -> Tensor:
+        """Less the highest that counts, since float16 overflows above the exponential of 11."""
+        return (logits - where(possible, logits, -np.inf).max(1)[:, None]).minimum(0).apply("Exp")
+
+    shares = belief_of(b.sum_rows("belief_rows", _rows(of.BELIEF, read)), possible, exp)
+    shares = where(possible, shares, 0)  # in float16, no possible rank makes 0 / 0
     belief, starter = shares[:, :13], views.cards[:, [STARTER_AT]]
 
     three = read.card1, read.card2, read.card3

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crib_agents.exporter.graph import Tensor, join, laid_out, look_up, where
+from crib_agents.exporter.graph import INT, Tensor, join, laid_out, look_up, where
 from crib_agents.policy.parts import UNKNOWN
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.deck import pips, rank_of, suit_of
@@ -45,11 +45,16 @@ LOWEST, HIGHEST = np.repeat(_LIMITS, SIZES, axis=1)
 class Views:
     """n views, from their 26 numbers made whole. Each part joins the graph when it is first used."""
 
-    def __init__(self, numbers: Tensor) -> None:
-        self.numbers = numbers
+    def __init__(self, numbers: Tensor, given: Tensor) -> None:
+        """`given` is the graph's input, in which features may follow the view."""
+        self.numbers, self.given = numbers, given
 
     def __getitem__(self, rows: Tensor) -> "Views":
-        return Views(self.numbers[rows])
+        return Views(self.numbers[rows], self.given[rows])
+
+    def features(self, start: int, size: int = 1) -> Tensor:
+        """(n, size)"""
+        return self.given[:, at.VIEW_SIZE + start : at.VIEW_SIZE + start + size]
 
     @cached_property
     def cards(self) -> Tensor:
@@ -135,7 +140,7 @@ class Views:
     @cached_property
     def masks(self) -> Tensor:
         """(n, 28): the legal actions. A finished game has none."""
-        legal = join(self.discarding[:, None] * np.ones(N_DISCARDS), self.layable)
+        legal = join(self.discarding[:, None] * np.ones(N_DISCARDS, int), self.layable)
         return legal * (self.my_need > 0) * (self.their_need > 0)
 
     def observations(self) -> Tensor:
@@ -151,14 +156,14 @@ class Views:
         )
 
 
-def read_views(packed: Tensor) -> tuple[Views, Tensor]:
+def read_views(given: Tensor) -> tuple[Views, Tensor]:
     """The views in the input, and which of its rows really are views. The others are made safe to read."""
-    scaled = packed * UNITS
+    scaled = given[:, : at.VIEW_SIZE] * UNITS
     numbers = scaled.apply("Round")
     in_range = ((abs(scaled - numbers) < 0.01) * (numbers >= LOWEST) * (numbers <= HIGHEST)).min(1)
-    given = Views(where(in_range[:, None], numbers, 0))
-    sound = in_range * _are_sound(given)
-    return Views(given.numbers * sound[:, None]), sound
+    numbers = where(in_range[:, None], numbers, 0).cast(INT)
+    sound = in_range * _are_sound(Views(numbers, given))
+    return Views(numbers * sound[:, None], given), sound
 
 
 def _are_sound(views: Views) -> Tensor:

@@ -18,6 +18,7 @@ EXPORTED = Kind("an exported agent", rb"\x08.\x12\x0bcribbage-rl")  # the IR ver
 @dataclass(frozen=True)
 class Written:
     size: int  # bytes
+    input: str
     mixes: bool
     views: int  # on which it was checked
     error: float  # the greatest, in a probability
@@ -27,11 +28,11 @@ class Written:
 def export(agent: AgentLike, path: PathLike, *, trust_pickle: bool = False, force: bool = False) -> Path:
     """Write `agent` to `path` as an ONNX graph, having checked that it plays the same, and return the path.
 
-    The input `view` is float32 of shape (n, 26): the first 26 numbers of each observation. The output
+    The input `view` is float32 of shape (n, 26): the first 26 numbers of each observation. A network that
+    reads `features` has the input `observation` in its place, which is the whole of each. The output
     `probabilities`, of shape (n, 28), is what `agent.probabilities` gives.
 
-    The agent must be a `tables` network, or one over `cards`. It needs the extra `cribbage-rl[onnx]`.
-    It replaces an earlier export, and any other file only with `force`.
+    It needs the extra `cribbage-rl[onnx]`. It replaces an earlier export, and another file only with `force`.
     """
     if not isinstance(path, str | os.PathLike):
         raise CribError(f"Give the path of the file to write, such as mine.onnx, not {path!r:.60}.")
@@ -50,13 +51,13 @@ def write_onnx(given: AgentLike, path: Path, trust_pickle: bool, force: bool) ->
         )
     from crib_agents.exporter.checking import greatest_error
     from crib_agents.exporter.layout import describe
-    from crib_agents.exporter.policies import model_of
+    from crib_agents.exporter.policies import Exportable
     from crib_agents.policy.trials import varied_views
 
     with opened(given, trust_pickle=trust_pickle) as agent, within(f"Cannot export {agent.name}"):
-        model, mixes = model_of(agent)
-        describe(model, STRONGEST if given == "champion" else agent.name, mixes, agent.own_rules)
+        model = (exportable := Exportable.of(agent)).model()
+        describe(model, exportable, STRONGEST if given == "champion" else agent.name, agent.own_rules)
         data = model.SerializeToString()
-        error = greatest_error(data, agent)
+        error = greatest_error(data, exportable)
     EXPORTED.write(path, data, force)
-    return Written(len(data), mixes, len(varied_views()), error)
+    return Written(len(data), exportable.input, exportable.mixes, len(varied_views()), error)

@@ -43,13 +43,13 @@ def _mean_counts() -> Array:
     return counts.astype(np.float32)
 
 
-_MEAN_COUNTS = _mean_counts()
+MEAN_COUNTS = _mean_counts()
 
 
 def with_features(views: Array, observations: Array, sizes: tuple[int, ...] = SIZES) -> Afterstates:
     """Rows of these `sizes`, with zeros after the features."""
     x = afterstates_of(views, sizes)
-    _fill(views, observations, _MEAN_COUNTS, *x)
+    _fill(views, observations, MEAN_COUNTS, *x)
     return x
 
 

@@ -39,17 +39,21 @@ class Structured(Network):
 
     def logits(self, b: Backend, x: inputs.Inputs) -> Any:
         d = len(x.discards)
+        boards, plays = x.decisions[:d, :BOARD_SIZE], x.decisions[d:, : inputs.BEST_DISCARD_AT]
+        return by_action(b, x, *self.move_scores(b, (boards, plays, x.discards, x.cards, x.card_owners)))
 
-        board = b.linear("board", x.decisions[:d, :BOARD_SIZE])
-        hidden = b.linear("discard_1", x.discards) + board[:, None]
-        discards = b.linear("discard_out", b.relu(hidden)) + b.linear("discard_direct_out", x.discards)
+    def move_scores(self, b: Backend, rows: tuple[Any, ...]) -> tuple[Any, Any]:
+        """A score for each row of the discards, and for each of the cards."""
+        boards, plays, discards, cards, owners = rows
+        board = b.linear("board", boards)
+        hidden = b.linear("discard_1", discards) + board[:, None]
+        by_discard = b.linear("discard_out", b.relu(hidden)) + b.linear("discard_direct_out", discards)
 
-        position = b.relu(b.linear("position_1", x.decisions[d:, : inputs.BEST_DISCARD_AT]))
-        hidden = b.linear("card_1", x.cards)
-        hidden += b.take(b.linear("position_2", position), x.card_owners)
-        cards = from_hidden(b, "card", hidden, self.depth) + b.linear("card_direct_out", x.cards)
-
-        return by_action(b, x, discards[..., 0], cards[..., 0])
+        position = b.relu(b.linear("position_1", plays))
+        hidden = b.linear("card_1", cards)
+        hidden += b.take(b.linear("position_2", position), owners)
+        by_card = from_hidden(b, "card", hidden, self.depth) + b.linear("card_direct_out", cards)
+        return by_discard[..., 0], by_card[..., 0]
 
     def values(self, b: Backend, x: inputs.Inputs) -> Any:
         values = b.zeros(len(x.rows))
