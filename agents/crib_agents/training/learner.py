@@ -112,8 +112,8 @@ class Learner(ABC):
         self.layers: Any = layers
         self._weights = [weight for weight in self.layers.parameters() if weight.requires_grad]
         precision = self.layers.precision if isinstance(self.layers, TorchBackend) else torch.float32
-        self.optimizer = Muon(self._weights, ppo.optimizer == "muon", ppo.weight_decay, precision)
-        self.optimizer.register_step_pre_hook(self._before_step)  # a hook serves MaskablePPO too
+        matrices = ppo.optimizer == "muon"
+        self.optimizer = Muon(self._weights, matrices, ppo.weight_decay, precision, self._before_step)
         self._rows = RowSteps(layers, self.optimizer, ranks) if isinstance(layers, TorchBackend) else None
         self.labelled = Labelled(self.layers, config)
         self.board = Board(self.games, config.env.board == "learned")
@@ -217,7 +217,7 @@ class Learner(ABC):
         stored = self.network.packed(self.average.weights or policy.weights)  # rounded as its file will be
         return replace(policy, weights=self.network.unpacked(stored))
 
-    def _before_step(self, *_: Any) -> None:
+    def _before_step(self) -> None:
         """Before each step of the optimiser. It is the ranks' average gradient that must be clipped."""
         self._gradient_steps += 1
         if self._rows and self.network.row_tables():

@@ -4,7 +4,7 @@ Muon steps along the momentum with its singular values evened out, so rare input
 torch's own Muon always computes in bfloat16, which is many times slower on processors that lack it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -25,27 +25,39 @@ def orthogonalise(matrix: Tensor, precision: torch.dtype = torch.float32) -> Ten
     return (x.T if tall else x).to(matrix.dtype)
 
 
-class Muon(torch.optim.Optimizer):
-    """With `matrices` false, it is plain AdamW. `precision` is that of the Newton-Schulz steps."""
+class Muon:
+    """With `matrices` false, it is plain AdamW. `precision` is that of the Newton-Schulz steps.
+
+    It is used like a `torch.optim.Optimizer`. Making one of those imports torch's compiler, which is large.
+    """
 
     def __init__(
         self,
-        params: Iterable[Tensor],
+        weights: Sequence[Tensor],
         matrices: bool,
         weight_decay: float,
         precision: torch.dtype = torch.float32,
+        before_step: Callable[[], None] = lambda: None,
     ) -> None:
-        self.precision = precision
-        super().__init__(params, {"lr": 0.0, "weight_decay": weight_decay})
-        for weight in self.param_groups[0]["params"]:
-            self.state[weight] = {"mean": torch.zeros_like(weight)}
+        self.weights, self.precision, self._before_step = weights, precision, before_step
+        self.param_groups = [{"lr": 0.0, "weight_decay": weight_decay}]
+        self.state = {weight: {"mean": torch.zeros_like(weight)} for weight in weights}
+        for weight in weights:
             if not (matrices and weight.ndim == 2 and min(weight.shape) > 1):
                 self.state[weight] |= {"square": torch.zeros_like(weight), "steps": torch.zeros(1)}
 
+    def zero_grad(self) -> None:
+        for weight in self.weights:
+            weight.grad = None
+
+    def step(self) -> None:
+        self._before_step()
+        self._descend()
+
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+    def _descend(self) -> None:
         (group,) = self.param_groups
-        used = [weight for weight in group["params"] if weight.grad is not None]
+        used: list[Any] = [weight for weight in self.weights if weight.grad is not None]
         others = [weight for weight in used if "square" in self.state[weight]]
         matrices = [weight for weight in used if "square" not in self.state[weight]]
         updates = _adam([weight.grad for weight in others], [self.state[weight] for weight in others])

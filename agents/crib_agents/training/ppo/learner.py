@@ -4,7 +4,7 @@ The loss and the update are MaskablePPO's own. It is given a custom policy and a
 that buffer is filled here, since a `VecEnv` has no room for the rewards of two seats.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -32,7 +32,7 @@ class ActorCritic(MaskableActorCriticPolicy):
         super().__init__(observation_space, action_space, lr_schedule, net_arch=[])
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.layers, self.optimizer = self._learner.layers, self._learner.optimizer
+        self.layers, self.optimizer = self._learner.layers, cast(Any, self._learner.optimizer)
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None

@@ -117,7 +117,7 @@ def restore(learner: Learner, saved: Saved) -> Policy | None:
 
 def _optimizer_state(learner: Learner) -> Iterator[tuple[str, torch.Tensor]]:
     for layer, weight in learner.layers.named_parameters():
-        for name, tensor in learner.optimizer.state[weight].items():
+        for name, tensor in learner.optimizer.state.get(weight, {}).items():
             yield f"{layer}.{name}", tensor
 
 
