@@ -102,7 +102,8 @@ def _add_lanes(_: Any, into: Any, at: Any, source: Any, start: Any, scale: Any) 
         for lane in range(LANES):
             scales = builder.insert_element(scales, arguments[4], cgutils.int32_t(lane))
         old, new = (builder.load(place, align=4) for place in places)
-        builder.store(builder.fadd(old, builder.fmul(scales, new)), places[0], align=4)
+        fused = ["contract"]  # one instruction, where the processor has it
+        builder.store(builder.fadd(old, builder.fmul(scales, new, "", fused), "", fused), places[0], align=4)
         return context.get_dummy_value()
 
     return types.none(into, types.intp, source, types.intp, types.float32), emit

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from crib_agents.policy.dense import by_input, weigh_rows
 from crib_agents.policy.rows import from_int8, sum_rows, to_int8
 from crib_env.encoders import Encoder
 from crib_env.jit import Array
@@ -79,6 +80,10 @@ class Network(ABC):
     def outputs(self, b: Backend, x: Any) -> tuple[Any, Any]:
         return self.logits(b, x), self.values(b, x)
 
+    def narrowed(self, x: Any, wanted: Any) -> Any:
+        """`x`, for a caller that reads only the `wanted` logits, of shape (n, 28). It may be quicker."""
+        return x
+
     def extra_losses(self, b: Backend, x: Any, labels: Any) -> dict[str, Any]:
         """By name: what it learns from the hidden cards, as in `crib_env.envs.labels`. For torch alone."""
         return {}
@@ -115,12 +120,13 @@ class Network(ABC):
 class NumpyBackend:
     def __init__(self, weights: Mapping[str, Array]) -> None:
         self.weights = weights
+        layers = [name.removesuffix(".bias") for name in weights if name.endswith(".bias")]
+        self._layers = {name: by_input(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in layers}
 
     def linear(self, layer: str, x: Array) -> Array:
-        weight = self.weights[f"{layer}.weight"]
-        y = x.reshape(-1, x.shape[-1]) @ weight.T
-        y += self.weights[f"{layer}.bias"]
-        return y.reshape(*x.shape[:-1], len(weight))
+        inputs, size = np.ascontiguousarray(x, np.float32), len(self.weights[f"{layer}.bias"])
+        y = weigh_rows(self._layers[layer], inputs.reshape(-1, x.shape[-1]))
+        return y[:, :size].reshape(*x.shape[:-1], size)
 
     def look_up(self, table: str, rows: Array) -> Array:
         weight = self.weights[f"{table}.weight"]

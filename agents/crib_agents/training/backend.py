@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from crib_agents.policy.network import Network
+from crib_agents.policy.network import Backend, Network, NumpyBackend
 from crib_agents.policy.rows import blank_table, sum_rows
 from crib_env.errors import CribError
 from crib_env.jit import Array
@@ -20,9 +20,9 @@ class DivergedError(CribError):
     """The network's numbers are no longer finite."""
 
 
-def finite(outputs: Tensor) -> Array:
+def finite(outputs: Tensor | Array) -> Array:
     """A network's outputs as an array, to play by."""
-    array = outputs.float().cpu().numpy()
+    array = outputs.float().cpu().numpy() if isinstance(outputs, Tensor) else outputs
     if not np.isfinite(array.sum()):
         raise DivergedError("The network's outputs are no longer finite.")
     return array
@@ -87,6 +87,12 @@ class TorchBackend(nn.ModuleDict):
         return torch.as_tensor(
             array, dtype=self.precision if array.dtype.kind == "f" else None, device=self.device
         )
+
+    def to_play(self) -> Backend:
+        """The weights as they are now, for moves that need no gradient. On a processor, torch is slower."""
+        if self.device.type != "cpu":
+            return self
+        return NumpyBackend({name: tensor.numpy() for name, tensor in self.state_dict().items()})
 
     def twin(self) -> "TorchBackend":
         """The same weights with gradients of their own, for another thread."""
