@@ -1,7 +1,7 @@
 # The bundled champion-4, from random weights by self-play alone. docs/champion.md is its model card.
 format: 3
 seed: 1
-steps: 300_000_000
+steps: 450_000_000
 checkpoint_seconds: 120
 opponents:
   self: 1
@@ -11,7 +11,7 @@ env:
   games: 8192
   threads: 2
   board: learned
-  late_starts: 0.6
+  late_starts: 0.75
   point_bonus: 0.0015
 network:
   kind: tables

@@ -1,14 +1,14 @@
 # A strong player in 90 processor seconds. docs/training.md describes every key.
 format: 3
 seed: 0
-steps: 4_500_000
+steps: 5_500_000
 opponents:
   self: 0.75
   heuristic: 0.25
 league:
   both_seats: true
 env:
-  games: 4096
+  games: 8192
   late_starts: 0.5
 network:
   kind: tables
@@ -19,8 +19,8 @@ signal:
   discards: 2
 ppo:
   rollout_steps: 4
-  batch_size: 4096
-  learning_rate: 4e-3
+  batch_size: 8192
+  learning_rate: 5e-3
   weight_decay: 0.02
   entropy: 0.4
   final_entropy: 0.4

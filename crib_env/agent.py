@@ -222,7 +222,8 @@ def seeded_for(agent: Agent, given: Array) -> AbstractContextManager[None]:
 
 def forbidden(actions: Array, masks: Array) -> Array:
     """Which rows' actions their masks do not allow."""
-    return ~(masks & (actions[:, None] == np.arange(masks.shape[1]))).any(axis=1)
+    nearest = actions.clip(0, masks.shape[1] - 1)
+    return (nearest != actions) | (masks[np.arange(len(masks)), nearest] == 0)
 
 
 def check_actions(name: str, actions: Array, masks: Array) -> Array:

@@ -7,31 +7,38 @@ networks depend on this layout, which docs/environment.md gives.
 import numpy as np
 
 from crib_env.core.deck import NO_CARD
-from crib_env.jit import Array
+from crib_env.core.engine import has_discarded
+from crib_env.jit import Array, kernel
 
 # Three planes of 52, each with a 1 at `4 * rank + suit` for a card that is there.
 OPPONENT_HAND, OPPONENT_DISCARDS, STARTER = slice(0, 52), slice(52, 104), slice(104, 156)
 LABELS_SIZE = STARTER.stop
+_HAND, _DISCARDS, _STARTER = OPPONENT_HAND.start, OPPONENT_DISCARDS.start, STARTER.start
 
 
+@kernel
 def labels_of(games: Array, seats: Array) -> Array:
     """What is hidden from `seats[i]` in `games[i]`: a new float32 array of shape (n, LABELS_SIZE).
 
     The players discard unseen by each other, and the engine asks them in turn only for convenience. So until
     both have discarded, the opponent's hand is all its six cards, and labels mean the same in either seat.
     """
-    rows, opponents = np.arange(len(games)), 1 - seats
-    thrown = (games["discards"][:, :, 0] != NO_CARD).all(axis=1)
     labels = np.zeros((len(games), LABELS_SIZE), np.float32)
-    for plane, cards, present in (
-        (OPPONENT_HAND, games["dealt"][rows, opponents], ~thrown),
-        (OPPONENT_HAND, games["held"][rows, opponents], thrown),
-        (OPPONENT_DISCARDS, games["discards"][rows, opponents], thrown),
-        (STARTER, games["starter"][:, None], np.ones_like(thrown)),
-    ):
-        row, place = np.nonzero((cards != NO_CARD) & present[:, None])
-        labels[:, plane][row, cards[row, place]] = 1
+    for i in range(len(games)):
+        game, other = games[i], 1 - seats[i]
+        thrown = has_discarded(game, 0) and has_discarded(game, 1)
+        for card in game["held"][other] if thrown else game["dealt"][other]:
+            _mark(labels, i, _HAND, card)
+        for k in range(2 if thrown else 0):
+            _mark(labels, i, _DISCARDS, game["discards"][other, k])
+        _mark(labels, i, _STARTER, game["starter"])
     return labels
+
+
+@kernel
+def _mark(labels: Array, i: int, plane: int, card: int) -> None:
+    if card != NO_CARD:
+        labels[i, plane + card] = 1
 
 
 def rank_labels_of(games: Array, seats: Array) -> Array:

@@ -9,6 +9,7 @@ from runs import tiny
 import crib_agents
 from crib_agents.policy import tensorfile
 from crib_agents.policy.file import FORMAT, Policy
+from crib_agents.policy.network import NumpyBackend
 from crib_agents.policy.parts import count_chances
 from crib_agents.policy.rows import Layout, from_int8, sum_rows, to_int8
 from crib_agents.policy.tables import encoding, inputs
@@ -16,6 +17,7 @@ from crib_agents.policy.tables.network import Tables, belief_of
 from crib_agents.training import row_steps
 from crib_agents.training.backend import TorchBackend
 from crib_agents.training.distributed import ProcessGroup
+from crib_agents.training.muon import Muon
 from crib_agents.training.run.loop import train
 from crib_env import CribError
 from crib_env.core.actions import masks_of
@@ -56,9 +58,30 @@ def test_rows_are_summed_and_survive_int8():
     assert np.array_equal(from_int8(*to_int8(rounded)), rounded)
 
 
+@pytest.mark.parametrize(("shape", "outputs"), [((0, 3), 16), ((1, 29), 1), ((13, 32), 20), ((4, 15, 7), 48)])
+def test_a_layer_that_plays_is_a_matrix_product(shape, outputs):
+    rng = np.random.default_rng(0)
+    x, weight, bias = (
+        rng.normal(size=size).astype(np.float32) for size in (shape, (outputs, shape[-1]), outputs)
+    )
+    found = NumpyBackend({"a.weight": weight, "a.bias": bias}).linear("a", x)
+    np.testing.assert_allclose(found, x @ weight.T + bias, atol=1e-5)
+
+
+def test_narrowing_keeps_the_wanted_logits_and_skips_the_rest(run):
+    policy, views = run[1], views_from_play(8)
+    network, layers = policy.network, TorchBackend(policy.network, torch.device("cpu"))
+    layers.restore(policy.weights)
+    wanted = torch.from_numpy(masks_of(views) & (np.random.default_rng(0).random((len(views), 28)) < 0.5))
+    x = network.prepare(layers, views, None)
+    whole, narrow = network.logits(layers, x), network.logits(layers, network.narrowed(x, wanted))
+    assert whole[~wanted].any()
+    torch.testing.assert_close(narrow, whole * wanted)
+
+
 def test_a_step_on_the_rows_is_rmsprop_on_the_gradient_that_torch_would_find():
     layers, rng = TorchBackend(Tables(CARDS, 16), torch.device("cpu")), np.random.default_rng(0)
-    steps = row_steps.RowSteps(layers, torch.optim.SGD(layers.parameters()), ProcessGroup())
+    steps = row_steps.RowSteps(layers, Muon([], False, 0), ProcessGroup())
     dense = torch.zeros(layers.numbers("card_rows").shape, requires_grad=True)
     for _ in range(2):
         rows, slopes = rng.integers(30, size=(5, 40), dtype=np.int32), torch.randn(40, 16)
@@ -67,6 +90,9 @@ def test_a_step_on_the_rows_is_rmsprop_on_the_gradient_that_torch_would_find():
     steps.step(0.1, decisions=4, threads=1)
     squares = row_steps.FORGETTING * dense.grad.square().mean(dim=1, keepdim=True)
     expected = -0.1 * dense.grad / (squares + (row_steps.FLOOR / 4) ** 2).sqrt()
+    np.testing.assert_allclose(layers.numbers("card_rows"), expected, atol=1e-5)
+    (0 * layers.sum_rows("card_rows", rows)).sum().backward()
+    steps.step(0.1, decisions=4, threads=1)  # no gradient is left over from the last step
     np.testing.assert_allclose(layers.numbers("card_rows"), expected, atol=1e-5)
 
 

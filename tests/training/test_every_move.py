@@ -15,7 +15,7 @@ from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.every_move import learner as every_move
 from crib_agents.training.every_move import playouts
 from crib_agents.training.every_move.learner import EveryMoveLearner, Player
-from crib_agents.training.every_move.loss import Minibatch, losses
+from crib_agents.training.every_move.loss import LEVEL, Minibatch, losses
 from crib_agents.training.run.loop import train
 from crib_env import CribError
 from crib_env.agent import Baseline
@@ -85,6 +85,17 @@ def test_just_the_legal_moves_have_values_and_few_discards_are_played_out(judged
     assert (np.take_along_axis(targets.trust, lines.actions[..., None], 2) == 1).all()
 
 
+def test_a_discard_that_is_far_behind_is_seldom_valued(judged):
+    lines, whole, _, learner = judged(discards=1)
+    made = np.eye(28, dtype=bool)[lines.actions]
+    lines = lines._replace(outputs=np.where(made, 0, lines.outputs - 50).astype(np.float32))
+    few = playouts.value_moves(lines, learner.games, Player(learner, 1e-12), learner.board, 1, 0)
+    others = (whole.trust > 0) & ~made & (lines.actions < 15)[..., None]
+    assert (few.trust[others] > 0).mean() == pytest.approx(playouts.LEAST_VALUED, abs=0.01)
+    valued = others & (few.trust > 0)
+    np.testing.assert_allclose(few.values[valued], whole.values[valued], atol=1e-3)
+
+
 @pytest.mark.parametrize("opponents", ["{greedy: 1}", "{self: 1}"])
 @pytest.mark.parametrize("late_starts", [0, 1])
 def test_a_moves_value_is_what_it_earns(judged, opponents, late_starts):
@@ -122,11 +133,12 @@ def test_play_outs_end_on_the_board_values_that_the_games_were_given(judged):
 
 
 def minibatch(error):
-    """Random decisions, whose values are the outputs plus a constant and about `error`."""
+    """Random decisions, whose values are the outputs plus a constant and about `error`. Outputs are level."""
     rng = np.random.default_rng(0)
     outputs, legal = rng.normal(size=(32, 28)), (rng.random((32, 28)) < 0.3) | (np.arange(28) < 2)
-    values = outputs + 5 + error * rng.normal(size=outputs.shape)
     trust = legal * np.where(rng.random((32, 28)) < 0.5, 1, 0.3)
+    outputs -= np.average(outputs, 1, trust, keepdims=True)
+    values = outputs + 5 + error * rng.normal(size=outputs.shape)
     return Minibatch(*map(torch.as_tensor, (outputs, values, trust, rng.random(32))))
 
 
@@ -142,6 +154,12 @@ def test_the_gradient_vanishes_just_where_the_outputs_are_the_values(error):
     assert steepest > 1e-3 if error else steepest < 1e-9
 
 
+def test_outputs_that_have_drifted_together_are_drawn_back():
+    batch = minibatch(0.0)
+    slopes = gradient(lambda z: losses(z, batch, 0.3, 0.2).total(0.25), batch.old_outputs + 100)
+    assert (slopes[batch.trust > 0] > 0).all()
+
+
 def test_the_first_gradient_is_that_of_the_documented_formula():
     batch = minibatch(1.0)
     batch = batch._replace(trust=(batch.trust > 0).double())
@@ -151,7 +169,8 @@ def test_the_first_gradient_is_that_of_the_documented_formula():
         for z, q, trust, weight in zip(outputs, *batch[1:], strict=True):
             z, q = z[trust > 0], q[trust > 0]
             p, errors = (z / 0.3).softmax(0), z - q
-            total += weight * (-p @ q + 0.3 * p @ p.log() + 0.25 * ((errors - errors.mean()) ** 2).sum())
+            squares = ((errors - errors.mean()) ** 2).sum() + LEVEL * z.mean() ** 2
+            total += weight * (-p @ q + 0.3 * p @ p.log() + 0.25 * squares)
         return total / len(outputs)
 
     ours = gradient(lambda z: losses(z, batch, 0.3, 0.2).total(0.25), batch.old_outputs)

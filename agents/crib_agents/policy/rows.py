@@ -13,7 +13,7 @@ import numpy as np
 from crib_env.jit import Array, kernel
 from crib_env.jit.memory import LANES, add_lanes, prefetch, scratch
 
-AHEAD = 4  # cases
+AHEAD = 8  # cases. The rows of a large table are seldom in the cache, so they are asked for early.
 SMALLEST = 2.0**-9  # a row with no number this large has hardly been trained, and is stored as zeros
 UNUSED = -128  # in place of the exponent of a stored row that is all zeros
 
@@ -74,15 +74,14 @@ def blank_table(rows: int, width: int) -> Array:
 @kernel
 def sum_rows(table: Array, rows: Array) -> Array:
     """For each case, the sum of its rows of `table`, whose width is a multiple of LANES."""
-    width, total = table.shape[1], scratch(LANES, np.float32)
-    sums = np.zeros((rows.shape[1], width), np.float32)
-    for case in range(len(sums)):
-        for look_up in range(len(rows) if case + AHEAD < len(sums) else 0):
-            for column in range(0, width, LANES):
-                prefetch(table, rows[look_up, case + AHEAD] * width + column)
+    n, width, total = rows.shape[1], table.shape[1], scratch(LANES, np.float32)
+    sums = np.zeros((n, width), np.float32)
+    for case in range(n):
+        later = np.uint64(min(case + AHEAD, n - 1))
         for column in range(0, width, LANES):
             total[:] = 0
             for look_up in range(len(rows)):
+                prefetch(table, rows[look_up, later] * width + column)
                 add_lanes(total, 0, table, rows[look_up, case] * width + column, 1)
             add_lanes(sums, case * width + column, total, 0, 1)
     return sums

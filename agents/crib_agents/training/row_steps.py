@@ -10,19 +10,20 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from crib_agents.policy.rows import blank_table
+from crib_agents.policy.rows import AHEAD, blank_table
 from crib_agents.training.backend import TorchBackend
 from crib_agents.training.distributed import ProcessGroup
+from crib_agents.training.muon import Muon
 from crib_env.envs.threads import on_threads
 from crib_env.jit import Array, kernel
-from crib_env.jit.memory import LANES, add_lanes
+from crib_env.jit.memory import LANES, add_lanes, prefetch
 
 FORGETTING = 0.02  # of a row's mean square, at each step that uses it
 FLOOR = 0.05  # about the gradient from one decision. Smaller ones are not scaled up.
 
 
 class RowSteps:
-    def __init__(self, layers: TorchBackend, optimizer: torch.optim.Optimizer, ranks: ProcessGroup) -> None:
+    def __init__(self, layers: TorchBackend, optimizer: Muon, ranks: ProcessGroup) -> None:
         """The mean squares are kept with the `optimizer`'s own state."""
         self._layers, self._ranks, self._squares = layers, ranks, {}
         for name in layers.row_tables:
@@ -46,36 +47,39 @@ class RowSteps:
         on_threads(lambda name: self._step(name, by_table[name], learning_rate, floor), names, threads)
 
     def _step(self, name: str, pieces: Sequence[Sequence[Array]], rate: float, floor: float) -> None:
-        table = self._layers.numbers(name)
-        places, used, n = np.full(len(table), -1, np.int32), np.empty(len(table), np.int32), 0
-        gradients = self._gradients[name]
+        table, gradients = self._layers.numbers(name), self._gradients[name]
+        used = np.zeros(len(table), np.bool_)
         for rows, of_sums in pieces:
-            n = _gather(gradients, places, used, n, rows, np.ascontiguousarray(of_sums))
-        _descend(table, self._squares[name], used[:n], gradients, rate, floor)
+            _gather(gradients, used, rows, np.ascontiguousarray(of_sums))
+        _descend(table, self._squares[name], np.flatnonzero(used), gradients, rate, floor)
 
 
 @kernel
-def _gather(gradients: Array, places: Array, used: Array, n: int, rows: Array, of_sums: Array) -> int:
-    """Add to `gradients[k]`, which is that of the row `used[k]`. Returns how many rows are used now."""
-    width = gradients.shape[1]
-    for case in range(len(of_sums)):
+def _gather(gradients: Array, used: Array, rows: Array, of_sums: Array) -> None:
+    """The reverse of `sum_rows`: add the gradient of each sum to those of its rows, and mark them `used`."""
+    n, width = of_sums.shape
+    for case in range(n):
+        later = np.uint64(min(case + AHEAD, n - 1))
         for look_up in range(len(rows)):
             row = rows[look_up, case]
-            if places[row] < 0:
-                places[row], used[n], gradients[n], n = n, row, 0, n + 1
+            used[np.uint64(row)] = True
             for column in range(0, width, LANES):
-                add_lanes(gradients, places[row] * width + column, of_sums, case * width + column, 1)
-    return n
+                prefetch(gradients, rows[look_up, later] * width + column)
+                add_lanes(gradients, row * width + column, of_sums, case * width + column, 1)
 
 
 @kernel
 def _descend(table: Array, squares: Array, used: Array, gradients: Array, rate: float, floor: float) -> None:
-    width = table.shape[1]
+    """It leaves the gradients at zero again."""
+    width, flat = table.shape[1], gradients.ravel()
     for k, row in enumerate(used):
-        size = np.float32(0)
-        for column in range(width):
-            size += gradients[k, column] * gradients[k, column]
+        for column in range(0, width, LANES):
+            prefetch(table, used[min(k + AHEAD, len(used) - 1)] * width + column)
+        size, first = np.float32(0), np.uint64(row * width)
+        for column in range(np.uint64(width)):
+            size += flat[first + column] ** 2
         squares[row] += FORGETTING * (size / width - squares[row])
         step = -rate / np.sqrt(squares[row] + floor * floor)
-        for column in range(0, width, LANES):
-            add_lanes(table, row * width + column, gradients, k * width + column, step)
+        for at in range(row * width, (row + 1) * width, LANES):
+            add_lanes(table, at, flat, at, step)
+            add_lanes(flat, at, flat, at, -1)

@@ -1,6 +1,7 @@
 """The layers of the `tables` network."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +44,12 @@ class Inputs(NamedTuple):
     moves: dict[str, Moves]  # with rows in place of facts
     belief_rows: Array | None
     possible: Array | None
+
+
+@cache
+def _chances() -> Array:
+    """Stored by the count, since most positions read only its mean. That part then stays in the cache."""
+    return np.asfortranarray(count_chances())
 
 
 def belief_of(logits: Any, possible: Any, exp: Callable[[Any], Any] = np.exp) -> Any:
@@ -88,7 +95,7 @@ class Tables(Network):
 
     def prepare(self, b: Backend, views: Array, observations: Array) -> Inputs:
         masks, places, moves, rows, possible = masks_of(views), {}, {}, None, None
-        known = b.numbers("outlook"), b.numbers("worth"), count_chances()
+        known = b.numbers("outlook"), b.numbers("worth"), _chances()
         for kind, chosen in (("discard", masks[:, 0]), ("card", views["starter"] >= 0)):
             if not len(at := np.flatnonzero(chosen)):
                 continue
@@ -112,6 +119,14 @@ class Tables(Network):
                 b.convert(at[x.owners] * N_ACTIONS + x.actions),
             )
         return Inputs(len(views), places, moves, rows, possible)
+
+    def narrowed(self, x: Inputs, wanted: Any) -> Inputs:
+        def narrow(m: Moves) -> Moves:
+            at = wanted.ravel()[m.actions].nonzero()[:, 0]
+            inputs, owners, actions = (each.index_select(0, at) for each in (m.inputs, m.owners, m.actions))
+            return m._replace(facts=m.facts.take(at.cpu(), 1), inputs=inputs, owners=owners, actions=actions)
+
+        return x._replace(moves={kind: narrow(moves) for kind, moves in x.moves.items()})
 
     def logits(self, b: Backend, x: Inputs) -> Any:
         logits = b.zeros(x.n * N_ACTIONS)

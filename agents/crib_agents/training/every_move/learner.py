@@ -33,7 +33,7 @@ from crib_env.envs.threads import on_threads, split
 from crib_env.jit import Array
 
 T = TypeVar("T")
-PART = 2048  # the fewest decisions of a minibatch that are worth a thread
+PART = 4096  # the fewest decisions of a minibatch that are worth a thread
 CHUNK = 3000  # views at a time in a play-out, so that the network's tensors stay in the processor's cache
 LEAST_ENTROPY = 0.01  # points. The loss divides by the entropy bonus, so this stands in for a smaller one.
 # A run plays at FIRST_HEAT times the policy's temperature at first, and cools over the share COOLING of it.
@@ -47,7 +47,8 @@ class Player(Agent):
     name, keyed = "the learner", True
 
     def __init__(self, learner: Learner, temperature: float) -> None:
-        self.network, self.layers = learner.network.with_extra_inputs(0), learner.layers
+        self.network, layers = learner.network.with_extra_inputs(0), learner.layers
+        self.layers = layers.to_play() if isinstance(layers, TorchBackend) else layers
         self.model, self.temperature = learner.games.model, temperature
 
     def act(self, views: Array, keys: Array) -> Array:
@@ -149,9 +150,9 @@ class EveryMoveLearner(Learner):
         """That of a part's share of the next minibatch. Returns figures for the curves."""
         ppo, layers, share = self.config.ppo, self._layers[i], 1 / len(self._parts)
         inputs, targets = next(epochs[i])
-        terms = losses(
-            self.network.logits(layers, inputs).float(), Minibatch(*targets), entropy, ppo.clip_range
-        )
+        batch = Minibatch(*targets)
+        outputs = self.network.logits(layers, self.network.narrowed(inputs, batch.trust > 0))
+        terms = losses(outputs.float(), batch, entropy, ppo.clip_range)
         loss = terms.total(ppo.value_weight)
         (share * loss).backward()
         figures = {

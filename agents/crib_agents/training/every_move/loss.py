@@ -8,7 +8,8 @@ With the policy p = softmax(z / T), the loss is
 where z and Q are each less their mean. The first two terms are a policy gradient with an entropy bonus,
 summed over the moves instead of sampled. Since T log p is z less a constant, their gradient is that of PPO's
 clipped objective with the advantage Q - z. The third also teaches moves that the policy has given up. The
-gradient is 0 where z = Q.
+gradient is 0 where z = Q. Nothing in that holds the mean of z, which would drift into the hundreds and leave
+too few digits for the differences. So the third term also has LEVEL times the square of that mean.
 
 No move is sampled for the loss, so it needs no correction for games being played at another temperature.
 """
@@ -19,6 +20,8 @@ import torch
 from torch import Tensor
 
 from crib_agents.training.backend import ILLEGAL
+
+LEVEL = 0.01
 
 
 class Minibatch(NamedTuple):
@@ -51,10 +54,13 @@ def losses(outputs: Tensor, batch: Minibatch, entropy_bonus: float, clip_range: 
     ratios, errors = log_ratios.exp(), batch.values - outputs
     advantages = _centred(errors.detach(), old_probs)
     clipped = torch.min(ratios * advantages, ratios.clamp(1 - clip_range, 1 + clip_range) * advantages)
-    squares = _centred(errors, batch.trust / batch.trust.sum(1, keepdim=True)).square()
+    shares = batch.trust / batch.trust.sum(1, keepdim=True)
+    squares = (batch.trust * _centred(errors, shares).square()).sum(1) + LEVEL * (shares * outputs).sum(
+        1
+    ) ** 2
     return Losses(
         policy_gradient_loss=-(batch.weights @ (old_probs * clipped)).sum() / n,
-        value_loss=(batch.weights @ (batch.trust * squares)).sum() / n,
+        value_loss=batch.weights @ squares / n,
         entropy=-(old_probs * old_log_probs).sum() / n,
         approx_kl=-(old_probs * log_ratios.detach()).sum() / n,
         clip_fraction=(old_probs * ((ratios.detach() - 1).abs() > clip_range)).sum() / n,

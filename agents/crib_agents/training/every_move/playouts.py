@@ -28,6 +28,8 @@ from crib_env.model.board import game_value, on_board
 
 # A move that the network rates this many points behind its best is played out e times less often.
 DISCARD_REACH, CARD_REACH = 0.7, 3.0
+# The same, for valuing a discard at all. Most are far behind, and little is learned from them.
+VALUED_REACH, LEAST_VALUED = 2.0, 0.1
 UNPLAYED_TRUST = 0.3  # in a discard that was valued without a play-out
 # A decision counts in proportion to what a point is worth there, up to FULL_WORTH.
 FULL_WORTH, LEAST_WEIGHT = 0.025, 0.15
@@ -71,7 +73,7 @@ def value_moves(lines: Lines, games: Driver, player: Any, board: Board, discards
     _back_up(
         values, trust, slots, outputs, actions, finals, lines.is_last.ravel(), shape[1], player.temperature
     )
-    _over_all_starters(values, trust, slots, ends, board.after_shows)
+    _over_all_starters(values, trust, slots, outputs, ends, board.after_shows, key)
 
     worths = point_worths(lines.views.ravel(), *board.constants.values())
     values = (values - values[np.arange(len(actions)), actions, None]) / worths[:, None] * (trust > 0)
@@ -161,8 +163,10 @@ def _back_up(
 
 
 @kernel
-def _over_all_starters(values: Array, trust: Array, slots: Array, ends: Array, after_shows: Array) -> None:
-    """Take the luck of the starter out of the discards that were played out, and estimate the others.
+def _over_all_starters(
+    values: Array, trust: Array, slots: Array, outputs: Array, ends: Array, after_shows: Array, key: int
+) -> None:
+    """Take the luck of the starter out of the discards that were played out, and estimate some others.
 
     The value at the cut is a control variate: its mean over the 40 starters is added, and its value with the
     real one taken away. What remains of a play-out is its pegging, whose mean the other discards get.
@@ -184,8 +188,11 @@ def _over_all_starters(values: Array, trust: Array, slots: Array, ends: Array, a
                 real = n if starter == game["starter"] else real
                 starters[n], theirs[n], n = starter, their_need - show_of(their_hand, starter), n + 1
 
-        six, pegging, played = game["dealt"][seat], 0.0, 0
+        six, pegging, played, best = game["dealt"][seat], 0.0, 0, outputs[i].max()
         for option in range(N_DISCARDS):
+            chance = max(np.exp(1 + (outputs[i, option] - best) / VALUED_REACH), LEAST_VALUED)
+            if not trust[i, option] and uniform(derive(~key, N_ACTIONS * i + option)) > chance:
+                continue
             hand = four_cards(
                 six[KEPT[option, 0]], six[KEPT[option, 1]], six[KEPT[option, 2]], six[KEPT[option, 3]], False
             )
@@ -201,7 +208,9 @@ def _over_all_starters(values: Array, trust: Array, slots: Array, ends: Array, a
             if trust[i, option]:
                 values[i, option] -= at_cut
                 pegging, played = pegging + values[i, option], played + 1
+            else:
+                trust[i, option] = UNPLAYED_TRUST
             values[i, option] += mean
         for option in range(N_DISCARDS):
-            if not trust[i, option]:
-                values[i, option], trust[i, option] = values[i, option] + pegging / played, UNPLAYED_TRUST
+            if 0 < trust[i, option] < 1:
+                values[i, option] += pegging / played
