@@ -24,7 +24,11 @@ _FIND_PACKAGES = "import sysconfig; print(sysconfig.get_path('purelib'))"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
-        "extras", nargs="*", default=["dev"], metavar="EXTRA", help="dev (the default), onnx, openspiel"
+        "extras",
+        nargs="*",
+        default=["dev"],
+        metavar="EXTRA",
+        help="dev (the default), onnx, openspiel, or ''",
     )
     parser.add_argument(
         "--torch-index", default="", metavar="URL", help="where to get torch, if there is none"
@@ -53,7 +57,7 @@ def install(venv: Path, extras: list[str], torch_index: str = "", isolated: bool
         pip += ["--constraint", str(ROOT / "constraints.txt")]
         if torch_index:
             run(*pip, "--index-url", torch_index, "torch")
-    run(*pip, "--editable", f"{ROOT}[{','.join(extras)}]")
+    run(*pip, "--editable", f"{ROOT}[{','.join(extras)}]" if any(extras) else str(ROOT))
 
 
 def torch_folder(python: str) -> str | None:

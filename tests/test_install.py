@@ -50,6 +50,8 @@ def test_a_torch_that_is_there_is_kept(tmp_path, monkeypatch, inside, outside, o
     assert all(command[0] == python and ("--constraint" in command) == pinned for command in commands)
     assert [INDEX in command for command in commands] == [True] * from_index + [False]
     assert commands[-1][-1] == f"{ROOT}[dev]"
+    script.install(tmp_path / "inside", [""], **options)  # as `make recipes` does
+    assert commands[-1][-1] == str(ROOT)
 
 
 @pytest.mark.parametrize(
