@@ -1,4 +1,5 @@
-# make setup | test | test-quick | train | bench | recipes. Each installs first if it has to. See docs/install.md.
+# make setup | test | test-quick | train | bench | recipes | runtimes. Each installs first if it has to.
+# See docs/install.md.
 
 PYTHON ?= python3
 CONFIG ?= configs/quick.yaml
@@ -13,7 +14,7 @@ INSTALL := $(PYTHON) scripts/install.py $(if $(TORCH_INDEX),--torch-index "$(TOR
 PYTEST := $(BIN)/python -m pytest
 PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: setup test test-quick lint train bench recipes
+.PHONY: setup test test-quick lint train bench recipes runtimes
 
 setup: .venv/installed
 
@@ -48,6 +49,16 @@ recipes: .venv-recipes/installed
 .venv-recipes/installed: pyproject.toml constraints.txt
 	$(INSTALL) --venv $(@D) ""
 	$(@D)/bin/python -m pip install --editable . "ray[rllib]==2.61.*" "torchrl==0.15.*"
+	touch $@
+
+# Play exported agents in other ONNX runtimes: make runtimes AGENTS=runs/quick. See docs/export.md.
+runtimes: .venv-runtimes/installed
+	NODE_PATH=.venv-runtimes/node_modules .venv-runtimes/bin/python scripts/check_runtimes.py $(AGENTS)
+
+.venv-runtimes/installed: pyproject.toml constraints.txt
+	$(INSTALL) --venv $(@D) onnx
+	$(@D)/bin/python -m pip install onnxconverter-common "opencv-python-headless>=5.1" openvino
+	npm install --prefix $(@D) --no-audit --no-fund onnxruntime-web
 	touch $@
 
 .venv/installed: pyproject.toml constraints.txt

@@ -1,4 +1,5 @@
-# Teaches the champion one opponent's habits. For another: crib train finetune --set rival=AGENT
+# Teaches the champion one opponent's habits, in about 40 processor seconds.
+# For another opponent, or other rules: crib train finetune --set rival=AGENT --set rules=short
 format: 3
 seed: 0
 steps: 2_000_000

@@ -120,3 +120,15 @@ def test_a_stopped_run_stands_for_the_policy_that_it_stopped_with(how):
     assert train("next", {"start_from": "run"}).steps == 128 + 256
     train("run", {}, resume=True)
     assert crib_agents.load("run").steps == 256
+
+
+@pytest.mark.slow
+def test_a_quarter_of_the_fine_tuning_recipe_already_gains_against_its_opponent():
+    tuned = crib_agents.train(
+        "finetune", "run", set={"steps": 500_000, "evaluation.rival_games": 0}, progress=False
+    )
+    new, old = (
+        crib_agents.evaluate(agent, "heuristic", games=20_000, keep_pairs=True)
+        for agent in (tuned, "champion")
+    )
+    assert new.lead_over(old).low > 0
