@@ -50,7 +50,8 @@ class PolicyAgent(Agent):
         for at in range(0, len(views), CHUNK):
             some = views[at : at + CHUNK]
             observations = network.observe(some, self.model)
-            logits[at : at + CHUNK] = network.logits(backend, network.prepare(backend, some, observations))
+            inputs = network.prepare(backend, some, observations)
+            logits[at : at + CHUNK] = np.asarray(network.logits(backend, inputs))
             if rule:
                 rule.apply(logits[at : at + CHUNK], some, observations)
         masks = masks_of(views)
