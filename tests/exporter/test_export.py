@@ -154,6 +154,8 @@ def test_a_champion_makes_its_moves_in_16_bits_too(name):
         shifted = PolicyAgent(replace(agent.policy, weights=agent.policy.weights | biases))
     exportable = Exportable.of(shifted if name == "champion-4" else agent)
     model, wanted = exportable.model(), agent.move_probabilities(fresh_views())
+    outputs = agent.logits(fresh_views()) * (agent.policy.temperature or 1)
+    behind = np.where(masks_of(fresh_views()), outputs.max(axis=1, keepdims=True) - outputs, 0)
     for session, least in (
         (in_16_bits(model, onnx.TensorProto.BFLOAT16), 0.98),
         (in_16_bits(model, onnx.TensorProto.FLOAT16), 0.995),
@@ -161,6 +163,7 @@ def test_a_champion_makes_its_moves_in_16_bits_too(name):
     ):
         (found,) = session.run(None, {exportable.input: exportable.inputs(fresh_views())})
         assert least < np.minimum(found, wanted).sum(axis=1).mean() and abs(found - wanted).max() > 1e-3
+        assert ((found - wanted) * behind).sum(axis=1).max() < 0.3  # and its other moves are near ties
 
 
 def test_no_integers_are_reduced_since_openvino_garbles_that():
