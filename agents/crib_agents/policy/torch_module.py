@@ -19,7 +19,10 @@ CPU = torch.device("cpu")
 
 
 class ModuleFunction:
-    """Calls a module in evaluation mode, with the masks too if it `takes_masks`."""
+    """Calls a module in evaluation mode, with the masks too if it `takes_masks`.
+
+    The exporter traces this code, and torch 2.8 cannot trace a union of types, or `next` with a default.
+    """
 
     def __init__(self, module: nn.Module) -> None:
         self.module, self._takes_masks = module, takes_masks(module)
@@ -31,7 +34,8 @@ class ModuleFunction:
         return output.float() if torch.is_tensor(output) and output.is_floating_point() else output
 
     def inputs(self, observations: Array, masks: Array) -> list[Tensor]:
-        like = next((p for p in self.module.parameters() if p.is_floating_point()), torch.empty(0))
+        floats = [p for p in self.module.parameters() if p.is_floating_point()]
+        like = floats[0] if floats else torch.empty(0)
         inputs = [torch.as_tensor(observations, dtype=like.dtype, device=like.device)]
         return [*inputs, torch.as_tensor(masks, device=like.device)] if self._takes_masks else inputs
 
@@ -40,7 +44,7 @@ class ModuleFunction:
 
     def _first_output(self, observations: Array, masks: Array) -> Any:
         output = as_played(self.module, *self.inputs(observations, masks))
-        return output[0] if isinstance(output, tuple | list) and output else output
+        return output[0] if isinstance(output, (tuple, list)) and output else output
 
 
 class Sb3Function:
