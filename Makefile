@@ -57,6 +57,7 @@ runtimes: .venv-runtimes/installed
 
 .venv-runtimes/installed: pyproject.toml constraints.txt
 	$(INSTALL) --venv $(@D) onnx
+	echo "*" > $(@D)/.gitignore
 	$(@D)/bin/python -m pip install onnxconverter-common "opencv-python-headless>=5.1" openvino
 	npm install --prefix $(@D) --no-audit --no-fund onnxruntime-web
 	touch $@
