@@ -30,7 +30,7 @@ SECTIONS = (
     "solver",
 )
 # These take minutes each, and run only when they are named.
-LONG_SECTIONS = ("exploit", "board", "calibration", "long_run")
+LONG_SECTIONS = ("exploit", "board", "calibration", "advice", "reasons", "long_run")
 COLUMNS = {"figure": 46, "measured": 22, "compared with": 30, "ratio": 22, "target": 24}  # and their widths
 
 

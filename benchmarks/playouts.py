@@ -10,29 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import comb
 
-from crib_env.agent import Agent, draw
+from crib_env.agent import Agent
 from crib_env.core import engine
 from crib_env.core.actions import N_DISCARDS, THROWN
 from crib_env.core.scoring import show_points
-from crib_env.core.view import VIEW
 from crib_env.envs.driver import Driver
 from crib_env.jit import Array, kernel
 from crib_env.rules import Rules, blank_games
 
 BATCH = 2048
 RAREST = 100  # a position is passed over if it takes more deals than this to find one that agrees with it
-
-
-class AskedOnce(Agent):
-    """The same player, asked only once for a view that many games share."""
-
-    def __init__(self, agent: Agent) -> None:
-        self.agent, self.name = agent, agent.name
-
-    def act(self, views: Array, keys: Array) -> Array:
-        whole = np.ascontiguousarray(views).view(f"V{VIEW.itemsize}")
-        _, first, inverse = np.unique(whole, return_index=True, return_inverse=True)
-        return draw(self.agent.act_probabilities(views[first])[inverse], keys)
 
 
 class Decision(NamedTuple):
@@ -101,6 +88,13 @@ def margins(games: Array, action: int, player: Agent, opponent: Agent) -> Array:
     return driver.slots["margin"].copy()
 
 
+def finished_deals(games: Array, action: int, player: Agent, opponent: Agent) -> Array:
+    """Each game at the end of this deal, if seat 0 takes `action` now."""
+    driver = _sit(games, player, opponent, one_deal=True)
+    driver.advance(np.full(len(games), action))
+    return driver.copy_games()
+
+
 def crib_counts(games: Array, opponent: Agent) -> Array:
     """By [game, seat 0's discard]: the mean count of the crib over the 40 starters."""
     driver = _sit(games, None, opponent)
@@ -120,9 +114,9 @@ def _crib_counts(dealt: Array, thrown: Array) -> Array:
     return counts
 
 
-def _sit(games: Array, player: Agent | None, opponent: Agent) -> Driver:
+def _sit(games: Array, player: Agent | None, opponent: Agent, *, one_deal: bool = False) -> Driver:
     """A driver whose next step takes seat 0's action in each of `games`."""
-    driver = Driver(len(games), Rules(), one_game=True)
+    driver = Driver(len(games), Rules(), one_game=not one_deal, one_deal=one_deal)
     driver.seat([player, opponent], np.tile([0, 1], (len(games), 1)))
     driver.slots["game"], driver.slots["needs"] = games, games["target"][:, None] - games["score"]
     driver.take_up(np.ones(len(games), bool))

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from crib_agents import load
-from crib_agents.evaluators.opponent.fit.watching import watch
+from crib_agents.evaluators.fit_model import watch
 from crib_env.agent import Agent, Baseline
 from crib_env.core.deck import HAND_INDEX, HANDS
 from crib_env.files import write_whole
@@ -41,5 +41,5 @@ def hands_kept(deals: Array) -> Array:
 
 if __name__ == "__main__":
     spec, path = sys.argv[1:]
-    deals, _ = watch(Discarder(load(spec)), DEALS, np.random.default_rng(0), first_deals=True)
+    deals = watch(Discarder(load(spec)), DEALS, np.random.default_rng(0))
     write_whole(path, save({"counts": hands_kept(deals).astype(np.int32)}))

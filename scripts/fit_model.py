@@ -8,8 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 from crib_agents import load
-from crib_agents.evaluators.opponent.fit import fit_models
-from crib_agents.policy.models import Models
+from crib_agents.evaluators.fit_model import fit_model
+from crib_agents.policy.models import model_file
 from crib_agents.policy.tensorfile import output_of
 from crib_env import CribError
 
@@ -26,7 +26,7 @@ def main() -> None:
     try:
         output.check(args.out, args.force)
         with closing(load(args.agent)) as agent:
-            output.write(args.out, Models(*fit_models(agent, args.deals, args.seed)).to_bytes(), args.force)
+            output.write(args.out, model_file(fit_model(agent, args.deals, args.seed)), args.force)
     except CribError as error:
         parser.error(str(error))
 

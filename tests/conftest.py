@@ -57,8 +57,7 @@ def games(tmp_path, monkeypatch):
 
 @pytest.fixture
 def few_samples(monkeypatch):
-    """Advice near the finish rolls out as few hands as it can, for tests that only need some advice."""
+    """Advice rolls out as few hands as it can, for tests that only need some advice."""
     from crib_agents.analysis import analyst
 
-    for name in ("HANDS", "LATE_HANDS"):
-        monkeypatch.setattr(analyst, name, dict.fromkeys(analyst.KINDS, (1, 1)))
+    monkeypatch.setattr(analyst, "HANDS", dict.fromkeys(analyst.HANDS, (1, 1, 1)))

@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from crib_agents.evaluators.opponent import bundled_opponent
-from crib_agents.evaluators.search import Search
 from crib_env import SeatView
 from crib_env.agent import Baseline
 from crib_env.envs.batch import Batch
 from crib_env.envs.options import Options
-from crib_env.model.results import measured_board
 
 
 def views_from_play(games=8, steps=30, **options):
@@ -26,9 +23,3 @@ def in_the_play(hand, played, dealer, my_score, opp_score, discards="KC KD", sta
     plays = [entry.split() for entry in played.split(",") if entry]
     scores = {"my_score": my_score, "opp_score": opp_score}
     return SeatView.build(hand, dealer=dealer, discards=discards, starter=starter, played=plays, **scores)
-
-
-def search_values(views, opponent=None, board=None, player=None):
-    """By default they are chances to win against the strong opponent."""
-    search = Search(opponent or bundled_opponent(), measured_board() if board is None else board, player)
-    return search.evaluate(views).values

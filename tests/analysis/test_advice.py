@@ -1,28 +1,30 @@
-"""Advice from Python. Every test should hold for any strong champion that the models are fitted to."""
+"""Advice from Python. Every test should hold for any strong champion."""
 
 import json
+from itertools import islice
 
 import numpy as np
 import pytest
-from positions import views_from_play
 
+from benchmarks.played_out import close_card, decisions
 from crib_agents import advise, load
 from crib_env import CribError, SeatView
 
 LOST = {"dealer": False, "score": (84, 118), "rules": "tournament"}
+FIVE_TO_LEAD = {"dealer": False, "played": "", "score": "113:117", "starter": "QC", "discards": "KD AS"}
 SIX_ON_OFFER = {"dealer": True, "score": "82:75", "played": "2H 5D 5C", "starter": "3C", "discards": "2D 6D"}
 
 pytestmark = pytest.mark.usefixtures("few_samples")
 
 
 def test_a_lost_game_is_played_to_escape_the_skunk():
-    advice = advise("5H 5C 7D 8S 8H 2C", **LOST)
+    advice = advise("5H 5C 7D 8S 8H 2C", **LOST, samples=1024)
     assert advice.rank == "points" and advice.skunks_matter
     assert advice.best.skunked_chance < advice.options[-1].skunked_chance - 0.1
     for option in advice.options:  # a loss costs 2, and a skunk 3
         assert option.win_chance < 0.001 and option.skunk_chance == 0
         assert option.game_points == pytest.approx(-2 - option.skunked_chance, abs=0.005)
-    assert advise("5H 5C 7D 8S 8H 2C", **LOST, rank="skunked").best.cards == advice.best.cards
+    assert advise("5H 5C 7D 8S 8H 2C", **LOST, rank="skunked", samples=1024).best.cards == advice.best.cards
     assert advise("5H 5C 7D 8S 8H 2C", **LOST | {"rules": {"game_points": [1, 1, 1]}}).rank == "win"
 
 
@@ -31,7 +33,9 @@ def test_a_lost_game_is_played_to_escape_the_skunk():
 )
 @pytest.mark.slow
 def test_each_ranking_orders_by_its_own_figure(rank, key):
-    figures = [getattr(o, key) for o in advise("5S TS QD", **SIX_ON_OFFER, rank=rank).options]
+    figures = [
+        getattr(o, key) for o in advise("5S TS QD", **SIX_ON_OFFER, rank=rank, against="ordinary").options
+    ]
     assert figures == pytest.approx(sorted(figures, reverse=True), abs=1e-5) and figures[0] > figures[-1]
 
 
@@ -45,39 +49,42 @@ def test_the_results_of_a_move_in_the_play_add_up_to_its_game_points():
 
 
 def test_an_ordinary_opponent_pairs_without_a_plan_so_the_six_points_are_safe():
-    strong, ordinary = (advise("5S TS QD", **SIX_ON_OFFER, against=name) for name in ("strong", "ordinary"))
-    assert ordinary.best.cards == ("5S",)
-    if strong.best.cards != ("5S",):
-        assert (strong.dissent.against, strong.dissent.option.cards) == ("ordinary", ("5S",))
+    assert advise("5S TS QD", **SIX_ON_OFFER, against="ordinary", samples=512).best.cards == ("5S",)
+
+
+def test_a_lead_that_only_one_opponent_lets_pass_is_advised_only_against_that_one():
+    def lead(**options):
+        return advise("JH 5C 6D 7S", **FIVE_TO_LEAD, samples=512, **options)
+
+    assert lead().best.cards != ("5C",) == lead(against="champion-2").best.cards
 
 
 @pytest.mark.slow
-def test_dissent_is_given_just_when_the_other_opponent_calls_for_another_move():
-    found = 0
-    for core in views_from_play(games=3, steps=14):
-        view = SeatView.from_core(core)
-        if len(view.played) >= 1 and len(view.legal) > 1:
-            strong, ordinary = advise(view, "heuristic"), advise(view, "heuristic", against="ordinary")
-            there = next(option for option in ordinary.options if option.cards == strong.best.cards)
-            if strong.rank == ordinary.rank == "win":
-                assert (strong.dissent is None) == there.equal
-                if strong.dissent:
-                    assert strong.dissent.gain == pytest.approx(ordinary.best.win_chance - there.win_chance)
-                    found += 1
-    assert found
+def test_the_champions_move_gives_way_only_to_one_that_is_better_against_each_kind():
+    champion, changed, dissents = load("champion"), 0, 0
+    for decision in islice(decisions(champion, champion, close_card, np.random.default_rng(0)), 100):
+        view = SeatView.from_core(decision.view[0])
+        advice = advise(view, rank="win", samples=512)
+        if advice.best is not advice.chosen:
+            changed += 1
+            for against in "champion", "heuristic", "champion-3":
+                there = {o.cards: o.win_chance for o in advise(view, against=against, samples=512).options}
+                assert there[advice.best.cards] > there[advice.chosen.cards]
+        if dissent := advice.dissent:
+            dissents += 1
+            there = {
+                o.cards: o.win_chance for o in advise(view, against=dissent.against, samples=512).options
+            }
+            assert dissent.gain == pytest.approx(
+                there[dissent.option.cards] - there[advice.best.cards], abs=1e-5
+            )
+    assert 0 < changed < 20 and dissents
 
 
 def test_moves_that_differ_only_by_a_suit_are_equal_and_no_others():
-    advice = advise("5H 5C 5D 9S KC KD", dealer=False)
+    advice = advise("5H 5C 5D 9S KC KD", dealer=False, samples=512)
     assert {option.cards for option in advice.equals} == {("9S", "KC"), ("9S", "KD")}
-    assert len(advise("4H 5C 5D 6S KC 9D", dealer=False).equals) == 1
-
-
-def test_the_search_plays_one_of_the_moves_that_advice_calls_best():
-    agent = load("champion+search")
-    for core in views_from_play(games=2, steps=12):
-        advice = advise(SeatView.from_core(core), agent, rank="win")
-        assert advice.chosen.equal and advice.chosen.probability == 1
+    assert len(advise("4H 5C 5D 6S KC 9D", dealer=False, samples=512).equals) == 1
 
 
 def test_the_order_of_typing_changes_nothing():
@@ -101,10 +108,12 @@ def test_suits_count_where_they_were_given():
 
 def test_an_x_is_the_mean_of_the_ten_cards():
     def chance(ten):
-        options = advise(f"{ten} 9 4", dealer=False, played="2 7", starter="3", discards="A A").options
+        options = advise(
+            f"{ten} 9 4", dealer=False, played="2 7", starter="3", discards="A A", samples=8192
+        ).options
         return next(option for option in options if option.cards == ("9",)).win_chance
 
-    assert chance("x") == pytest.approx(np.mean([chance(ten) for ten in "TJQK"]), abs=0.002)
+    assert chance("x") == pytest.approx(np.mean([chance(ten) for ten in "TJQK"]), abs=0.005)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def advise(crib):
 
 
 def test_all_15_discards_have_exact_hand_figures_and_come_best_first(advise):
-    options = advise(*SIX, "--dealer")
+    options = advise(*SIX, "--dealer", "--against", "ordinary")
     assert {frozenset(o["discard"]) for o in options} == set(map(frozenset, combinations(SIX, 2)))
     for option in options:
         kept = [card for card in SIX if card not in option["discard"]]
@@ -34,7 +34,7 @@ def test_all_15_discards_have_exact_hand_figures_and_come_best_first(advise):
         assert (option["hand_min"], option["hand_max"]) == (min(counts), max(counts))
     chances = [option["win_chance"] for option in options]
     assert chances == sorted(chances, reverse=True)
-    assert 0.4 < chances[-1] < chances[0] < 0.8
+    assert 0.4 < chances[-1] < chances[0] < 0.85
     assert max(options, key=lambda option: option["crib_mean"])["discard"] == ["5C", "5H"]
 
 
@@ -71,7 +71,7 @@ def test_ranks_alone_count_no_flush_or_nobs_and_say_so(advise, crib):
 @pytest.mark.slow
 def test_advice_that_is_not_the_highest_mean_shows_the_trade(advise, crib):
     # The pone counts first and needs 7, so a bigger hand is worth a richer crib for the dealer.
-    position = ("5H 5C 7D 8S 8H 2C", "--pone", "--score", "114:118")
+    position = ("5H 5C 7D 8S 8H 2C", "--pone", "--score", "114:113", "--samples", 512)
     options = advise(*position)
     assert options[0]["net_mean"] < max(option["net_mean"] for option in options)
     out = " ".join(crib("advise", *position).out.split())

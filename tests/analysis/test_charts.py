@@ -15,7 +15,7 @@ from crib_env.model.results import measured_board
 
 @pytest.fixture(autouse=True)
 def few_hands(monkeypatch):
-    monkeypatch.setattr("crib_agents.analysis.charts.CRIB_HANDS", 250)
+    monkeypatch.setattr("crib_agents.analysis.charts.CRIB_HANDS", 8000)
     monkeypatch.setattr("crib_agents.analysis.charts.COMMON_HANDS", 1)
 
 

@@ -7,9 +7,9 @@ from ui.sitting import as_told, example_game, new_match, play_game
 
 from crib_agents import advise, load
 from crib_agents.analysis.mistakes import name_mistake
-from crib_agents.analysis.opponents import KINDS
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.review import review
+from crib_agents.ui.estimates import show
 from crib_env import CribError, Game, GameRecord, read_records, write_records
 
 ENTERED = Path(__file__).parents[1] / "fixtures" / "entered-format-1.jsonl"
@@ -104,7 +104,9 @@ def test_one_players_luck_and_mistakes_are_the_others_with_the_sign_turned(finis
     assert len(mine.deals) == len(finished.game.deals)
     assert mine.whole.skill == pytest.approx(-sum(choice.cost for choice in mine.choices))
     assert mine.whole.luck == pytest.approx(sum(deal.luck for deal in mine.deals))
-    assert (mine.whole.luck, mine.whole.opponent) == pytest.approx((-theirs.whole.luck, -theirs.whole.skill))
+    assert (mine.whole.luck, mine.whole.opponent) == pytest.approx(
+        (-theirs.whole.luck, -theirs.whole.skill), abs=1e-6
+    )
     assert mine.whole.skill < theirs.whole.skill  # always the lowest cards, against the heuristic
 
 
@@ -123,18 +125,16 @@ def test_by_game_points_a_lost_game_still_has_a_blunder_and_ends_at_what_it_was_
 
 @pytest.mark.parametrize("against", ["strong", "ordinary"])
 @pytest.mark.slow
-def test_a_move_costs_what_advice_says_and_only_if_both_kinds_of_opponent_agree(finished, against):
+def test_each_decision_has_the_best_move_and_the_figures_of_its_advice(finished, against):
     choices = review_game(finished.game, 0, "greedy", against=against).choices
     for choice in choices:
-        found = {kind: advise(choice.position, "greedy", against=kind, rank="win") for kind in KINDS}
-        played, best = (
-            {kind: advice_on(found[kind], move) for kind in KINDS} for move in (choice.played, choice.best)
-        )
-        assert choice.cost == pytest.approx(best[against].win_chance - played[against].win_chance)
+        advice = advise(choice.position, "greedy", against=against, rank="win")
+        played = advice_on(advice, choice.played)
+        assert advice_on(advice, choice.best) is advice.best
+        assert (choice.win_chance, choice.win_chance_ci) == played.figure("win")
         if choice.cost:
-            assert not any(played[k].equal or best[k].win_chance <= played[k].win_chance for k in KINDS)
-            assert (choice.win_chance, choice.win_chance_ci) == played[against].figure("win")
-            assert choice.cost_ci[0] > 0 if found[against].samples else choice.cost_ci is None
+            assert choice.cost == pytest.approx(advice.best.win_chance - played.win_chance, abs=2e-6)
+            assert not played.equal and choice.cost_ci[0] > 0
     assert {bool(choice.cost) for choice in choices} == {True, False}
 
 
@@ -146,36 +146,33 @@ def advice_on(advice, move):
 
 
 @pytest.mark.parametrize("against", ["strong", "ordinary"])
-def test_a_move_that_suits_one_kind_of_opponent_is_no_mistake(against, monkeypatch):
-    """Taking three of a kind here is clearly right against an ordinary player, and wrong against a strong."""
-    monkeypatch.setattr("crib_agents.analysis.analyst.FINISH", 0)  # so few samples would show nothing
-    for card in "5S", "QD":
-        game = Game(first_dealer=0, scores=(82, 73))
-        game.deal(["5S TS QD 5D 2D 6D", "2H 5C 8H 9S KC KH"], "3C")
-        game.discard(0, "2D 6D")
+def test_a_move_that_suits_one_kind_of_opponent_is_no_mistake(against):
+    """Only a strong player declines to make fifteen from a five here."""
+    for card in "5C", "6D":
+        game = Game(first_dealer=1, scores=(113, 117))
+        game.deal(["JH 5C 6D 7S KD AS", "2H 3C 8H 9S KC KH"], "QC")
+        game.discard(0, "KD AS")
         game.discard(1, "KC KH")
-        for laid in "2H", "5D", "5C":
-            game.play(laid)
-        assert [advice_on(advise(game.view(0), against=kind), (card,)).equal for kind in KINDS].count(
-            True
-        ) == 1
         game.play(card)
-        [choice] = [c for c in review_game(game, 0, "greedy", against=against).choices if c.played == (card,)]
-        assert (choice.cost, choice.best) == (0, (card,))
+        choices = review_game(game, 0, "greedy", against=against, samples=512).choices
+        assert [choice.cost for choice in choices if choice.played == (card,)] == [0]
 
 
 @pytest.mark.parametrize(
     ("scores", "options"), [((108, 112), []), ((0, 0), ["--samples", 64]), ((0, 0), ["--against", "greedy"])]
 )
-def test_a_suspected_mistake_is_rolled_out_and_shows_its_interval(crib, tmp_path, scores, options):
+def test_a_mistake_shows_its_interval(crib, tmp_path, scores, options):
     game, path = Game(first_dealer=1, scores=scores), tmp_path / "game.jsonl"
     game.deal(["5H 5C 5D JS 2C 9D", HIDDEN[0]], HIDDEN[1])
     game.discard(0, "5H 5C")
     write_records(path, [GameRecord.of(game)])
     [decision] = json.loads(crib("review", path, *options, "--json").out)["games"][0]["decisions"]
-    assert 0 < decision["cost_ci"][0] < decision["cost"] < decision["cost_ci"][1]
+    assert 0 < decision["cost_ci"][0] < decision["cost"] <= decision["cost_ci"][1]
     out = crib("review", path, *options).out
-    assert out.count(f"{100 * decision['cost']:.1f}±") == 2 and max(map(len, out.splitlines())) <= 80
+    assert (
+        out.count(show("win", decision["cost"], decision["cost_ci"])) == 2
+        and max(map(len, out.splitlines())) <= 80
+    )
 
 
 def test_a_perfect_cut_is_luck_and_not_skill():
@@ -258,9 +255,9 @@ def test_a_folder_ends_with_totals_that_add_up_a_trend_and_the_mistake_that_recu
     assert [part["cost_a_game"] for part in totals["parts"]] == pytest.approx([0, sum(costs) / 6, 0, 0])
     assert totals["trend"][0]["cost_a_game"] == pytest.approx(sum(costs[:2]) / 2)
     [kind] = totals["recurring"]
-    assert (kind["name"], kind["mistakes"]) == ("Throwing a five to their crib", 3)
+    assert (kind["name"], kind["mistakes"]) == ("Keeping a weaker hand", 4)
     out = crib("review", tmp_path).out
-    assert "Throwing a five to their crib: 3 times" in out
+    assert "Keeping a weaker hand: 4 times" in out
     assert "list.json" in "".join(out.split())
     assert max(map(len, out.splitlines())) <= 80
     assert "within one file" in crib("review", tmp_path, "--game", 1).err
@@ -348,20 +345,31 @@ def test_totals_part_a_whole_game_by_role_and_call_no_trend_in_games_alike(finis
 
 
 @pytest.mark.parametrize(
-    ("hand", "setting", "played", "best", "kind"),
+    ("hand", "setting", "played", "best", "cause", "kind"),
     [
-        ("2 3 7 8 Q K", {"dealer": False}, "7 8", "2 K", "Throwing a fifteen to their crib"),
-        ("2 3 7 8 Q K", {"dealer": True}, "2 K", "7 8", "Keeping a weaker hand"),
-        ("2 3 7 8 Q K", {"score": "110*-100"}, "2 K", "7 8", "finish"),
-        ("4 5 9 K", {"dealer": False, "played": ""}, "5", "4", "Leading a five"),
-        ("4 5 J K", {"dealer": False, "played": ""}, "J", "K", "Leading the wrong ten-card"),
-        ("4 5 9 K", {"dealer": False, "played": ""}, "4", "9", "Leading a low card"),
-        ("J K", {"dealer": True, "played": "A 2 3 2 3"}, "J", "K", "the count or the go"),
-        ("4 5 9 K", {"dealer": True, "played": "Q"}, "9", "5", "Passing up points"),
-        ("4 6 9 K", {"dealer": True, "played": "4"}, "4", "K", "Taking points"),
-        ("A 6 9 K", {"dealer": True, "played": "4"}, "A", "K", "at 5 or 21"),
-        ("A 6 9 K", {"dealer": True, "played": "4"}, "6", "K", "a run"),
+        ("2 3 7 8 Q K", {"dealer": False}, "7 8", "2 K", "crib", "Throwing a fifteen to their crib"),
+        ("2 3 7 8 Q K", {"dealer": True}, "2 K", "7 8", "hand", "Keeping a weaker hand"),
+        ("2 3 7 8 Q K", {"dealer": True}, "2 K", "7 8", "crib", "Starving your own crib"),
+        ("2 3 7 8 Q K", {"score": "118*-119"}, "2 3", "Q K", "pegging out", "wrong cards to peg out"),
+        ("4 5 9 K", {"dealer": False, "played": ""}, "5", "4", "their pegging", "Leading a five"),
+        ("4 5 J K", {"dealer": False, "played": ""}, "J", "K", "their pegging", "the wrong ten-card"),
+        ("4 5 9 K", {"dealer": False, "played": ""}, "4", "9", "their pegging", "Leading a low card"),
+        ("4 5 9 K", {"dealer": False, "played": ""}, "5", "4", "pegging", "your own later pegging"),
+        ("4 5 9 K", {"dealer": True, "played": "Q"}, "9", "5", "pegging", "Passing up points"),
+        ("4 6 9 K", {"dealer": True, "played": "4"}, "4", "K", "their pegging", "Taking points"),
+        ("A 6 9 K", {"dealer": True, "played": "4"}, "A", "K", "their pegging", "at 5 or 21"),
+        ("A 6 9 K", {"dealer": True, "played": "4"}, "6", "K", "their pegging", "a run"),
+        ("A 6 9 K", {"dealer": True, "played": "4"}, "6", "K", "their pegging out", "Letting them peg out"),
     ],
 )
-def test_a_mistake_is_named_by_what_sets_it_apart_from_the_best_move(hand, setting, played, best, kind):
-    assert kind in name_mistake(read_position(hand, **setting), tuple(played.split()), tuple(best.split()))
+def test_a_mistake_is_named_by_its_cause_and_what_sets_it_apart(hand, setting, played, best, cause, kind):
+    position = read_position(hand, **setting)
+    assert kind in name_mistake(position, tuple(played.split()), tuple(best.split()), cause)
+
+
+def test_a_mistake_is_named_for_its_greater_cause():
+    """Touching cards give their crib about two more, but the hand loses four."""
+    game = Game(first_dealer=1)
+    game.deal(["AC 3D 6S 7C 7D KH", "2H 4H 8H 9S TC QC"], "5S")
+    game.discard(0, "6S 7C")
+    assert review_game(game, 0, "greedy", samples=512).choices[0].mistake == "Keeping a weaker hand"

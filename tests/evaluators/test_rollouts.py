@@ -10,7 +10,7 @@ from playing import in_play, lay
 
 import crib_agents
 from crib_agents.evaluators.rollouts import RolloutEvaluator
-from crib_env import Agent, CribError, Games, IllegalMoveError, SeatView
+from crib_env import Agent, CribError, Game, Games, IllegalMoveError, SeatView
 from crib_env.agent import Baseline, draw, softmax
 from crib_env.cards import card_number
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
@@ -161,7 +161,9 @@ def test_the_intervals_cover_the_exact_values(name, samples):
 )
 def test_discards_are_worth_what_plain_play_outs_say(view):
     wanted = np.isin(np.arange(N_ACTIONS), [0, 9])[None]
-    values, errors = RolloutEvaluator(HEURISTIC, HEURISTIC, BOARD, 2048).evaluate(view.to_core(), wanted)
+    values, errors = (
+        RolloutEvaluator(HEURISTIC, HEURISTIC, BOARD, 2048).roll_out(view.to_core(), wanted).values()
+    )
     assert np.array_equal(np.isfinite(values), wanted)
     for action in (0, 9):
         games, wins = Games.from_view(view, 20_000, seed=action), []
@@ -184,7 +186,7 @@ def test_it_cannot_read_the_real_hidden_cards():
     for game in games:
         lay(game, "7C 8H")
     evaluator = RolloutEvaluator(*AGENTS, BOARD, 64)
-    first, second = (evaluator.evaluate(game.view(0).to_core()) for game in games)
+    first, second = (evaluator.roll_out(game.view(0).to_core()).values() for game in games)
     assert np.array_equal(first, second, equal_nan=True) and np.isfinite(first).sum() == 6
 
 
@@ -194,16 +196,16 @@ def test_a_view_has_the_same_values_in_any_batch_and_others_with_another_seed():
         views.append(games.views())
         games.step(games.ask(HEURISTIC))
     views, evaluator = np.concatenate(views), RolloutEvaluator(HEURISTIC, AGENTS[1], BOARD, 64)
-    together = np.array(evaluator.evaluate(views))
-    alone = np.concatenate([evaluator.evaluate(view[None]) for view in views], axis=1)
+    together = np.array(evaluator.roll_out(views).values())
+    alone = np.concatenate([evaluator.roll_out(view[None]).values() for view in views], axis=1)
     assert np.allclose(together, alone, equal_nan=True, rtol=0, atol=1e-12)
-    assert not np.allclose(together, replace(evaluator, seed=1).evaluate(views), equal_nan=True)
+    assert not np.allclose(together, replace(evaluator, seed=1).roll_out(views).values(), equal_nan=True)
 
 
 def test_agents_are_asked_only_real_choices_and_each_view_once():
     agents = Telling(0), Telling(1)
     view = SeatView.build("2C 5D 5H 6S JC QD", dealer=False)
-    RolloutEvaluator(*agents, BOARD, 256).evaluate(view.to_core())
+    RolloutEvaluator(*agents, BOARD, 256).roll_out(view.to_core()).values()
     for agent in agents:
         views = np.concatenate(agent.asked)
         assert len(np.unique(views)) == len(views) > 256 and (masks_of(views).sum(axis=1) > 1).all()
@@ -214,8 +216,25 @@ def test_a_move_that_the_opponent_never_makes_is_no_evidence():
     lowest = crib_agents.wrap(lambda _, masks: masks.argmax(axis=1))
     played = [("opp", "KS"), ("me", "2C"), ("opp", "AS")]
     view = SeatView.build("4D 7H 9S", dealer=True, discards="6C 6D", starter="3H", played=played)
-    values, errors = RolloutEvaluator(HEURISTIC, lowest, BOARD, 256).evaluate(view.to_core())
+    values, errors = RolloutEvaluator(HEURISTIC, lowest, BOARD, 256).roll_out(view.to_core()).values()
     assert np.isfinite(values).sum() == 3 and np.nanmax(errors) < 0.02
+
+
+def test_cards_that_the_opponent_would_hardly_lay_still_leave_enough_hands():
+    """It lays its highest card, so only the few hands of aces and twos agree with a three and then a two."""
+    highest = crib_agents.wrap(lambda _, masks: (masks * np.arange(N_ACTIONS)).argmax(axis=1))
+    played = [("opp", "3S"), ("me", "9C"), ("opp", "2S")]
+    view = SeatView.build("4D 7H 9S", dealer=True, discards="6C 6D", starter="3H", played=played)
+    found = RolloutEvaluator(HEURISTIC, highest, BOARD, 1024, floor=0.001).roll_out(view.to_core())
+    assert found.effective_samples > 50
+
+
+def test_a_seat_with_no_move_is_refused():
+    game = Game(seed=0)
+    game.deal()
+    game.discard(0, game.legal_moves(0)[0])
+    with pytest.raises(CribError, match="has a move to make"):
+        RolloutEvaluator(*AGENTS, BOARD, 64).roll_out(game.view(0).to_core())
 
 
 def test_a_wrapped_network_is_taken_to_play_as_it_acts():
@@ -223,7 +242,9 @@ def test_a_wrapped_network_is_taken_to_play_as_it_acts():
     network = crib_agents.wrap(lambda _, masks: np.tile(logits, (len(masks), 1)), outputs="logits")
     highest = crib_agents.wrap(lambda _, masks: (masks * np.arange(N_ACTIONS)).argmax(axis=1))
     views = position("finish")[0].to_core()
-    found = (RolloutEvaluator(agent, agent, BOARD, 64).evaluate(views) for agent in (network, highest))
+    found = (
+        RolloutEvaluator(agent, agent, BOARD, 64).roll_out(views).values() for agent in (network, highest)
+    )
     assert np.array_equal(*found, equal_nan=True)
 
 
@@ -231,7 +252,9 @@ def test_a_wrapped_network_is_taken_to_play_as_it_acts():
 def test_a_program_can_be_either_player():
     program = crib_agents.load(bots.spec("none"))
     try:
-        values, _ = RolloutEvaluator(program, program, BOARD, 1).evaluate(position("pair")[0].to_core())
+        values, _ = (
+            RolloutEvaluator(program, program, BOARD, 1).roll_out(position("pair")[0].to_core()).values()
+        )
     finally:
         program.close()
     assert np.isfinite(values).sum() == 2
@@ -246,8 +269,8 @@ def test_bad_input_is_refused():
         changed = views.copy()
         changed[name] = value
         with pytest.raises(CribError, match=message):
-            evaluator.evaluate(changed)
+            evaluator.roll_out(changed).values()
     broken = Telling(0)
     broken.move_probabilities = lambda views: np.ones((len(views), N_ACTIONS))
     with pytest.raises(IllegalMoveError, match="add up to 1"):
-        replace(evaluator, opponent=broken).evaluate(views)
+        replace(evaluator, opponent=broken).roll_out(views).values()

@@ -40,7 +40,7 @@ def test_the_fourth_champion_is_under_6_mb():
 
 def test_the_fourth_champion_is_a_bare_tables_network_that_plays_under_any_rules():
     policy = Policy.read(BUNDLED["champion-4"])
-    assert (policy.kind, policy.rule, policy.rules, policy.opponent) == ("tables", None, None, None)
+    assert (policy.kind, policy.rule, policy.rules) == ("tables", None, None)
 
 
 def test_the_third_champion_is_only_a_network_over_the_cards():

@@ -4,15 +4,14 @@ from functools import cache
 
 import numpy as np
 import pytest
-from positions import in_the_play, search_values, views_from_play
+from positions import in_the_play, views_from_play
 
 from crib_agents.compat.look_ahead import LOOKING_NEED, LookAhead, fill_gaps, fixed_knowledge
-from crib_agents.evaluators.search.root import ROOT
+from crib_agents.compat.root import ROOT
 from crib_agents.policy import afterstate_features as inputs
 from crib_agents.policy.network import NumpyBackend
 from crib_agents.policy.networks.afterstate import Afterstate
 from crib_env import SeatView
-from crib_env.agent import Baseline
 from crib_env.cards import RANKS
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.core.view import least_need
@@ -23,7 +22,7 @@ from crib_env.model import first_model
 def gaps_of(views):
     gaps, root, (board, opponent) = np.zeros((len(views), 13)), np.empty(1, ROOT)[0], fixed_knowledge()
     for out, view in zip(gaps, views, strict=True):
-        fill_gaps(out, view, root, board, opponent.packed[0])
+        fill_gaps(out, view, root, board, opponent[0])
     return np.where(masks_of(views)[:, N_DISCARDS:], gaps, np.inf)
 
 
@@ -41,15 +40,6 @@ def at_the_finish():
 def test_only_the_card_that_pegs_out_has_no_gap():
     gaps = gaps_of(in_the_play("2D 8H 9S JC", "opp 7C", True, 119, 118).to_core())[0]
     assert np.flatnonzero(gaps < 0.05).tolist() == [RANKS.index("8")]
-
-
-@pytest.mark.slow
-def test_its_best_card_loses_far_less_than_the_heuristics_by_the_full_search():
-    views = at_the_finish()
-    values = search_values(views, *fixed_knowledge()[::-1])
-    lost, rows = np.nanmax(values, axis=1, keepdims=True) - values, np.arange(len(views))
-    quick, heuristic = gaps_of(views).argmin(axis=1) + N_DISCARDS, Baseline("heuristic").act(views, rows)
-    assert lost[rows, quick].mean() < lost[rows, heuristic].mean() / 3
 
 
 @pytest.mark.parametrize("share", [0, 0.75, 1])

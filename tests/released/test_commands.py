@@ -39,7 +39,6 @@ SCRIPT_FLAGS = {
     "scripts/fit_model.py": "deals seed",
     "scripts/install.py": "torch-index isolated",
     "scripts/reference_results.py": "minutes",
-    "scripts/refit.py": "out bundled deals",
 }
 OTHER_SCRIPTS = """scripts/count_keeps.py scripts/lurch.py scripts/plot_strength.py examples/bot.py
 examples/flawed_champion.py"""  # test_examples.py runs the other examples

@@ -9,9 +9,8 @@ from runs import tiny
 
 import crib_agents
 from crib_agents.arena.roster import digest
-from crib_agents.evaluators.opponent import bundled_opponent
 from crib_agents.policy.file import Policy, shape_of
-from crib_agents.policy.models import Models
+from crib_agents.policy.models import model_file, read_model
 from crib_agents.sweeps.jobs import _policy_digest
 from crib_agents.training.config.file import dump_config, read_config
 from crib_agents.training.config.schema import Config
@@ -29,13 +28,13 @@ def extras(policy):
     return shape_of(policy.network)["inputs"], policy.rule and policy.rule.name
 
 
-@pytest.mark.parametrize(("version", "has_opponent"), [(2, False), (3, True), (4, False)])
-def test_a_run_with_a_checkpoint_of_each_later_format_resumes(tmp_path, version, has_opponent):
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_a_run_with_a_checkpoint_of_each_later_format_resumes(tmp_path, version):
     folder, seen = Path(shutil.copytree(FIXTURES / f"run-format-{version}", tmp_path / "run")), []
     config = read_config(Config, str(folder / "config.yaml"))
     train(config, folder, True, lambda steps, *_: seen.append(steps))
     policy = crib_agents.load(folder).policy
-    assert seen == [384, 512, 640] and policy.steps > 0 and (policy.opponent is not None) == has_opponent
+    assert seen == [384, 512, 640] and policy.steps > 0
 
 
 def test_a_stopped_run_of_tables_in_config_format_3_resumes(tmp_path):
@@ -107,12 +106,11 @@ def test_a_policy_has_the_extras_that_its_config_names_or_that_it_started_with(t
         tiny("network.rule=count_out")
 
 
-def test_a_model_file_opens_with_its_statistics_and_its_own_opponent():
+def test_a_model_file_opens_with_its_statistics():
     old, *later = (FIXTURES / f"model-format-{version}.safetensors" for version in (1, 2, 3))
-    assert {Models.read(file).to_bytes() for file in (old, *later)} == {later[-1].read_bytes()}
-    (model, opponent), first = Models.read(old), first_model()
+    assert len({model_file(read_model(file)) for file in (old, *later)}) == 1
+    model, first = read_model(old), first_model()
     assert all(np.array_equal(model.statistics[name], array) for name, array in first.statistics.items())
-    assert not np.array_equal(opponent.arrays["laying"], bundled_opponent().arrays["laying"])
 
 
 @pytest.mark.parametrize("version", [3, 4])

@@ -15,6 +15,7 @@ from crib_agents import advise
 from crib_agents.analysis.analyst import Analyst
 from crib_agents.analysis.game_review import review_game
 from crib_agents.analysis.opponents import expecting
+from crib_agents.ui.estimates import show
 from crib_agents.ui.opponents import Opponent
 from crib_agents.ui.resume import find_sitting, resume
 from crib_agents.ui.web import past
@@ -115,7 +116,7 @@ def test_any_position_gets_the_advice_of_the_command_and_leaves_the_game_alone(p
     answer = ask(cards="5 5 7 8 8 2", dealer=True, **asked)  # the star settles who deals
     expected = advise("557882", "greedy", **asked).distinct
     assert [(tuple(o["cards"]), o["cells"][-1]) for o in answer["options"]] == [
-        (option.cards, f"{option.skunked_chance:.1%}") for option in expected
+        (option.cards, show("skunked", *option.figure("skunked"))) for option in expected
     ]
     assert ask(cards="4 4 4 4")["summary"][0] == "Play 4."  # a lead
     assert "appears twice" in ask(cards="5H 5H 2 3 4 9")["detail"]
@@ -129,12 +130,12 @@ def test_each_decision_of_a_review_leads_to_the_advice_for_it(games):
     review = page.client.get("/api/review").json()
     assert {decision["kind"] for decision in review["decisions"]} == {"discard", "play"}
     for decision, question in zip(review["decisions"], review["questions"], strict=True):
-        asked = {name: value for name, value in question.items() if value is not None} | {"rank": "win"}
+        asked = {name: value for name, value in question.items() if value is not None}
         options = page.client.get("/api/advice", params=asked).json()["options"]
         [made] = [option for option in options if option["made"]]
         assert not (decision["cost"] and made["equal"])
-        if decision["win_chance_ci"]:  # a move that is above suspicion keeps the search's figure
-            assert all(made[key] == decision[key] for key in ("win_chance", "win_chance_ci"))
+        assert [card[0] for card in decision["best"]] == [card[0] for card in options[0]["cards"]]
+        assert all(made[key] == decision[key] for key in ("win_chance", "win_chance_ci"))
     assert any(decision["cost_ci"] for decision in review["decisions"])
 
 

@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.analysis.analyst import SETTLED, Analyst
+from crib_agents.analysis.analyst import SETTLED, Analyst, Judgement
 from crib_agents.analysis.figures import Figures, net_mean
 from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.opponents import expecting
+from crib_agents.analysis.opponents import KINDS, expecting
 from crib_agents.analysis.position import Position, read_position
 from crib_agents.analysis.rankings import RANKINGS
 from crib_agents.analysis.valuation import DIGITS, Estimate, Interval, Valuation
 from crib_agents.arena.tabular import Grid, Row, Tabular, flat, grid_of_rows
+from crib_agents.evaluators.rollouts.endings import Cause, counts_out, mean, pegs_out
 from crib_agents.players.specs import opened
 from crib_env.agent import Agent, rules_for
 from crib_env.cards import Cards, CardsLike, spell
 from crib_env.errors import CribError
+from crib_env.jit import Array
 from crib_env.rules import RulesLike
 from crib_env.seat import SeatView
 
@@ -25,7 +27,7 @@ from crib_env.seat import SeatView
 class Option:
     """One move. Cards are named as the position names them, and chances are fractions.
 
-    Each `_ci` is a 95% interval if the move was rolled out, and None if it was searched.
+    Each `_ci` is a 95% interval, which has no width if the figure is certain.
     """
 
     cards: Cards
@@ -33,14 +35,14 @@ class Option:
     figures: Figures  # the keys of a discard or of a play, as `crib advise --json` prints them
     net_mean: float  # hand plus my crib or less theirs; or points pegged less the reply
     win_chance: float
-    win_chance_ci: Interval | None
+    win_chance_ci: Interval
     game_points: float  # expected: those won less those lost
-    game_points_ci: Interval | None
+    game_points_ci: Interval
     skunk_chance: float
-    skunk_chance_ci: Interval | None
+    skunk_chance_ci: Interval
     skunked_chance: float
-    skunked_chance_ci: Interval | None
-    equal: bool  # whether no other move is clearly better
+    skunked_chance_ci: Interval
+    equal: bool  # whether it is the best move, or too close to tell from it
     agent_choice: bool
     probability: float  # that the agent makes it
 
@@ -60,23 +62,34 @@ class Option:
 
 
 class Dissent(NamedTuple):
-    """A move that is clearly better against the other opponent. Amounts are in the units of the ranking."""
+    """A move that is clearly better than the best against one kind of opponent, in the ranking's units."""
 
     against: str
     option: Option
-    gain: float  # over the best move, against that opponent
-    cost: float  # against the one asked about
-    gain_ci: Interval | None = None
-    cost_ci: Interval | None = None
+    gain: float  # over the best move, against that kind
+    cost: float  # against the other kind
+    gain_ci: Interval
+    cost_ci: Interval
+
+
+class Contrast(NamedTuple):
+    """Why the best move is better than the `rival`: of those that it clearly beats, the richest in points."""
+
+    best: Option
+    rival: Option
+    cause: Cause
+    effect: float  # how much of the gap between their worths it accounts for
+    means: dict[str, tuple[float, float]]  # over the play-outs of each: the chances of going out, and points
 
 
 @dataclass(frozen=True, repr=False)
 class Advice(Tabular):
     position: Position
     analyst: Analyst
-    samples: int | None  # on how many hands each move was rolled out, if it was
+    samples: int  # on how many hands each move was rolled out
     options: tuple[Option, ...]  # the best first
     dissent: Dissent | None
+    contrast: Contrast | None
 
     @property
     def against(self) -> str:
@@ -181,9 +194,10 @@ def advise(
     """Every move of a position, the best first, with the move of `agent` marked.
 
     `position` is a `SeatView`, or cards with the keywords from `dealer` to `rules`, as `crib advise` takes
-    them. `against` is "strong", "ordinary" or any agent. `rank` is "win", "points", "skunk" or "skunked"; by
-    default it is "win", or "points" where no move changes the chance to win. Moves are rolled out near the
-    finish and against an agent, and with `samples` in any position, on that many hands.
+    them. By default the best move is one that is sound against any player, and the figures are against a
+    "strong" one. With `against` as "ordinary" or any agent, it is the best response to that opponent. `rank`
+    is "win", "points", "skunk" or "skunked"; by default it is "win", or "points" where no move changes the
+    chance to win. `samples` sets the number of hands that each move is rolled out on.
     """
     setting = dict(dealer=dealer, score=score, played=played, starter=starter, discards=discards, rules=rules)
     setting = {key: value for key, value in setting.items() if value is not None}
@@ -197,20 +211,20 @@ def advise(
 
 def advice_for(position: Position, agent: Agent, analyst: Analyst, *, keep_rank: bool = False) -> Advice:
     """Unless `keep_rank`, game points rank the moves where none changes the chance to win."""
-    moves = Moves(position)
-    if analyst.rank == "win" and not keep_rank and _only_points_differ(moves, analyst):
-        analyst = replace(analyst, rank="points")
-    valuation = analyst.value(moves)
-    options, searched = _options(valuation, analyst, agent), analyst.search(moves).worths
+    judgement = Judgement(analyst, moves := Moves(position))
+    if analyst.rank == "win" and not keep_rank and _only_points_differ(judgement):
+        judgement = judgement.ranked_by("points")
+    here, best = judgement.valuation(moves.every), judgement.best
+    options = _options(here, best, agent)
 
     def place(i: int) -> tuple[float, ...]:
         option = options[i]
         points, mean = round(option.game_points, 4), round(option.net_mean, DIGITS)
-        return -valuation.worths[i], -points, -searched[i], -mean, not option.agent_choice
+        return not moves.named(best)[i], -here.worths[i], -points, -mean, not option.agent_choice
 
-    order = sorted(range(len(options)), key=place)
-    dissent = None if analyst.opponent.given else _dissent(valuation, analyst, options, order[0])
-    return Advice(position, analyst, valuation.samples, tuple(options[i] for i in order), dissent)
+    ordered = tuple(options[i] for i in sorted(range(len(options)), key=place))
+    dissent = None if analyst.opponent.given else _dissent(judgement, options)
+    return Advice(position, judgement.analyst, here.samples, ordered, dissent, _contrast(here, options, best))
 
 
 def _as_position(
@@ -223,13 +237,12 @@ def _as_position(
     return Position.of(given) if isinstance(given, SeatView) else given
 
 
-def _only_points_differ(moves: Moves, analyst: Analyst) -> bool:
-    """The search decides this, since it has no noise to take for a difference."""
-    wins, by_points = analyst.search(moves).worths, replace(analyst, rank="points")
-    return bool(np.ptp(wins) < SETTLED and not by_points.search(moves).equal.all())
+def _only_points_differ(judgement: Judgement) -> bool:
+    wins = judgement.valuation(judgement.moves.every)
+    return bool(np.ptp(wins.worths) < SETTLED <= np.ptp(replace(wins, rank="points").worths))
 
 
-def _options(valuation: Valuation, analyst: Analyst, agent: Agent) -> list[Option]:
+def _options(valuation: Valuation, best: int, agent: Agent) -> list[Option]:
     moves = valuation.moves
     probabilities, choice = moves.choice_of(agent)
     estimates: list[dict[str, Any]] = [{} for _ in moves.cards]
@@ -243,19 +256,40 @@ def _options(valuation: Valuation, analyst: Analyst, agent: Agent) -> list[Optio
             figures,
             net_mean(figures, moves.position.dealer),
             **estimates[i],
-            equal=bool(valuation.equal[i]),
+            equal=not (valuation.beats[best, i] or valuation.beats[i, best]),
             agent_choice=i == choice,
             probability=float(probabilities[i]),
         )
-        for i, figures in enumerate(moves.figures(analyst.opponent))
+        for i, figures in enumerate(valuation.points())
     ]
 
 
-def _dissent(here: Valuation, analyst: Analyst, options: list[Option], best: int) -> Dissent | None:
-    [other] = analyst.second_opinions
-    there = other.value(here.moves, other.rivals(here.moves, best))
-    if there.equal[best]:
+def _dissent(judgement: Judgement, options: list[Option]) -> Dissent | None:
+    """It looks first at the kind that is expected, since the figures shown may put a move above the best."""
+    best = judgement.best
+    kinds = sorted(KINDS.values(), key=lambda kind: kind is not judgement.analyst.opponent)
+    likeliest = judgement.leaders | judgement.moves.named(best)  # each discard costs a roll-out
+    for kind, other in kinds, kinds[::-1]:
+        there = judgement.valuation(likeliest, kind)
+        if (better := likeliest & there.beats[:, best]).any():
+            move = int(np.where(better, there.worths, -1).argmax())
+            gain, cost = there.gain(move, best), judgement.valuation(likeliest, other).gain(best, move)
+            return Dissent(kind.name, options[move], gain.value, cost.value, gain.ci, cost.ci)
+    return None
+
+
+def _contrast(valuation: Valuation, options: list[Option], best: int) -> Contrast | None:
+    if not len(worse := np.flatnonzero(valuation.beats[best])):
         return None
-    better = there.best_of(there.beats[:, best])
-    gain, cost = there.gain(better, best), here.gain(best, better)
-    return Dissent(other.opponent.name, options[better], gain.value, cost.value, gain.ci, cost.ci)
+    rival = int(max(worse, key=lambda move: round(options[move].net_mean, DIGITS)))
+
+    def means(endings: Array) -> list[float]:
+        columns = *pegs_out(endings), *counts_out(endings), endings["pegging"], endings["their_pegging"]
+        return [mean(endings, column) for column in columns]
+
+    names = [
+        f"{whose}{way}" for way in ("pegging out", "counting out", "pegging") for whose in ("", "their ")
+    ]
+    pairs = zip(means(valuation.endings[best]), means(valuation.endings[rival]), strict=True)
+    cause, effect = valuation.cause(best, rival)
+    return Contrast(options[best], options[rival], cause, effect, dict(zip(names, pairs, strict=True)))

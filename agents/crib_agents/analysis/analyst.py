@@ -1,17 +1,19 @@
-"""What advice, reviews and charts judge moves by, and which evaluator that calls for in a position."""
+"""What advice, reviews and charts judge moves by, and which move they call the best."""
 
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.opponents import KINDS, ORDINARY, STRONG, ExpectedOpponent, agent_of
+from crib_agents.analysis.opponents import KINDS, ORDINARY, STRONG, ExpectedOpponent, panel
 from crib_agents.analysis.position import read_position
-from crib_agents.analysis.rankings import RANKINGS, figure_of, result_weights_for
-from crib_agents.analysis.valuation import RolledOut, Searched, Valuation
+from crib_agents.analysis.rankings import RANKINGS, board_for, figure_of
+from crib_agents.analysis.valuation import Estimate, Valuation
 from crib_agents.evaluators.rollouts import RolloutEvaluator, check_samples
-from crib_agents.evaluators.search import Search
+from crib_agents.players.panel import FINISH, FLOOR, shortlist
+from crib_agents.players.panel import warm_up as warm_up_roll_outs
 from crib_env.errors import unknown
 from crib_env.jit import Array
 from crib_env.model.board import on_board
@@ -19,25 +21,16 @@ from crib_env.rules import Rules
 
 SETTLED = 0.001  # a difference in the chance to win that is too small to play for
 ZERO_SUM = ("win", "points")  # the rankings in which one player's loss is the other's gain
-FLOOR = 0.01  # the chance that a card which the opponent has laid was chosen at random
 
-# Positions are rolled out once the leader needs no more than this, which is about the last three deals.
-FINISH = 45
-# Hands for a discard and for a card of the play, by the kind of opponent. They keep a hint near two seconds.
-# Once the leader needs no more than LATE the champion looks ahead, and is far slower to ask.
-LATE = 16
-HANDS = {"strong": (1024, 2048), "ordinary": (1024, 4096)}
-LATE_HANDS = {"strong": (512, 768), "ordinary": (512, 4096)}
-RIVALS = 3  # the most moves that are rolled out to check a claim against one move
+# Hands for a discard, the opening lead and a later card, while the leader needs no more than so many. The
+# nearer the finish, the more a single hand can swing. A lead costs least, since no hand has to be weighed.
+HANDS = {FINISH: (1024, 1536, 1536), 32: (768, 1024, 512), np.inf: (768, 1024, 256)}
+LEADERS = 4  # moves that are tried against a second opponent, where each would cost a roll-out
 
 
 @dataclass(frozen=True)
 class Analyst:
-    """The opponent to expect, what to play for, and how many hands to roll out.
-
-    Without `samples`, it rolls out near the finish and searches elsewhere. There is no model of a given
-    agent to search with, so against one it always rolls out.
-    """
+    """The opponent to expect, what to play for, and how many hands to roll out, if not the usual number."""
 
     opponent: ExpectedOpponent = STRONG
     rank: str = "win"
@@ -59,71 +52,128 @@ class Analyst:
     def to_json(self) -> dict[str, str]:
         return {"against": self.opponent.name, "board_values": self.opponent.kind, "rank": self.rank}
 
-    @property
-    def second_opinions(self) -> list["Analyst"]:
-        """The same, against each kind of player that is not the one expected."""
-        return [replace(self, opponent=kind) for kind in (ORDINARY, STRONG) if kind is not self.opponent]
-
-    def value(self, moves: Moves, wanted: Array | None = None) -> Valuation:
-        """By the evaluator that suits the position. To save time, `wanted` can mark only some moves."""
-        if not self.rolls_out(moves):
-            return self.search(moves)
-        usual = LATE_HANDS if moves.position.least_need <= LATE else HANDS
-        hands = self.samples or usual[self.opponent.kind][not moves.position.discarding]
-        evaluator = RolloutEvaluator(
-            agent_of("strong"), self.opponent.agent, self.opponent.results, hands, floor=FLOOR
-        )
-        return RolledOut.of(moves, self.rank, evaluator, moves.every if wanted is None else wanted)
-
-    def rolls_out(self, moves: Moves) -> bool:
-        if self.samples is not None or self.opponent.given is not None:
-            return True
-        if moves.position.least_need > FINISH:
-            return False
-        # In a roll-out the champion lays my later cards, and it plays only to win. Once the winner is all but
-        # known, that says little about skunks, whereas the search can lay them for any aim.
-        return self.rank == "win" or not self._is_decided(moves)
-
-    def search(self, moves: Moves) -> Valuation:
-        """By the search, in any position: for figures that are wanted by the hundred."""
-        search = _search(self.opponent.kind, self.rank, moves.position.rules)
-        return Searched(moves, self.rank, search, self.opponent.results)
-
-    def rivals(self, moves: Moves, move: int) -> Array:
-        """Marks `move` and the few that the search likes best: all that a check of `move` need roll out."""
-        worths = self.search(moves).worths
-        names = dict.fromkeys(
-            [moves.cards[move], *(moves.cards[i] for i in np.argsort(-worths, kind="stable"))]
-        )
-        return np.array([name in [*names][: 1 + RIVALS] for name in moves.cards])
+    def value(self, moves: Moves, wanted: Array) -> Valuation:
+        """Roll out the `wanted` moves. A move's figures are the same whichever others are wanted."""
+        position, opponent = moves.position, self.opponent
+        usual = next(hands for need, hands in HANDS.items() if position.least_need <= need)
+        hands = self.samples or usual[0 if position.discarding else 2 if position.played else 1]
+        evaluator = RolloutEvaluator(STRONG.agent, opponent.agent, opponent.results, hands, floor=FLOOR)
+        return Valuation.of(moves, self.rank, evaluator, wanted)
 
     def before_deal(self, rules: Rules, mine: int, theirs: int, dealer: bool) -> float:
         """The ranking's figure from the scores alone."""
-        board = _search(self.opponent.kind, self.rank, rules).board[int(dealer)]
+        board = board_for(self.rank, rules, self.opponent.kind)[int(dealer)]
         return float(figure_of(board[on_board(rules.target - mine, rules.target - theirs)], self.rank, rules))
 
     def for_opponent(self, figure: float) -> float:
         """What a position is worth to the other player."""
         return 1 - figure if self.rank == "win" else -figure
 
-    def _is_decided(self, moves: Moves) -> bool:
-        wins = replace(self, rank="win").search(moves).worths
-        return bool(wins.max() < SETTLED or wins.min() > 1 - SETTLED)
 
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """An analyst's opinion of one position. It rolls out only what each answer needs.
 
-@lru_cache(maxsize=32)
-def _search(kind: str, rank: str, rules: Rules) -> Search:
-    """The champion lays my later cards. It plays only to win, so any other aim takes the best ones."""
-    opponent = KINDS[kind]
-    board = np.tensordot(result_weights_for(rank, rules), opponent.results, 1)
-    if rank == "win":
-        return Search(opponent.model, board, agent_of("strong"), STRONG.model)
-    return Search(opponent.model, board)
+    Hints, reviews, the graph and the charts all ask this, so they name the same best move.
+    """
+
+    analyst: Analyst
+    moves: Moves
+    _valued: dict[ExpectedOpponent, Valuation] = field(default_factory=dict)
+
+    def ranked_by(self, rank: str) -> "Judgement":
+        """With the same roll-outs."""
+        valued = {opponent: replace(each, rank=rank) for opponent, each in self._valued.items()}
+        return Judgement(replace(self.analyst, rank=rank), self.moves, valued)
+
+    def valuation(self, wanted: Array, opponent: ExpectedOpponent | None = None) -> Valuation:
+        """Of at least the `wanted` moves; by default against the opponent that is expected."""
+        opponent = opponent or self.analyst.opponent
+        if (known := self._valued.get(opponent)) is None or np.isnan(known.worths[wanted]).any():
+            analyst = replace(self.analyst, opponent=opponent)
+            known = self._valued[opponent] = analyst.value(self.moves, wanted)
+        return known
+
+    @cached_property
+    def contenders(self) -> Array:
+        """The moves that may be the best.
+
+        The champion's network knows only how to beat a strong player. Before the finish it does that so well
+        that roll-outs add nothing to its choice.
+        """
+        if (self.analyst.opponent, self.analyst.rank) != (STRONG, "win"):
+            return self.moves.every
+        if self.moves.position.least_need > FINISH:
+            return self.moves.named(self._own)
+        listed = self.moves.by_move(shortlist(self.moves.cores)).mean(axis=0) >= 0.25  # of the guesses
+        return listed | self.moves.named(self._own)
+
+    @cached_property
+    def best(self) -> int:
+        """The champion's move, unless another is clearly better against the whole panel.
+
+        The champion plays only to win. For any other aim it is the move that does best against both kinds of
+        player, on average. Against an agent, or an ordinary player, it is simply the best response.
+        """
+        if self.analyst.opponent is not STRONG:
+            return self._best_of(self.contenders, [self.analyst.opponent])
+        if self.analyst.rank != "win":
+            return self._best_of(self.leaders | self.moves.named(self._own), KINDS.values())
+        better = self._clearly_better(self._own, panel())
+        return self._best_of(better, panel()) if better.any() else self._own
+
+    @cached_property
+    def leaders(self) -> Array:
+        """The few moves with the best figures."""
+        worths = self.valuation(self.moves.every).worths
+        return worths >= np.sort(worths)[-LEADERS:][0]
+
+    def beside(self, move: int) -> Valuation:
+        """Of a move and the contenders."""
+        return self.valuation(self.contenders | self.moves.named(move))
+
+    def figure(self, move: int, rank: str) -> Estimate:
+        return self.beside(move).figures(rank)[move]
+
+    def cost(self, move: int) -> Estimate | None:
+        """What a move gives up beside the best, unless it is sound.
+
+        To be unsound, it must also be clearly worse than some one move against both kinds of player.
+        """
+        if self._clearly_better(move, KINDS.values()).any() and self.beside(move).beats[self.best, move]:
+            return self.beside(move).gain(self.best, move)
+        return None
+
+    def _best_of(self, among: Array, opponents: Collection[ExpectedOpponent]) -> int:
+        """Ties go to game points, and then to the champion's move."""
+        found = [self.valuation(among, opponent) for opponent in opponents]
+        worths = np.mean([each.worths for each in found], axis=0)
+        points = np.mean([replace(each, rank="points").worths for each in found], axis=0).round(4)
+        return int(np.lexsort((~self.moves.named(self._own), -points, -worths, ~among))[0])
+
+    def _clearly_better(self, move: int, opponents: Collection[ExpectedOpponent]) -> Array:
+        """Marks the contenders that beat `move` against each of the opponents."""
+        better = self.contenders & ~self.moves.named(move)
+        # Each leaves fewer for the next, so those that are known go first, and then the quickest.
+        for opponent in sorted(opponents, key=lambda each: (each not in self._valued, each is not ORDINARY)):
+            if better.any():
+                there = self.valuation(better | self.moves.named(move), opponent)
+                better &= (there.beats if opponent is STRONG else there.confirms)[:, move]
+        return better
+
+    @cached_property
+    def _own(self) -> int:
+        """The champion's move. When it is all but sure to win it may dally, so a certain win comes first."""
+        moves, (chances, own) = self.moves, self.moves.choice_of(STRONG.agent)
+        pegs_out, wins = moves.certain_wins(STRONG.results)
+        among = next(each for each in (pegs_out, wins, moves.every) if each.any())
+        return own if among[own] else int(np.where(among, chances, -1).argmax())
 
 
 def warm_up() -> None:
-    """Load the search and the roll-outs, or compile them, so that no move has to wait for that."""
+    """Load the roll-outs, or compile them, so that no move has to wait for that."""
+    warm_up_roll_outs(STRONG.agent)
     moves = Moves(read_position("AC 2C 3C 4C 5C 6C", score="110-110*"))
-    moves.figures(STRONG)
-    for valuation in Analyst().search(moves), Analyst(ORDINARY, samples=1).value(moves):
-        valuation.figures("win")
+    valuation = Analyst(samples=1).value(moves, moves.every)
+    valuation.figures("win")
+    valuation.cause(0, 1)

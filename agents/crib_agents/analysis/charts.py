@@ -9,22 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.analysis.analyst import Analyst
+from crib_agents.analysis.analyst import Analyst, Judgement
 from crib_agents.analysis.moves import Moves
+from crib_agents.analysis.opponents import STRONG
 from crib_agents.analysis.position import Position
 from crib_agents.analysis.valuation import DIGITS
-from crib_agents.evaluators.search import crib_means
+from crib_agents.evaluators.rollouts.endings import crib_mean
 from crib_env.cards import DECK, RANKS, Cards
+from crib_env.core import engine
 from crib_env.core.actions import THROWN
-from crib_env.core.deck import HANDS
-from crib_env.jit import Array
+from crib_env.core.deck import HANDS, rank_of
+from crib_env.games import Games
+from crib_env.jit import Array, kernel
 from crib_env.model import first_model
 from crib_env.model.board import PONE
 from crib_env.model.statistics import HAND_WAYS
 from crib_env.rules import Rules
-from crib_env.seat import SeatView
 
-CRIB_HANDS = 1500  # dealt for each role; every throw of each is counted
+CRIB_HANDS = 40_000  # deals for each role; every throw of each is counted
 COMMON_HANDS = 12
 
 
@@ -37,15 +39,16 @@ class Setting:
     theirs: int
     analyst: Analyst
 
-    def view(self, six: Cards, dealer: bool) -> SeatView:
-        return SeatView.build(six, dealer=dealer, my_score=self.mine, opp_score=self.theirs, rules=self.rules)
+    def position(self, hand: Cards, starter: str | None = None, thrown: Cards = ()) -> Moves:
+        """The pone's discards, or leads."""
+        return Moves(Position(hand, False, self.mine, self.theirs, self.rules, (), starter, thrown))
 
-    def values(self, hand: Cards, starter: str | None = None, thrown: Cards = ()) -> dict[Cards, float]:
-        """The figure after each of the pone's discards, or leads."""
-        position = Position(hand, False, self.mine, self.theirs, self.rules, (), starter, thrown)
-        moves = Moves(position)
-        figures = self.analyst.search(moves).figures(self.analyst.rank)
-        return {cards: figure.value for cards, figure in zip(moves.cards, figures, strict=True)}
+    def costs(self, leads: Moves) -> dict[str, float]:
+        """What each rank gives up beside the lead that advice gives, which comes first."""
+        judgement = Judgement(self.analyst, leads)
+        figures = [each.value for each in judgement.valuation(leads.every).figures(self.analyst.rank)]
+        order = sorted(range(len(figures)), key=lambda move: (move != judgement.best, -figures[move]))
+        return {leads.cards[move][0][0]: round(figures[order[0]] - figures[move], DIGITS) for move in order}
 
     def __str__(self) -> str:
         return f"at {self.mine}-{self.theirs}"
@@ -110,16 +113,28 @@ def crib_chart(setting: Setting) -> Grids:
     """The mean crib for each two ranks, over the hands from which they could be thrown."""
     grids, names = [], [rank.replace("T", "10") for rank in RANKS]
     for role, whose in (("dealer", "your own"), ("pone", "their")):
-        sums, counts = np.zeros((2, 13, 13))
-        for cards in islice(_deals(), CRIB_HANDS):
-            view = setting.view(cards[:6], role == "dealer")
-            low, high = np.array([RANKS.index(card[0]) for card in view.hand])[THROWN].T
-            np.add.at(sums, (low, high), crib_means(view.to_core(), setting.analyst.opponent.model)[0])
-            np.add.at(counts, (low, high), 1)
+        scores, dealer = (setting.mine, setting.theirs), int(role != "dealer")
+        games = Games(CRIB_HANDS, setting.rules, seed=0, first_dealer=dealer, scores=scores)
+        games.step(np.zeros(len(games), np.int64))  # any discard will do for the opponent to make its own
+        sums, counts = _cribs(games.core, games.ask(setting.analyst.opponent.agent))
         title = f"The mean of {whose} crib for each throw, {setting}"
         means = (sums + sums.T) / (counts + counts.T)
         grids.append(Grid(role, title, "one card", "the other", names, names, means))
     return Grids(*grids)
+
+
+@kernel
+def _cribs(games: Array, discards: Array) -> tuple[Array, Array]:
+    """By the ranks of seat 0's throw: the sum of the cribs' means with seat 1's `discards`, and how many."""
+    sums, counts = np.zeros((13, 13)), np.zeros((13, 13))
+    for i, game in enumerate(games):
+        mine, theirs = game["dealt"][0], game["dealt"][1]
+        engine.discard(game, 1, theirs[THROWN[discards[i], 0]], theirs[THROWN[discards[i], 1]])
+        for low, high in THROWN:
+            engine.discard(game, 0, mine[low], mine[high])
+            sums[rank_of(mine[low]), rank_of(mine[high])] += crib_mean(game)
+            counts[rank_of(mine[low]), rank_of(mine[high])] += 1
+    return sums, counts
 
 
 def board_chart(setting: Setting) -> Grids:
@@ -136,27 +151,21 @@ def board_chart(setting: Setting) -> Grids:
 
 
 def lead_chart(setting: Setting, hands: int) -> Leads:
-    """Each rank as a lead, over so many hands from which the pone has made the best discard."""
+    """Each rank as a lead, over so many hands from which the pone has made the champion's discard."""
     by_rank, with_choice = defaultdict(list), 0
     for cards in islice(_deals(), hands):
-        discards = setting.values(cards[:6])
-        thrown = max(discards, key=discards.__getitem__)
-        costs = _costs(setting.values(tuple(set(cards[:6]) - set(thrown)), cards[6], thrown))
+        discards = setting.position(cards[:6])
+        move = discards.choice_of(STRONG.agent)[1]
+        costs = setting.costs(setting.position(discards.kept[move], cards[6], discards.cards[move]))
         if len(costs) > 1:
             with_choice += 1
-            for rank, cost in costs.items():
-                by_rank[rank].append((0 if cost else 1 / [*costs.values()].count(0), cost))
+            for place, (rank, cost) in enumerate(costs.items()):
+                by_rank[rank].append((place == 0, cost))
     ranks = [RankLed(r, len(by_rank[r]), *np.mean(by_rank[r], 0).tolist()) for r in RANKS if by_rank[r]]
     often_kept = first_model().statistics["keeps"][PONE] * HAND_WAYS
     common = ["".join(RANKS[r] for r in HANDS[row]) for row in sorted(np.argsort(-often_kept)[:COMMON_HANDS])]
-    by_hand = [HandLed(hand, _costs(setting.values(tuple(hand)))) for hand in common]
+    by_hand = [HandLed(hand, setting.costs(setting.position(tuple(hand)))) for hand in common]
     return Leads(setting, with_choice, ranks, by_hand)
-
-
-def _costs(leads: dict[Cards, float]) -> dict[str, float]:
-    """What each rank gives up, the best first."""
-    best = max(leads.values())
-    return {move[0][0]: round(best - leads[move], DIGITS) for move in sorted(leads, key=lambda m: -leads[m])}
 
 
 def _deals() -> Iterator[Cards]:

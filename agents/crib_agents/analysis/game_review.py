@@ -7,15 +7,15 @@ against both kinds of opponent. What the players' decisions do not explain is lu
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from crib_agents.analysis.analyst import Analyst
+from crib_agents.analysis.analyst import Analyst, Judgement
 from crib_agents.analysis.finding import PERSON
 from crib_agents.analysis.mistakes import name_mistake
 from crib_agents.analysis.moments import Moment, moments_of
 from crib_agents.analysis.moves import Moves
 from crib_agents.analysis.position import Position
-from crib_agents.analysis.valuation import Estimate, Interval, Valuation
+from crib_agents.analysis.valuation import Interval
 from crib_env.agent import Agent
 from crib_env.cards import Cards, spell
 from crib_env.entered import EnteredGame
@@ -34,12 +34,12 @@ class Choice:
     position: Position
     played: Cards
     agent: Cards
-    best: Cards
+    best: Cards  # the move that advice gives
     win_chance: float  # after the move played
-    cost: float  # given up against `best`; 0 unless that is clearly better against both kinds of opponent
+    cost: float  # given up against `best`; 0 for a move that is sound
     mistake: str | None  # the kind of mistake, if it is one
-    win_chance_ci: Interval | None  # each is a 95% interval, if its figure was rolled out
-    cost_ci: Interval | None
+    win_chance_ci: Interval  # each is a 95% interval
+    cost_ci: Interval | None  # if there is a cost
 
     @property
     def kind(self) -> str:
@@ -161,11 +161,6 @@ class GameReview:
         }
 
 
-class _Verdict(NamedTuple):
-    valuation: Valuation  # the best that was made, against the opponent expected
-    better: int | None = None  # the move that the player is charged against
-
-
 def review_game(record: AnyRecord, seat: int, agent: Agent, analyst: Analyst) -> GameReview:
     """Go over the game for `seat`, beside what `agent` would have done.
 
@@ -177,29 +172,27 @@ def review_game(record: AnyRecord, seat: int, agent: Agent, analyst: Analyst) ->
     reader = record.players.index(PERSON) if record.players and PERSON in record.players else 0
     choices, their_decisions = [], 0
     lost = [[0.0, 0.0] for _ in record.deals]  # by deal and seat
-    latest: dict[int, float] = {}  # by deal, the value after its last decision
+    latest: tuple[Judgement, int, int] | None = None  # the last deal's last decision, its move and its seat
     for moment in moments_of(record):
         if moment.deal == open_deal and not moment.seat == seat == reader:
+            continue
+        if len(moment.position.hand) == 1:
             continue
         moves = Moves(moment.position)
         if len({tuple(card[0] for card in move) for move in moves.cards}) == 1:
             continue
-        played = moves.index(moment.move)
-        verdict = _judge(moves, played, analyst)
-        cost = (
-            Estimate(0.0, None) if verdict.better is None else verdict.valuation.gain(verdict.better, played)
-        )
-        lost[moment.deal - 1][moment.seat] += cost.value
-        value = analyst.search(moves).figures(analyst.rank)[played].value
-        latest[moment.deal] = value if moment.seat == seat else analyst.for_opponent(value)
+        judgement, played = Judgement(analyst, moves), moves.index(moment.move)
+        latest = (judgement, played, moment.seat) if moment.deal == len(record.deals) else None
         if moment.seat == seat:
-            choices.append(_choice(moment, verdict, cost, agent))
+            choices.append(_choice(moment, judgement, agent))
         else:
             their_decisions += 1
+        if cost := judgement.cost(played):
+            lost[moment.deal - 1][moment.seat] += cost.value
 
     if game and game.phase == "play" and game.to_act == seat == reader:
-        figures = analyst.search(Moves(Position.of(game.view(seat)))).figures(analyst.rank)
-        latest[len(record.deals)] = max(figure.value for figure in figures)
+        judgement = Judgement(analyst, Moves(Position.of(game.view(seat))))
+        latest = judgement, judgement.best, seat
     ends = _ends(record, game, seat, analyst, latest)
     deals = [
         Swing(before, after, 0.0 - costs[seat], costs[1 - seat])
@@ -210,35 +203,28 @@ def review_game(record: AnyRecord, seat: int, agent: Agent, analyst: Analyst) ->
     return GameReview(record, seat, analyst, tuple(choices), tuple(deals), whole, their_decisions)
 
 
-def _judge(moves: Moves, played: int, analyst: Analyst) -> _Verdict:
-    """A move is suspect if the search prefers another. One rival must then beat it against every opponent."""
-    verdict, others = _Verdict(analyst.search(moves)), analyst.second_opinions
-    if all(each.search(moves).equal[played] for each in (analyst, *others)):
-        return verdict
-    better = analyst.rivals(moves, played) if analyst.rolls_out(moves) else moves.every
-    # An ordinary opponent is the quickest to roll out, and each opponent leaves fewer rivals for the next.
-    for each in sorted([analyst, *others], key=lambda each: each.opponent.kind == "strong"):
-        valuation = each.value(moves, better | moves.named(played))
-        verdict = _Verdict(valuation) if each is analyst else verdict
-        if not (better := better & valuation.beats[:, played]).any():
-            return verdict
-    return _Verdict(verdict.valuation, verdict.valuation.best_of(better))
-
-
-def _choice(moment: Moment, verdict: _Verdict, cost: Estimate, agent: Agent) -> Choice:
-    position, played, moves = moment.position, moment.move, verdict.valuation.moves
-    asked = moves.cards[moves.choice_of(agent)[1]]
-    theirs = played if moves.index(asked) == moves.index(played) else asked
-    best = played if verdict.better is None else moves.cards[verdict.better]
-    chance = verdict.valuation.figures("win")[moves.index(played)]
-    mistake = name_mistake(position, played, best) if cost.value >= MISTAKE else None
+def _choice(moment: Moment, judgement: Judgement, agent: Agent) -> Choice:
+    position, moves, played = moment.position, judgement.moves, judgement.moves.index(moment.move)
+    chance, cost, mistake = judgement.figure(played, "win"), judgement.cost(played), None
+    theirs, best = (
+        moment.move if moves.cards[move] == moves.cards[played] else moves.cards[move]
+        for move in (moves.choice_of(agent)[1], judgement.best)
+    )
+    if cost and cost.value >= MISTAKE:
+        cause, _ = judgement.beside(played).cause(judgement.best, played)
+        mistake = name_mistake(position, moment.move, best, cause)
+    lost, lost_ci = cost or (0.0, None)
     return Choice(
-        moment.deal, position, played, theirs, best, chance.value, cost.value, mistake, chance.ci, cost.ci
+        moment.deal, position, moment.move, theirs, best, chance.value, lost, mistake, chance.ci, lost_ci
     )
 
 
 def _ends(
-    record: AnyRecord, game: Game | None, seat: int, analyst: Analyst, latest: dict[int, float]
+    record: AnyRecord,
+    game: Game | None,
+    seat: int,
+    analyst: Analyst,
+    latest: tuple[Judgement, int, int] | None,
 ) -> list[float]:
     """The value before the first deal and after each. A deal that stops early ends with what was known."""
     if isinstance(record, EnteredGame):
@@ -250,4 +236,10 @@ def _ends(
         analyst.before_deal(record.rules, at[seat], at[1 - seat], (record.first_dealer + n) % 2 == seat)
         for n, at in enumerate(board)
     ]
-    return ends if len(ends) > len(record.deals) else [*ends, latest.get(len(record.deals), ends[-1])]
+    if len(ends) > len(record.deals):
+        return ends
+    if latest is None:
+        return [*ends, ends[-1]]
+    judgement, move, mover = latest
+    value = judgement.figure(move, analyst.rank).value
+    return [*ends, value if mover == seat else analyst.for_opponent(value)]

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from crib_agents.analysis.opponents import STRONG
 from crib_agents.analysis.position import Position
-from crib_agents.evaluators.search import crib_means
+from crib_agents.evaluators.rollouts.endings import Cause
 from crib_env.cards import RANKS, Cards, card_number
 from crib_env.core.deck import pips
 from crib_env.core.scoring import count_points, fits, peg_points, push
@@ -12,37 +11,34 @@ from crib_env.core.view import opp_cards_left, pile_of
 from crib_env.model.discarding import hand_mean
 from crib_env.seat import SeatView
 
-FINISH = 15  # holes from the target, within which the board decides more than the cards
-CLEARLY = 0.25  # points of a hand's mean
 
-
-def name_mistake(position: Position, played: Cards, best: Cards) -> str:
-    """The first thing that is true of the move `played`, and not of the `best`."""
+def name_mistake(position: Position, played: Cards, best: Cards, cause: Cause) -> str:
+    """The main `cause` of its cost, by the first thing that is true of `played` and not of `best`."""
     view, mine, better = position.guesses[0].view, position.guessed(played), position.guessed(best)
-    if position.least_need <= FINISH:
-        return f"{'Discarding' if view.discarding else 'Pegging'} without regard to the finish"
-    return next(_discards(view, mine, better) if view.discarding else _plays(view, mine[0], better[0]))
+    if view.discarding:
+        return next(_discards(view, mine, better, cause))
+    return next(_plays(view, mine[0], better[0], cause))
 
 
 def _only_of(played: list[str], best: list[str]) -> Iterator[str]:
     return (trait for trait in played if trait not in best)
 
 
-def _discards(view: SeatView, played: Cards, best: Cards) -> Iterator[str]:
-    if not view.dealer:
+def _discards(view: SeatView, played: Cards, best: Cards, cause: Cause) -> Iterator[str]:
+    if cause == "hand":
+        kept, better = (
+            hand_mean(view.to_core()[0]["hand"], view.action_for(move)) for move in (played, best)
+        )
+        yield "Keeping a weaker hand" if kept < better else "Keeping the wrong hand for the score"
+    if cause == "crib" and not view.dealer:
         yield from (f"Throwing {gift} to their crib" for gift in _only_of(_gifts(played), _gifts(best)))
-    six, actions = view.to_core()[0]["hand"], [view.action_for(move) for move in (played, best)]
-    kept, better = (hand_mean(six, action) for action in actions)
-    if kept < better - CLEARLY:
-        yield "Keeping a weaker hand"
-    if kept > better + CLEARLY:
-        crib, better_crib = crib_means(view.to_core(), STRONG.model)[0, actions]
-        if view.dealer and crib < better_crib - CLEARLY:
-            yield "Starving your own crib"
-        if not view.dealer and crib > better_crib + CLEARLY:
-            yield "Keeping a bigger hand, and giving their crib more"
-        yield "Keeping a bigger hand, where the pegging or the score decides"
-    yield "Choosing between similar hands, where the crib or the pegging decides"
+    yield {
+        "crib": "Starving your own crib" if view.dealer else "Giving their crib more",
+        "pegging out": "Keeping the wrong cards to peg out",
+        "their pegging out": "Keeping cards that let them peg out",
+        "pegging": "Keeping cards that peg less",
+        "their pegging": "Keeping cards that give more away in the play",
+    }[cause]
 
 
 def _gifts(thrown: Cards) -> list[str]:
@@ -56,18 +52,19 @@ def _gifts(thrown: Cards) -> list[str]:
     return [gift for gift, given in gifts.items() if given]
 
 
-def _plays(view: SeatView, played: str, best: str) -> Iterator[str]:
-    rank, better = card_number(played) // 4, card_number(best) // 4
+def _plays(view: SeatView, played: str, best: str, cause: Cause) -> Iterator[str]:
+    rank, better, pile = card_number(played) // 4, card_number(best) // 4, pile_of(view.to_core()[0])
+    pegged, on_offer = (peg_points(push(pile, r), view.count + pips(r)) for r in (rank, better))
+    if "pegging out" in cause:
+        yield "Missing a chance to peg out" if cause == "pegging out" else "Letting them peg out"
+    if cause == "pegging":
+        yield "Passing up points in the play" if pegged < on_offer else "Spoiling your own later pegging"
     if not view.pile:
         yield f"Leading {'the wrong' if _lead(rank) == _lead(better) else 'a'} {_lead(rank)}"
-    pile = pile_of(view.to_core()[0])
-    pegged, on_offer = (peg_points(push(pile, r), view.count + pips(r)) for r in (rank, better))
-    if pegged < on_offer:
-        yield "Passing up points in the play"
     if pegged > on_offer:
         yield "Taking points that cost more later"
     yield from _only_of(_openings(view, rank), _openings(view, better))
-    yield "Laying the wrong card for the count or the go"
+    yield "Giving more away in the play"
 
 
 def _lead(rank: int) -> str:

@@ -6,20 +6,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 
-from crib_agents.evaluators.opponent import OpponentModel, bundled_opponent
-from crib_agents.players.specs import AgentLike, load, opened
+from crib_agents.players.panel import PANEL, member
+from crib_agents.players.specs import AgentLike, opened
 from crib_env.agent import Agent, Baseline
 from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.model.results import measured_results
 
-# Each kind of player, in roll-outs. The opponent models and the measured board values are of the same two.
-PLAYED_BY = {"strong": "champion-2", "ordinary": "heuristic"}
+PLAYED_BY = {"strong": "champion", "ordinary": "heuristic"}  # each kind of player, in roll-outs
 
 
 @dataclass(frozen=True, eq=False)
 class ExpectedOpponent:
-    """Only the two kinds have an opponent model and board values. A `given` agent borrows those of a kind."""
+    """Only the two kinds have board values. A `given` agent borrows those of a kind."""
 
     kind: str
     given: Agent | None = None
@@ -30,11 +29,7 @@ class ExpectedOpponent:
 
     @property
     def agent(self) -> Agent:
-        return agent_of(self.kind) if self.given is None else self.given
-
-    @property
-    def model(self) -> OpponentModel:
-        return bundled_opponent(self.kind)
+        return member(PLAYED_BY[self.kind]) if self.given is None else self.given
 
     @property
     def results(self) -> Array:
@@ -47,8 +42,10 @@ STRONG, ORDINARY = KINDS.values()
 
 
 @cache
-def agent_of(kind: str) -> Agent:
-    return load(PLAYED_BY[kind])
+def panel() -> list[ExpectedOpponent]:
+    """Those against whom a move must be better to displace the champion's: both kinds, and then others."""
+    others = (name for name in PANEL if name not in PLAYED_BY.values())
+    return [*KINDS.values(), *(ExpectedOpponent(PANEL[name], member(name)) for name in others)]
 
 
 @contextmanager

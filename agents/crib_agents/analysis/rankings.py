@@ -3,11 +3,13 @@
 A move's *worth* is on 0..1, and more is better. Its *figure* is the chance or the game points that are shown.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from crib_env.jit import Array
 from crib_env.model import WIN, Stakes
-from crib_env.model.results import NO_SKUNK, RESULTS, SKUNKS, WINS, result_weights
+from crib_env.model.results import NO_SKUNK, RESULTS, SKUNKS, WINS, measured_results, result_weights
 from crib_env.rules import Rules
 
 # Each ranking's figure, by its name in `Option`. A player plays to avoid the last.
@@ -27,6 +29,12 @@ def stakes_for(rank: str, rules: Rules) -> Stakes:
 def result_weights_for(rank: str, rules: Rules) -> Array:
     """What the chance of each of RESULTS adds to the worth."""
     return result_weights(rules.game_points) if rank == "points" else np.eye(len(RESULTS))[_RESULT_OF[rank]]
+
+
+@lru_cache(maxsize=32)
+def board_for(rank: str, rules: Rules, kind: str) -> Array:
+    """The worth between deals against a kind of opponent, by [my role in the next, my need, their need]."""
+    return np.tensordot(result_weights_for(rank, rules), measured_results(kind), 1)
 
 
 def figure_of(worths: Array, rank: str, rules: Rules) -> Array:

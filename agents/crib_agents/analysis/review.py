@@ -105,8 +105,8 @@ def review(
     `games` is a file of records, a folder of such files, or games or records themselves. `game` picks one of
     a file, counting from 1. Costs are in chance to win, or with `rank="points"` in game points, `against` a
     "strong" or an "ordinary" opponent, or any agent. A move costs nothing unless another is clearly better
-    against both kinds. Suspected mistakes are rolled out near the finish and against an agent, and with
-    `samples` anywhere, on that many hands. `on_game` is called with each game's review as soon as it is made.
+    against both kinds. `samples` sets the number of hands that moves are rolled out on. `on_game` is called
+    with each game's review as soon as it is made.
 
     `player` follows a name from seat to seat, and `seat` takes whoever sat there, with a warning if that
     mixes players. By default it is the player in seat 0; if the games have several, one of them is followed.

@@ -12,7 +12,7 @@ AgainstOption = Annotated[
     typer.Option(
         "--against",
         metavar="strong|ordinary|AGENT",
-        help="The opponent that the figures expect. Against an agent, moves are rolled out.",
+        help="The opponent that the figures expect. For any but strong, the best move is the best response.",
     ),
 ]
 RankOption = Annotated[
@@ -22,6 +22,6 @@ RankOption = Annotated[
 SamplesOption = Annotated[
     int | None,
     whole_option(
-        "--samples", low=1, high=MOST_SAMPLES, help="Roll moves out on N hands, even far from the finish."
+        "--samples", low=1, high=MOST_SAMPLES, help="Roll moves out on N hands, in place of the usual number."
     ),
 ]

@@ -50,7 +50,7 @@ def command(
     chosen_rules = parse_rules(rules)
     if against not in KINDS:
         raise CribError(
-            f"{unknown('opponent', against, KINDS)} Charts are not rolled out, so they take no agent."
+            f"{unknown('opponent', against, KINDS)} Only these have board values, so charts take no agent."
         )
     analyst = Analyst.of_games(KINDS[against], rank)
     setting = Setting(chosen_rules, *parse_score(score, chosen_rules)[:2], analyst)

@@ -11,10 +11,21 @@ from typing import Any, ClassVar
 import numpy as np
 from safetensors.numpy import load_file
 
-from crib_agents.evaluators.opponent import OpponentModel
-from crib_agents.evaluators.opponent.laying import MOST_TERMS, drop_rare, fill_chances
-from crib_agents.evaluators.search.node import ME, NODE, THEM, lay, skip_goes
-from crib_agents.evaluators.search.root import ROOT, is_over, leaf, play_out, set_root, set_turn
+from crib_agents.compat.laying import MOST_TERMS, drop_rare, fill_chances
+from crib_agents.compat.opponent_model import packed
+from crib_agents.compat.root import (
+    ME,
+    NODE,
+    ROOT,
+    THEM,
+    is_over,
+    lay,
+    leaf,
+    play_out,
+    set_root,
+    set_turn,
+    skip_goes,
+)
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS
 from crib_env.core.deck import HANDS, copies
 from crib_env.core.scoring import FITTING
@@ -48,15 +59,14 @@ class LookAhead:
     def fill(self, x: Any, views: Array, observations: Array) -> None:
         late = (least_need(views) <= LOOKING_NEED) & (views["n_played"] > 0)
         if (looks := late & (views["starter"] % 4 < 4 * self.share)).any():
-            board, opponent = fixed_knowledge()
-            _fill(x, views, observations, looks, np.empty(1, ROOT), board, opponent.packed)
+            _fill(x, views, observations, looks, np.empty(1, ROOT), *fixed_knowledge())
 
 
 @cache
-def fixed_knowledge() -> tuple[Array, OpponentModel]:
-    """The board values and the opponent model that `champion-2` was trained with. No refit touches them."""
+def fixed_knowledge() -> tuple[Array, Array]:
+    """The board values and the opponent model that `champion-2` was trained with."""
     arrays = load_file(Path(__file__).with_suffix(".safetensors"))
-    return arrays.pop("board"), OpponentModel(arrays)
+    return arrays["board"], packed(arrays)
 
 
 @kernel

@@ -1,45 +1,45 @@
-"""`+search`: a trained policy that looks ahead at each decision. docs/search.md describes it."""
+"""`+search`: a trained policy that checks its move by roll-outs. docs/search.md describes it."""
 
 import numpy as np
 
-from crib_agents.evaluators.opponent import bundled_opponent
-from crib_agents.evaluators.search import Search, close_margin
+from crib_agents.players.panel import against, close_margin, shortlist, warm_up
 from crib_agents.policy.agent import PolicyAgent
-from crib_env.agent import Agent
+from crib_env.agent import Agent, one_hot
 from crib_env.jit import Array
-from crib_env.model import WIN
-from crib_env.model.results import measured_board
-from crib_env.seat import SeatView
 
-# Among moves that the search cannot tell apart, the policy helps to choose, since each errs in its own way.
-# A move whose logit is this far below the highest loses the whole of `close_margin` from its value.
-LOGITS = 12.0
+# The trials that a rival must pass, the cheapest first: the opponent, the hands, and by how many standard
+# errors it must lead the policy's move. The first only spares the others most of their work.
+TRIALS = (
+    ("champion", 128, 0.0),
+    ("heuristic", 1024, 2.0),
+    ("champion", 1024, 2.0),
+    ("champion-3", 1024, 2.0),
+)
 
 
 class SearchAgent(Agent):
-    """It plays for the policy's stakes, against the opponent model in the policy's file or the strong one."""
+    """It makes the policy's likeliest move, unless another is clearly better against the whole panel."""
 
     def __init__(self, agent: PolicyAgent) -> None:
         self.agent, self.model, self.name = agent, agent.model, f"{agent.name}+search"
-        self.own_rules = agent.own_rules
-        opponent, stakes = agent.policy.opponent or bundled_opponent(), agent.model.stakes
-        # The model of the player assumes play to win. For other stakes the search takes the best later cards.
-        self.evaluator = Search(opponent, measured_board(stakes), agent if stakes == WIN else None)
-        # Load the compiled code now, so that no real move waits for it.
-        laid = [("opp", "4C"), ("me", "KD"), ("opp", "3C")]
-        SeatView.build(
-            "2D 5H 7C", dealer=True, my_score=110, discards="AS 9S", starter="6D", played=laid
-        ).ask(self)
+        self.own_rules, self.keyed = agent.own_rules, agent.keyed
+        warm_up(agent)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return self.choose(views)
+        return self.improve(views, self.agent.logits(views).argmax(axis=1))
 
-    def choose(self, views: Array, wanted: Array | bool = True) -> Array:
-        """The best of the `wanted` moves. The policy is asked only where some are close."""
-        values = self.evaluator.evaluate(views, wanted).values
-        best = np.nanmax(values, axis=1, keepdims=True)
-        margin = close_margin(best, self.model.stakes)
-        if (close := (best - values <= margin).sum(axis=1) > 1).any():
-            logits = self.agent.logits(views[close])
-            values[close] += margin[close] * np.maximum((logits - logits.max(axis=1)[:, None]) / LOGITS, -1)
-        return np.nanargmax(values, axis=1)
+    def improve(self, views: Array, own: Array) -> Array:
+        """Of the rivals to the `own` action that pass every trial, the one whose least gain is greatest."""
+        stakes = self.model.stakes
+        least = np.where(shortlist(views) & (one_hot(own) == 0), np.inf, 0)  # 0 for a move that is out
+        for opponent, hands, errors_ahead in TRIALS:
+            if not len(rows := np.flatnonzero(least.any(axis=1))):
+                break
+            wanted = least[rows] + one_hot(own[rows]) > 0
+            found = against(opponent, self.agent, hands).roll_out(views[rows], wanted)
+            gains, errors = found.gains(own[rows], stakes)
+            ahead = gains > np.maximum(
+                errors_ahead * errors, close_margin(found.values(stakes).values, stakes)
+            )
+            least[rows] = np.where(ahead, np.minimum(least[rows], gains), 0)
+        return np.where(least.any(axis=1), least.argmax(axis=1), own)

@@ -1,4 +1,4 @@
-"""The policy file: a network's weights, its inputs, any rule over its outputs, and its models."""
+"""The policy file: a network's weights, its inputs, any rule over its outputs, and its model."""
 
 import json
 from collections.abc import Mapping
@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from crib_agents import compat
-from crib_agents.evaluators.opponent import OpponentModel
 from crib_agents.policy import tensorfile
 from crib_agents.policy.adapter import OUTPUTS
-from crib_agents.policy.models import Models
+from crib_agents.policy.models import model_among, model_tensors
 from crib_agents.policy.network import Network
 from crib_agents.policy.networks import NETWORKS
 from crib_agents.policy.networks.afterstate import Afterstate, ExtraInputs
@@ -58,13 +57,8 @@ class Policy:
     model: Model = field(default_factory=first_model)
     steps: int = 0
     temperature: float | None = None
-    opponent: OpponentModel | None = None
     rule: Rule | None = None
     rules: Rules | None = None  # of the game that it was trained for; without them, it plays under any
-
-    @property
-    def models(self) -> Models:
-        return Models(self.model, self.opponent)
 
     @property
     def kind(self) -> str:
@@ -91,7 +85,7 @@ class Policy:
             header["args"] = json.dumps(header["args"], sort_keys=True)
         if self.reading:
             header["outputs"] = self.reading
-        tensors = named("weights", self.network.packed(self.weights)) | self.models.tensors()
+        tensors = named("weights", self.network.packed(self.weights)) | model_tensors(self.model)
         return tensorfile.pack("policy", FORMAT, header, tensors)
 
     @classmethod
@@ -116,7 +110,7 @@ class Policy:
                 )
             else:
                 check_tensors(weights, network.weight_shapes())
-            model, opponent = Models.among(tensors)
+            model = model_among(tensors)
             model = model.with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
             rules = None if header.get("rules") is None else get_rules(header["rules"])
         except CribError as error:
@@ -125,7 +119,7 @@ class Policy:
             rules = rules_of_run(Path(path))
         rule = RULES.get(header.get("rule", ""))
         temperature = header.get("temperature") and float(header["temperature"])  # a header reads 1.0 as 1
-        return cls(network, weights, model, header["steps"], temperature, opponent, rule, rules)
+        return cls(network, weights, model, header["steps"], temperature, rule, rules)
 
 
 def shape_of(network: Network) -> dict[str, Any]:

@@ -14,7 +14,6 @@ import numpy as np
 import torch
 
 from crib_agents.policy.file import INPUTS, RULES, Policy
-from crib_agents.policy.models import Models
 from crib_agents.policy.network import Network
 from crib_agents.policy.networks import NETWORKS
 from crib_agents.policy.networks.afterstate import Afterstate
@@ -36,7 +35,7 @@ from crib_env.agent import Agent
 from crib_env.encoders import get_encoder
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.model import first_model
+from crib_env.model import Model, first_model
 
 # What the run's seed is used for.
 WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
@@ -92,7 +91,7 @@ class Learner(ABC):
         fixed: Mapping[str, Agent],
         ranks: ProcessGroup,
         device: torch.device,
-        models: Models | None = None,
+        model: Model | None = None,
         factory: type | None = None,
     ) -> None:
         """`factory` is the class that the config names as `network.module`, if any."""
@@ -101,8 +100,8 @@ class Learner(ABC):
         self._gradient_steps = 0  # in this update
         self.total_updates = -(-config.steps // (config.rollout * ranks.size))
         self.total_steps = self.total_updates * config.rollout * ranks.size
-        self.models = models or Models(first_model())
-        self.games = TrainingGames(config, self.models.model)
+        self.model = model or first_model()
+        self.games = TrainingGames(config, self.model)
         self.games.seed(np.random.default_rng(seed_for(config, DEALS, ranks.rank)))
         self.league = League(config.opponents, fixed, config.league, config.env.games)
 
@@ -207,9 +206,9 @@ class Learner(ABC):
 
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
-        weights, model, opponent = self.layers.export(), self.games.model, self.models.opponent
+        weights, model = self.layers.export(), self.games.model
         rules = self.games.rules
-        return Policy(self.network, weights, model, self.steps, self.temperature, opponent, self.rule, rules)
+        return Policy(self.network, weights, model, self.steps, self.temperature, self.rule, rules)
 
     def result(self) -> Policy:
         """The policy to judge and keep: with averaged weights, once the averaging has begun."""

@@ -70,27 +70,30 @@ def sentences(advice: Advice, agent: str) -> list[str]:
 
 
 def _dissent(advice: Advice, verb: str) -> list[str]:
-    """The move for the other opponent, unless its gain is too small to print."""
+    """A move that is better against one kind of opponent, unless its gain is too small to print."""
     dissent, unit = advice.dissent, " game points" * (advice.rank == "points")
     least = 0.005 if unit else SLIGHT
     if dissent is None or dissent.gain <= least:
         return []
-    loses = "and is too close to call"
-    if not dissent.option.equal and (dissent.cost_ci or [dissent.cost])[0] > least:
-        loses = f"though it loses {show(advice.rank, dissent.cost, dissent.cost_ci)}{unit}"
-    there, here = KIND_NAMES[dissent.against], KIND_NAMES[advice.against]
-    return [
-        f"Against {there} player, {verb} {spell(dissent.option.cards)} instead: that gains "
-        f"{show(advice.rank, dissent.gain, dissent.gain_ci)}{unit}, {loses} against {here} one."
-    ]
+    move, gains = (
+        spell(dissent.option.cards),
+        f"gains {show(advice.rank, dissent.gain, dissent.gain_ci)}{unit}",
+    )
+    [other] = (name for kind, name in KIND_NAMES.items() if kind != dissent.against)
+    loses = f"loses {show(advice.rank, dissent.cost, dissent.cost_ci)}{unit} against {other} one"
+    clearly = dissent.cost_ci[0] > least
+    if dissent.against == advice.against:
+        but = f"it {loses}" if clearly else "that may not hold against others"
+        return [f"{move} {gains} against a player with the champion's very habits, but {but}."]
+    though = f"though it {loses}" if clearly else f"and is too close to call against {other} one"
+    return [f"Against {KIND_NAMES[dissent.against]} player, {verb} {move} instead: that {gains}, {though}."]
 
 
 def columns(advice: Advice, *, brief: bool) -> list[Column]:
     """The figures that follow an option's cards. If `brief`, skunks are left out unless they rank it."""
     found = _of_discards(advice.view.dealer) if advice.view.discarding else _OF_PLAYS
     win = f"your chance to win the game after the move, against {say_opponent(advice.analyst)}"
-    if advice.samples:
-        win += f", ± its 95% interval from playing out {advice.samples:,} hands"
+    win += f", ± its 95% interval from playing out {advice.samples:,} hands"
     found = [*found, Column("Win", win, _estimate("win"))]
     if advice.rank == "win" and (brief or not advice.skunks_matter):
         return found

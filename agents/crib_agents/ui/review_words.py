@@ -40,8 +40,8 @@ def say_cost(analyst: Analyst, cost: float, ci: Interval | None = None) -> str:
 def cost_note(analyst: Analyst) -> str:
     note = (
         f"Cost is the {UNITS[analyst.rank]} that a move gave up against {say_opponent(analyst)}, if another "
-        "was clearly better against both strong and ordinary players. One that was played out has ± its 95% "
-        "interval."
+        "was clearly better against both strong and ordinary players, ± its 95% interval. Best is the move "
+        "that advice gives."
     )
     return " ".join([note, *say_what_is_borrowed(analyst)])
 

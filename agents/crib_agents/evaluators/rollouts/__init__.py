@@ -3,26 +3,27 @@
 sampling    draws the opponent's six cards, stratified
 posterior   weighs each draw by the opponent's probability of the moves that it was seen to make
 playouts    plays every move to the end of the deal, on the same hands, and reads the board values
+endings     tells what happened in each play-out, and why one move did better than another
 tallies     turns the weighted results into estimates with standard errors
 """
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from functools import reduce
-from operator import add
+from itertools import product
 
 import numpy as np
 
-from crib_agents.evaluators import Evaluator, MoveValues, legal_and_wanted
 from crib_agents.evaluators.rollouts.asking import view_keys
+from crib_agents.evaluators.rollouts.endings import endings_of
 from crib_agents.evaluators.rollouts.playouts import play_out
 from crib_agents.evaluators.rollouts.posterior import likely_hands
 from crib_agents.evaluators.rollouts.tallies import GROUPS, Rollouts
 from crib_env.agent import Agent
+from crib_env.core.actions import masks_of
 from crib_env.core.rng import derive
-from crib_env.core.view import least_need
+from crib_env.core.view import all_sound, least_need
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.model import WIN, Stakes
 from crib_env.model.board import SIZE
 from crib_env.model.results import RESULTS
 from crib_env.rules import is_whole
@@ -30,6 +31,7 @@ from crib_env.start import check_seed
 
 MOST_SAMPLES = 10**7
 AT_ONCE = 8192  # hands in play at one time, over all views; it bounds the memory
+MOST_TRACED = 8  # rounds whose endings are kept, for the same reason
 
 
 def check_samples(samples: int) -> None:
@@ -38,7 +40,7 @@ def check_samples(samples: int) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class RolloutEvaluator(Evaluator):
+class RolloutEvaluator:
     """What a move is worth when `player` plays the rest of the deal against `opponent`.
 
     Both are asked only for `act_probabilities`. A view's result depends on the seed and on that view alone.
@@ -49,7 +51,6 @@ class RolloutEvaluator(Evaluator):
     board: Array  # by [result, my role in the coming deal, my need, their need]
     samples: int = 1024  # the most hands that each move is played out on; rounded up to a multiple of GROUPS
     _: KW_ONLY
-    stakes: Stakes = WIN  # for `evaluate`
     floor: float = 0.0  # the chance that a move which the opponent has made was made at random
     seed: int = 0
 
@@ -72,21 +73,40 @@ class RolloutEvaluator(Evaluator):
         return -(-self.samples // AT_ONCE)
 
     def roll_out(self, views: Array, wanted: Array | bool = True) -> Rollouts:
-        """Like `evaluate`, but the result also gives each result's chance, and the gaps between moves."""
-        wanted, views = legal_and_wanted(views, wanted), np.ascontiguousarray(views)
-        if (least_need(views) == 0).any():
-            raise CribError("Moves cannot be rolled out in a game that is over.")
-        rounds, samples = self._rounds, self.hands // self._rounds
-        return reduce(add, (self._round(views, wanted, samples, derive(self.seed, i)) for i in range(rounds)))
-
-    def _evaluate(self, views: Array, wanted: Array) -> MoveValues:
-        return self.roll_out(views, wanted).values(self.stakes)
-
-    def _round(self, views: Array, wanted: Array, samples: int, key: int) -> Rollouts:
-        found, board = Rollouts.empty(wanted), np.ascontiguousarray(self.board, np.float64)
-        rows, size = np.flatnonzero(wanted.any(axis=1)), AT_ONCE // samples
-        for part in (rows[at : at + size] for at in range(0, len(rows), size)):
-            some = views[part]
-            hands = likely_hands(some, view_keys(some, key), self.opponent, samples, self.floor)
-            found[part] = play_out(some, wanted[part], hands, (self.player, self.opponent), board)
+        """Every result's chance after each legal move. `wanted` can mark fewer: it has shape (n, 28)."""
+        found = Rollouts.empty(wanted := _legal(views) & wanted)
+        for rows, rollouts, _, _ in self._batches(views, wanted):
+            found[rows] += rollouts
         return found
+
+    def trace(self, view: Array, wanted: Array) -> tuple[Rollouts, Array]:
+        """Like `roll_out`, for an array of one view. It also gives the ENDINGs, by [hand, wanted move]."""
+        found, endings = Rollouts.empty(wanted := _legal(view) & wanted), list[Array]()
+        for _, rollouts, games, weights in self._batches(view, wanted):
+            found += rollouts
+            if len(endings) < MOST_TRACED:
+                endings.append(endings_of(games, weights.repeat(wanted.sum()), view[0]))
+        return found, np.concatenate(endings).reshape(-1, wanted.sum())
+
+    def _batches(self, views: Array, wanted: Array) -> Iterator[tuple[Array, Rollouts, Array, Array]]:
+        """For each round of some views: their rows, the tallies, the games, and the hands' weights."""
+        samples, board = self.hands // self._rounds, np.ascontiguousarray(self.board, np.float64)
+        asked, size = np.flatnonzero(wanted.any(axis=1)), AT_ONCE // samples
+        for n, at in product(range(self._rounds), range(0, len(asked), size)):
+            some = views[rows := asked[at : at + size]]
+            keys = view_keys(some, derive(self.seed, n))
+            hands = likely_hands(some, keys, self.opponent, samples, self.floor)
+            yield (
+                rows,
+                *play_out(some, wanted[rows], hands, (self.player, self.opponent), board),
+                hands.weights,
+            )
+
+
+def _legal(views: Array) -> Array:
+    masks = masks_of(views) if all_sound(views) else None
+    if masks is None or not masks.any(axis=1).all():
+        raise CribError("Moves can be valued only from the view of a player who has a move to make.")
+    if (least_need(views) == 0).any():
+        raise CribError("Moves cannot be rolled out in a game that is over.")
+    return masks

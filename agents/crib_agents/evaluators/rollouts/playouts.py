@@ -22,8 +22,8 @@ PONE_PEGS, DEALER_PEGS = 2, 3  # about, in a deal; only the control variate assu
 
 def play_out(
     views: Array, wanted: Array, hands: Hands, agents: tuple[Agent, Agent], board: Array
-) -> Rollouts:
-    """`agents` are by seat."""
+) -> tuple[Rollouts, Array]:
+    """The tallies, and the finished games in order of hand and move. `agents` are by seat."""
     rows, moves = np.nonzero(wanted[hands.owners])
     games, owners, groups, weights, keys = hands.select(rows)
     _take(games, moves)
@@ -45,8 +45,8 @@ def play_out(
     np.add.at(found.weights, (hands.owners, hands.groups), hands.weights)
     np.add.at(found.squares, hands.owners, hands.weights**2)
     _add_up(found.sums, owners * GROUPS + groups, moves, weights[:, None] * results)
-    found.ends[owners[games["phase"] == OVER]] = True
-    return found
+    found.ends[owners[games["phase"] == OVER], moves[games["phase"] == OVER]] = True
+    return found, games
 
 
 def _slopes(results: Array, luck: Array, cells: Array) -> Array:

@@ -20,6 +20,9 @@ from crib_env.jit import Array, kernel
 
 # With a floor this low, a move that the opponent would make with none of the hands is no evidence at all.
 LEAST_FLOOR = 1e-9
+# If a card leaves fewer effective hands than this, or than one in 16 of the samples, then the opponent hardly
+# ever plays so, and is probably another sort of player. The floor under that card is doubled, up to 7 times.
+ENOUGH_HANDS, DOUBLINGS = 128, 7
 
 
 def likely_hands(views: Array, keys: Array, opponent: Agent, samples: int, floor: float) -> Hands:
@@ -31,7 +34,9 @@ def likely_hands(views: Array, keys: Array, opponent: Agent, samples: int, floor
         theirs = (turn < views["n_played"]) & (views["mine"][:, turn] == 0)
         hands = _thinned(hands, sizes, theirs)
         rows, cards = np.flatnonzero(theirs[hands.owners]), views["plays"][hands.owners, turn]
-        _weigh(hands, rows, cards, _asked(opponent, hands.games[rows]), floor)
+        games, owners = hands.games[rows], hands.owners[rows]
+        likelihoods = hands.weights[rows] * _likelihoods(games, cards[rows], _asked(opponent, games))
+        hands.weights[rows] = _with_floor(likelihoods, owners, floor, min(ENOUGH_HANDS, samples / 16))
         _lay(hands.games, cards)
     return _thinned(hands, np.full(len(views), samples), views["n_played"] > 0)
 
@@ -41,6 +46,18 @@ def _asked(opponent: Agent, games: Array) -> Array:
     for name in ("my_score", "opp_score"):
         views[name] = views[name].clip(0)
     return probabilities(opponent, views)
+
+
+def _with_floor(weights: Array, owners: Array, floor: float, enough: float) -> Array:
+    """Mix two rows of weights: those if the opponent chose its card, and those if it laid one at random."""
+    floors = np.full(len(np.bincount(owners)), floor)
+    for _ in range(DOUBLINGS + 1):
+        mixed = weights[0] + floors[owners] * (weights[1] - weights[0])
+        few = np.bincount(owners, mixed) ** 2 < enough * np.bincount(owners, mixed**2)
+        if not few.any():
+            break
+        floors[few] = np.minimum(2 * floors[few], 1)
+    return mixed
 
 
 def _thinned(hands: Hands, sizes: Array, which: Array) -> Hands:
@@ -78,7 +95,7 @@ def _discard(hands: Hands, views: Array, chances: Array, floor: float) -> None:
         must_throw = hidden.card_set(six) & ~laid & hidden.cards_up_to(opp_go_room(view))
         for action in range(N_DISCARDS):
             thrown = 1 << six[THROWN[action, 0]] | 1 << six[THROWN[action, 1]]
-            chance = _floored(chances[i, action], floor, N_DISCARDS) if laid else chances[i, action]
+            chance = (1 - floor) * chances[i, action] + floor / N_DISCARDS if laid else chances[i, action]
             weights[action] = 0 if thrown & laid or must_throw & ~thrown else chance
         action = weighted_index(weights, N_DISCARDS, uniform(derive(hands.keys[i], DISCARD_STREAM)))
         hands.weights[i] = weights.sum() if laid else 1
@@ -88,19 +105,19 @@ def _discard(hands: Hands, views: Array, chances: Array, floor: float) -> None:
 
 
 @kernel
-def _weigh(hands: Hands, rows: Array, cards: Array, chances: Array, floor: float) -> None:
-    """An agent chooses a rank. Each card of that rank in its hand is taken to be as likely to be laid."""
-    for i in range(len(rows)):
-        game, rank, alike = hands.games[rows[i]], rank_of(cards[rows[i]]), 0
+def _likelihoods(games: Array, cards: Array, chances: Array) -> Array:
+    """The chance of each game's card: first by the opponent's `chances`, and then by a move at random.
+
+    An agent chooses a rank. Each card of that rank in its hand is taken to be as likely to be laid.
+    """
+    found = np.empty((2, len(games)))
+    for i, game in enumerate(games):
+        rank, alike = rank_of(cards[i]), 0
         for place in range(4):
             alike += rank_of(game["held"][1, place]) == rank
-        moves = hidden.size_of(legal_in_game(game, 1))
-        hands.weights[rows[i]] *= _floored(chances[i, N_DISCARDS + rank], floor, moves) / alike
-
-
-@kernel
-def _floored(chance: float, floor: float, moves: int) -> float:
-    return (1 - floor) * chance + floor / moves
+        found[0, i] = chances[i, N_DISCARDS + rank] / alike
+        found[1, i] = 1 / hidden.size_of(legal_in_game(game, 1)) / alike
+    return found
 
 
 @kernel

@@ -27,6 +27,9 @@ from crib_env.rules import MAX_TARGET
 # How many hands are drawn for each one to be played out, by the number of cards that the opponent has laid.
 # Most hands would not have laid those cards, and drop out.
 OVERSAMPLING = np.array([1, 4, 8, 8, 8])
+# Once it has laid cards, the same six ranks are often drawn several times running. Up to this many of them
+# get the same suits, so that the opponent is asked about them only once.
+MOST_ALIKE = 3
 GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractions of its multiples are spread evenly
 NO_STARTER = 13  # in place of a rank
 
@@ -122,7 +125,7 @@ def _draw(
         total += _ways(sixes[order[i]], laid_ranks, unseen_ranks, room)
         totals[i] = total
 
-    size = len(games) // GROUPS
+    size, last, six = len(games) // GROUPS, -1, 0
     for group in range(GROUPS):
         group_key = derive(key, group)
         for j in range(size):
@@ -130,8 +133,10 @@ def _draw(
             groups[n], keys[n] = group, derive(group_key, 2 + j)
             games[n]["seed"] = keys[n]  # which draws among cards of one rank
             share = (group // 2 + (j + uniform(derive(group_key, 0))) / size) / STRATA
-            ranks = sixes[order[np.searchsorted(totals, share * total, side="right")]]
-            six = _with_suits(ranks, laid, laid_ranks, unseen, derive(keys[n], SUIT_STREAM))
+            row = order[np.searchsorted(totals, share * total, side="right")]
+            if j % MOST_ALIKE == 0 or row != last or not laid:
+                six = _with_suits(sixes[row], laid, laid_ranks, unseen, derive(keys[n], SUIT_STREAM))
+            last = row
             hidden.give_cards(games[n], 1, six, 0, 0)
             if view["starter"] == NO_CARD:
                 left = unseen & ~six

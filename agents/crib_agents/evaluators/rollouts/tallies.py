@@ -6,10 +6,10 @@ and played out on its own, so the error covers all four.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.evaluators import MoveValues
 from crib_env.agent import one_hot
 from crib_env.core.actions import N_ACTIONS
 from crib_env.jit import Array
@@ -19,6 +19,13 @@ from crib_env.model.results import RESULTS, result_weights
 STRATA = 32
 GROUPS = 2 * STRATA
 RARE_ODDS = 7  # about what a hand of 20 points more than usual does to the odds of winning, in mid-game
+
+
+class MoveValues(NamedTuple):
+    """Both arrays have shape (n, 28), with NaN for a move that is illegal or was not wanted."""
+
+    values: Array
+    errors: Array  # the standard error of each value
 
 
 @dataclass(eq=False)
@@ -32,13 +39,13 @@ class Rollouts:
     sums: Array  # (n, GROUPS, 28, 5): each result's chance times the hand's weight
     weights: Array  # (n, GROUPS)
     squares: Array  # (n,): the sum of the hands' squared weights
-    ends: Array  # (n,): whether any play-out ended the game
+    ends: Array  # (n, 28): whether any play-out ended the game
 
     @classmethod
     def empty(cls, wanted: Array) -> "Rollouts":
         n = len(wanted)
         sums = np.zeros((n, GROUPS, N_ACTIONS, len(RESULTS))) + np.where(wanted, 0, np.nan)[:, None, :, None]
-        return cls(sums, np.zeros((n, GROUPS)), np.zeros(n), np.zeros(n, bool))
+        return cls(sums, np.zeros((n, GROUPS)), np.zeros(n), np.zeros_like(wanted))
 
     def __add__(self, other: "Rollouts") -> "Rollouts":
         return Rollouts(*(mine + vars(other)[name] for name, mine in vars(self).items()))
@@ -103,8 +110,6 @@ class Rollouts:
         # A rare hand may not have been drawn at all, so allow for one more. It may reverse the result of a
         # game that can end in this deal. Elsewhere it multiplies the odds of the less likely result.
         lesser = np.minimum(chances, 1 - chances)
-        swing = np.where(
-            self.ends[:, None], 1, RARE_ODDS * lesser / (RARE_ODDS * lesser + 1 - lesser) - lesser
-        )
+        swing = np.where(self.ends, 1, RARE_ODDS * lesser / (RARE_ODDS * lesser + 1 - lesser) - lesser)
         missed = swing / self.effective_samples[:, None]
         return MoveValues(terms.sum(axis=1), np.hypot(np.sqrt(variances) * (1 + 1.2 / freedom), missed))

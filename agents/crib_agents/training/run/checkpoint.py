@@ -10,7 +10,7 @@ import torch
 
 from crib_agents.policy import tensorfile
 from crib_agents.policy.file import Policy
-from crib_agents.policy.models import Models
+from crib_agents.policy.models import model_among, model_tensors
 from crib_agents.policy.tensorfile import DamagedError, ForeignError, named, under
 from crib_agents.training.averaging import Average
 from crib_agents.training.league import Snapshot
@@ -18,9 +18,9 @@ from crib_agents.training.learner import Learner
 from crib_agents.training.run.folder import TrainingFolder
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.model import first_model
+from crib_env.model import Model, first_model
 
-FORMAT = 4  # format 2 had older names for an opponent model's tensors, which `Models` reads too
+FORMAT = 4
 MAX_BYTES = 1 << 36
 
 Saved: TypeAlias = tuple[dict[str, Any], dict[str, Array]]
@@ -39,7 +39,7 @@ def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Poli
     tensors = named("weights", learner.layers.export())
     tensors |= named("best", learner.network.packed(best.weights) if best else {})
     tensors |= named("optimizer", {name: t.cpu().numpy() for name, t in _optimizer_state(learner)})
-    tensors |= named("average", learner.average.weights) | learner.models.tensors()
+    tensors |= named("average", learner.average.weights) | model_tensors(learner.model)
     tensors |= named("board", learner.board.state())
     for name in positions_by_rank[0]:
         tensors[f"games/{name}"] = np.stack([positions[name] for positions in positions_by_rank])
@@ -74,9 +74,9 @@ def read_latest(folder: TrainingFolder, say: Callable[[str], None]) -> Saved | N
     return None
 
 
-def model(saved: Saved) -> Models:
+def model(saved: Saved) -> Model:
     try:
-        return Models.among(saved[1])
+        return model_among(saved[1])
     except CribError as error:
         raise CribError(f"The checkpoint is damaged: {error}") from None
 
@@ -125,4 +125,4 @@ def _from_format_1(tensors: dict[str, Array]) -> dict[str, Array]:
     """It held every field of the engine's records, the moves among them, and always used the first model."""
     moves = ("seed", "first_dealer", "deals", "discards", "plays")
     names = {f"games/game.{name}": f"games/{name}" for name in moves}
-    return {names.get(name, name): t for name, t in tensors.items()} | Models(first_model()).tensors()
+    return {names.get(name, name): t for name, t in tensors.items()} | model_tensors(first_model())

@@ -9,13 +9,13 @@ from crib_agents.players.networks import network_class
 from crib_agents.players.specs import is_sb3_model, load, path_named, with_champion
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy, shape_of
-from crib_agents.policy.models import Models
+from crib_agents.policy.models import read_model
 from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.config.schema import Config, NetworkConfig
 from crib_agents.training.run.folder import TrainingFolder
 from crib_env.agent import Agent
 from crib_env.errors import CribError
-from crib_env.model import first_model
+from crib_env.model import Model, first_model
 from crib_env.rules import is_whole
 
 
@@ -73,8 +73,8 @@ def _policy_of(given: str | Agent, trusted: bool, factory: type | None) -> Polic
     return agent.policy
 
 
-def starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Models:
+def starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Model:
     """Once a run has saved, its checkpoint carries the model, and no other file is needed."""
     if config.model is not None and not folder.states():
-        return Models.read(os.path.expanduser(config.model))
-    return Models(first_model()) if start is None else start.models
+        return read_model(os.path.expanduser(config.model))
+    return first_model() if start is None else start.model

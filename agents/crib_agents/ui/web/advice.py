@@ -47,7 +47,7 @@ class Question:
             spell(position.discards) or None,
             rules,
             menu_name(analyst.opponent),
-            None if analyst.rank == "win" else analyst.rank,
+            analyst.rank,
             spell(made),
         )
 

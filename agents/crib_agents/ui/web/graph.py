@@ -1,19 +1,18 @@
-"""The person's chance to win through a game, for the web table's graph.
-
-It comes from the search even at the finish, since roll-outs would hold up every move.
-"""
+"""The person's chance to win through a game, for the web table's graph."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 
-from crib_agents.analysis.analyst import Analyst
+from crib_agents.analysis.analyst import Analyst, Judgement
 from crib_agents.analysis.moves import Moves
+from crib_agents.analysis.opponents import KINDS
 from crib_agents.analysis.position import Position, in_order
 from crib_agents.ui import YOU
 from crib_agents.ui.calls import Call
 from crib_agents.ui.match import Match
+from crib_env.cards import Cards
 from crib_env.seat import SeatView
 
 POINTS_A_DEAL = 11  # points on the graph: two for each of the five moves, and one for the show
@@ -21,7 +20,8 @@ POINTS_A_DEAL = 11  # points on the graph: two for each of the five moves, and o
 
 def chance_line(match: Match, calls: list[Call], analyst: Analyst) -> list[dict[str, float]]:
     """The person's chance to win, with each point's index in `calls`, and its place along the deals."""
-    line = dict(_points(match, calls, analyst))
+    # An agent that is expected may be slow, and would hold up every move. Its kind stands in for it.
+    line = dict(_points(match, calls, replace(analyst, opponent=KINDS[analyst.opponent.kind])))
     return [
         {"frame": index, "x": deal and deal - 1 + min(n / POINTS_A_DEAL, 1), "chance": line[index]}
         for deal, indices in groupby(line, lambda index: calls[index].deal)
@@ -36,19 +36,22 @@ def _points(match: Match, calls: list[Call], analyst: Analyst) -> Iterator[tuple
     for index, call in enumerate(calls):
         if call.kind in ("discard", "play") and call.seat == YOU:
             view, cards = next(decisions)
-            best, moves, chances = _at_turn(view, analyst)
-            yield index - 1, best
-            yield index, chances[moves.index(in_order(cards))]
+            yield index - 1, _chance(view, None, analyst)
+            yield index, _chance(view, in_order(cards), analyst)
         elif call.kind in ("cut", "three_for_last", "crib", "win"):
             next_dealer = (record.first_dealer + call.deal) % 2
             yield index, by_chance.before_deal(record.rules, *call.scores, next_dealer == YOU)
     if match.view:
-        yield len(calls) - 1, _at_turn(match.view, analyst)[0]
+        yield len(calls) - 1, _chance(match.view, None, analyst)
 
 
-@lru_cache(maxsize=512)
-def _at_turn(view: SeatView, analyst: Analyst) -> tuple[float, Moves, list[float]]:
-    """The chance to win after the best move, the moves, and the chance after each."""
-    valuation = analyst.search(moves := Moves(Position.of(view)))
-    chances = [chance.value for chance in valuation.figures("win")]
-    return chances[valuation.best_of(moves.every)], moves, chances
+@lru_cache(maxsize=1024)
+def _chance(view: SeatView, cards: Cards | None, analyst: Analyst) -> float:
+    """After the move of these `cards`, or else after the best move."""
+    judgement = _judgement(view, analyst)
+    return judgement.figure(judgement.moves.index(cards) if cards else judgement.best, "win").value
+
+
+@lru_cache(maxsize=4)
+def _judgement(view: SeatView, analyst: Analyst) -> Judgement:
+    return Judgement(analyst, Moves(Position.of(view)))

@@ -61,7 +61,12 @@ export function scale(rank) {
   const least = rank === "points" ? 0.01 : 0.001; // a sample is never exact
   const value = (figure, ci) => {
     const text = signed(figure, "");
-    return ci ? `${text.replace("%", "")}±${plain(Math.max(figure - ci[0], ci[1] - figure, least))}` : text;
+    if (!ci || ci[0] === ci[1]) return text;
+    const reach = Math.max(figure - ci[0], ci[1] - figure, least);
+    // An interval that ± would take past what is possible is given by its other end.
+    if (plain === percent && figure + reach > 1) return `>${percent(Math.min(ci[0], 1 - least))}`;
+    if (plain === percent && figure < reach) return `<${percent(Math.max(ci[1], least))}`;
+    return `${text.replace("%", "")}±${plain(reach)}`;
   };
   return { value, signed };
 }

@@ -1,11 +1,8 @@
-"""The root of a search of the play, and the values of its leaves."""
+"""The positions of the look-ahead: its root, the cards laid from there, and the values of its leaves."""
 
 import numpy as np
 
-from crib_agents.evaluators.board import after_show
-from crib_agents.evaluators.opponent.keeping import PAIRS, fill_throws
-from crib_agents.evaluators.opponent.laying import HAND_TALLIES, TURN
-from crib_agents.evaluators.search.belief import (
+from crib_agents.compat.belief import (
     SHOWS,
     fill_crib,
     flush_chance,
@@ -13,15 +10,35 @@ from crib_agents.evaluators.search.belief import (
     nobs_chances,
     their_laid,
 )
-from crib_agents.evaluators.search.node import GO, ME, THEM, highest_rank, lay, skip_goes
-from crib_env.core.deck import HAND_INDEX, HANDS, JACK, copies, one, rank_of, ranks_in, tally_of
-from crib_env.core.scoring import FITTING, RANK_POINTS, points_by_rank
+from crib_agents.compat.laying import HAND_TALLIES, TURN
+from crib_agents.compat.opponent_model import PAIRS, fill_throws
+from crib_agents.evaluators.board import after_show
+from crib_env.core.deck import HAND_INDEX, HANDS, JACK, copies, one, pips, rank_of, ranks_in, tally_of
+from crib_env.core.engine import turn_after
+from crib_env.core.scoring import EMPTY_PILE, FITTING, RANK_POINTS, go_points, points_by_rank, push
 from crib_env.core.view import opp_cards_left, own_show, pile_of, unseen_tally
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.bits import lowest_bit
+from crib_env.jit.bits import highest_bit, lowest_bit
 from crib_env.jit.memory import scratch
 
 MOST_GAINED = 48  # by one player in one play
+ME, THEM = 0, 1
+GO = 13  # saying go, numbered as a move after the 13 ranks
+
+# A position. Unlike the engine's game, it does not know the opponent's cards.
+NODE = np.dtype(
+    [
+        ("pile", np.int64),
+        ("count", np.int64),
+        ("held", np.int64),  # the tally of my cards
+        ("laid", np.int64),  # the tally of the cards that they have laid
+        ("n_laid", np.int64),
+        ("gained", np.int64, (2,)),  # by player, since the root
+        ("turn", np.int64),
+        ("last", np.int64),  # who laid the last card
+        ("stuck", np.int64),  # a bit for each player who has said go in this count
+    ]
+)
 
 ROOT = np.dtype(
     [
@@ -46,11 +63,55 @@ ROOT = np.dtype(
 
 
 @kernel
+def highest_rank(tally: int) -> int:
+    return highest_bit(tally) >> 2  # a tally has four bits for each rank
+
+
+@kernel
+def lay(child: Record, node: Record, rank: int) -> None:
+    """Make `child` the position after the player on turn lays `rank`, or says GO."""
+    player = node["turn"]
+    child["pile"], child["count"], child["held"] = node["pile"], node["count"], node["held"]
+    child["laid"], child["n_laid"], child["last"] = node["laid"], node["n_laid"], node["last"]
+    child["gained"][ME], child["gained"][THEM] = node["gained"][ME], node["gained"][THEM]
+    child["stuck"], child["turn"] = node["stuck"], 1 - player
+    if rank == GO:
+        child["stuck"] |= 1 << player
+        return
+    child["gained"][player] += copies(points_by_rank(node["pile"], node["count"]), rank)
+    child["pile"], child["count"], child["last"] = (
+        push(node["pile"], rank),
+        node["count"] + pips(rank),
+        player,
+    )
+    if player == ME:
+        child["held"] -= one(rank)
+    else:
+        child["laid"], child["n_laid"] = node["laid"] + one(rank), node["n_laid"] + 1
+
+
+@kernel
+def skip_goes(node: Record) -> None:
+    """Call the goes that I can foresee, and end the count if neither player can follow."""
+    # Both are bit sets of players: those with no cards left, and those who cannot lay on this count.
+    out = (node["held"] == 0) << ME | (node["n_laid"] == 4) << THEM
+    stuck = node["stuck"] | out | (node["held"] & FITTING[node["count"]] == 0) << ME
+    last, other = node["last"], 1 - node["last"]
+    node["turn"], count_ends = turn_after(
+        last, stuck >> last & 1 == 0, stuck >> other & 1 == 0, out >> other & 1 == 0
+    )
+    node["stuck"] = stuck
+    if count_ends and node["count"] > 0:
+        node["gained"][last] += go_points(node["count"])
+        node["pile"], node["count"], node["stuck"] = EMPTY_PILE, 0, out
+
+
+@kernel
 def set_root(root: Record, node: Record, view: Record, opponent: Record) -> None:
     """Make `node` the position of `view`, and fill `root` with what holds for all that follow it."""
     node["pile"], node["count"], node["held"] = pile_of(view), view["count"], tally_of(view["hand"])
     node["laid"], node["n_laid"], node["turn"] = their_laid(view), 4 - opp_cards_left(view), ME
-    node["stuck"] = node["level"] = node["branch"] = node["gained"][ME] = node["gained"][THEM] = 0
+    node["stuck"] = node["gained"][ME] = node["gained"][THEM] = 0
     root["needs"][ME] = view["target"] - view["my_score"]
     root["needs"][THEM] = view["target"] - view["opp_score"]
     root["row"] = _row_of(node["held"] + tally_of(view["plays"]) - node["laid"])

@@ -8,10 +8,16 @@ from itertools import accumulate
 
 import numpy as np
 
-from crib_agents.evaluators.opponent.needs import LEVELS, SHORTFALLS, level, shortfall
 from crib_env.core.deck import FULL_PACK, HANDS, copies, one, pips, rank_of
 from crib_env.core.scoring import EMPTY_PILE, MAX_COUNT, RANK_POINTS, fits, points_by_rank, push
 from crib_env.jit import Array, Record, kernel
+from crib_env.model.board import MAX_NEED, SIZE
+
+# Play changes quickly with the need near the finish, and slowly far from it.
+KNOTS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 25, 31, 40, 52, 66, 82, 100, MAX_NEED])
+LEVELS = len(KNOTS)
+LEVEL = np.abs(np.arange(SIZE)[:, None] - KNOTS).argmin(axis=1)  # the nearest knot to each need
+SHORTFALLS = 4
 
 STAGES = 6  # the role, and whether 4, 3 or 2 cards are held
 COUNTS = MAX_COUNT + 1
@@ -58,6 +64,17 @@ TURN = np.dtype(
 
 HAND_TALLIES = (1 << 4 * HANDS.astype(np.int64)).sum(axis=1)  # the tally of each row of HANDS
 _ONES = FULL_PACK >> 2  # the tally of one card of each rank
+
+
+@kernel
+def level(need: int) -> int:
+    return LEVEL[min(max(need, 0), MAX_NEED)]
+
+
+@kernel
+def shortfall(need: int, show: int) -> int:
+    """How far a hand that counts `show` falls short of `need`, in bins: 0, 1 to 2, 3 to 6, or more."""
+    return int(need > show) + int(need > show + 2) + int(need > show + 6)
 
 
 @kernel

@@ -4,8 +4,8 @@ from math import comb
 
 import numpy as np
 
-from crib_agents.evaluators.opponent.keeping import PAIRS, keep_odds_at
-from crib_agents.evaluators.opponent.laying import HAND_TALLIES, MOST_TERMS, TURN, fill_chances, fill_turns
+from crib_agents.compat.laying import HAND_TALLIES, MOST_TERMS, TURN, fill_chances, fill_turns
+from crib_agents.compat.opponent_model import PAIRS, keep_odds_at
 from crib_env.core.deck import HAND_INDEX, HANDS, JACK, NO_CARD, copies, one, pips, rank_of, suit_of
 from crib_env.core.scoring import (
     MAX_SHOW,

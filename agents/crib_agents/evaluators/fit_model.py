@@ -1,17 +1,45 @@
-"""Estimating a model's statistics from finished deals, as GAME records."""
+"""Fitting a model's statistics to any agent, by watching it play."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from crib_env.agent import Agent
 from crib_env.core import engine
 from crib_env.core.deck import HAND_INDEX
-from crib_env.core.engine import EVENT_PLAYED, EVENT_POINTS, EVENT_REASON, EVENT_SEAT
+from crib_env.core.engine import EVENT_PLAYED, EVENT_POINTS, EVENT_REASON, EVENT_SEAT, GAME
+from crib_env.envs.driver import Driver
+from crib_env.errors import CribError
 from crib_env.jit import Array, kernel
+from crib_env.model import Model, first_model
 from crib_env.model.statistics import HAND_WAYS, MOST_IN_DEAL, MOST_PEGGED, STATISTICS
+from crib_env.rules import Rules, is_whole
+from crib_env.start import check_seed
 
 FLOOR = 0.02  # added to how often ranks are kept or thrown, so that unusual choices stay possible
 PRIOR_DEALS = 100  # the prior on a hand's pegging weighs as much as this many deals
+FEWEST_DEALS, MOST_DEALS = 1000, 10**7
+GAMES = 4096  # at a time
+
+
+def fit_model(agent: Agent, deals: int, seed: int = 0) -> Model:
+    """From `deals` first deals of self-play."""
+    if not is_whole(deals, FEWEST_DEALS, MOST_DEALS):
+        raise CribError(f"deals must be a whole number from {FEWEST_DEALS:,} to {MOST_DEALS:,}, not {deals}.")
+    check_seed(seed)
+    return Model(fit_statistics(watch(agent, deals, np.random.default_rng(seed)), first_model().statistics))
+
+
+def watch(agent: Agent, deals: int, rng: np.random.Generator) -> Array:
+    """At least `deals` finished deals of the agent against itself from 0:0, as GAME records."""
+    n = max(min(GAMES, deals // 40), 1)
+    driver, games = Driver(n, Rules(), one_deal=True), list[Array]()
+    driver.seat([agent], np.zeros((n, 2), np.int64))
+    driver.seed(rng)
+    while n * len(games) < deals:
+        driver.begin(fresh=True)
+        games.append(driver.copy_games().view(f"V{GAME.itemsize}"))
+    return np.concatenate(games).view(GAME)
 
 
 def fit_statistics(deals: Array, prior: Mapping[str, Array]) -> dict[str, Array]:

@@ -1,23 +1,40 @@
-"""The part of the opponent model that says which ranks a player keeps and throws, at each score.
+"""The look-ahead's model of the opponent: which ranks it keeps and throws at each score, and `laying`.
 
-It is a low-rank log-linear model. Every set of ranks, kept or thrown, has a vector of factors, and so has
-every role and pair of needs. The exponential of their dot product is the set's *odds*: how much likelier it
-is to be chosen than by chance.
+The first part is a low-rank log-linear model. Every set of ranks, kept or thrown, has a vector of factors,
+and so has every role and pair of needs. The exponential of their dot product is the set's *odds*: how much
+likelier it is to be chosen than by chance.
 """
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from crib_agents.evaluators.opponent.needs import level
+from crib_agents.compat.laying import LEVELS, N_WEIGHTS, level
 from crib_env.core.deck import HANDS, copies
 from crib_env.jit import Array, Record, kernel
 from crib_env.model.statistics import HAND_WAYS
 
-FACTORS = 16  # a score's first factor is always 1, so a set's first is its bias
 PAIRS = np.array([(a, b) for a in range(13) for b in range(a, 13)])
 PAIR_WAYS = np.where(PAIRS[:, 0] == PAIRS[:, 1], 6, 16)
 # The number of ways to be dealt each set of ranks: those of HANDS, and then those of PAIRS.
 WAYS = np.concatenate([HAND_WAYS, PAIR_WAYS]).astype(np.float64)
 FLOOR = 0.004  # added to all odds, so that unusual choices stay possible
+
+# A leading 2 is the opponent's role.
+_SHAPES = {
+    "keep_odds": (2, LEVELS, LEVELS, len(WAYS)),
+    "spared": (2, len(PAIRS), 13),  # given the pair thrown, the chance that a card of a rank was not kept
+    "laying": (N_WEIGHTS,),
+}
+OPPONENT_MODEL = np.dtype([(name, np.float32, shape) for name, shape in _SHAPES.items()], align=True)
+
+
+def packed(arrays: Mapping[str, Array]) -> Array:
+    """For kernels: an array of one OPPONENT_MODEL record."""
+    model = np.zeros(1, OPPONENT_MODEL)
+    model["spared"], model["laying"] = arrays["spared"], arrays["laying"]
+    model["keep_odds"] = keep_odds(arrays["score_factors"], arrays["rank_factors"])
+    return model
 
 
 def keep_odds(by_score: Array, by_ranks: Array) -> Array:
