@@ -2,14 +2,18 @@
 
 import numpy as np
 import pytest
+import torch
 from runs import tiny
 
 from crib_agents.policy.tables.inputs import SPARE
 from crib_agents.training.board import PAST, Board, summaries
+from crib_agents.training.distributed import ProcessGroup
+from crib_agents.training.every_move.learner import EveryMoveLearner
 from crib_agents.training.games import TrainingGames
 from crib_env.agent import Baseline
 from crib_env.model import first_model
 from crib_env.model.board import DEALER, PONE
+from crib_env.model.results import measured_board
 
 
 def games_of(board, *changes):
@@ -35,6 +39,15 @@ def test_values_learned_from_the_heuristics_deals_near_those_solved_for_it():
         board.learn(summaries(after[after["done"]]))
     assert error() < 0.02 < guessed / 3
     assert np.shares_memory(board.values, games.reward_model)
+
+
+def test_a_fine_tunes_learned_values_stay_near_the_measured_ones():
+    changes = "signal.kind=every_move", "env.board=learned", "env.point_bonus=0", "env.games=1024"
+    config = tiny(*changes, "network.kind=tables", "start_from=champion", "opponents={self: 1}")
+    learner = EveryMoveLearner(config, {}, ProcessGroup(), torch.device("cpu"))
+    for _ in range(3):
+        learner.update()
+    assert 0 < np.abs(learner.board.values - measured_board()[DEALER]).max() < 0.05
 
 
 def test_the_pone_counts_first_and_the_dealer_may_peg_out_before_that():

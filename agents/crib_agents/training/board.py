@@ -27,22 +27,23 @@ NEEDS, PEGS, HANDS, CRIB = 0, 2, 4, 6
 REACH = 16  # a deal is replayed at needs that differ from its own by up to one in this many
 MEMORY = 6  # a value moves by MEMORY / n of its error at its nth deal, so that early play is forgotten
 FORGETTING = 0.01  # of the counts of hands, cribs and pegging, at each update
-PRIOR = 100  # deals that the first guess counts as
+GUESS_COUNTS, MEASURED_COUNTS = 100, 10_000  # how many deals each first value counts as
 
 
 class Board:
     """`values` is the dealer's, by [dealer's need, pone's need]. The games' rewards read the same array.
 
-    `chances` has the chance of each count, for the parts of a deal from PEGS to CRIB.
+    `chances` has the chance of each count, for the parts of a deal from PEGS to CRIB. Unless it is to
+    `guess`, it begins with the games' own values and chances.
     """
 
-    def __init__(self, games: Driver, learned: bool) -> None:
+    def __init__(self, games: Driver, learned: bool, guess: bool = True) -> None:
         statistics, pegging = games.model.statistics, games.model.statistics["pegging_left"][0]
         self.values: Array = games.reward_model["board"][0]
         pegs = [np.bincount(points.astype(int).clip(0, MAX_SHOW), None, MAX_SHOW + 1) for points in pegging.T]
         self.chances = np.array([*pegs, *statistics["hands"], statistics["cribs"]], np.float64)
-        self.learned, self.deals = learned, np.full((SIZE, SIZE), PRIOR)
-        if learned:
+        self.learned, self.deals = learned, np.full((SIZE, SIZE), GUESS_COUNTS if guess else MEASURED_COUNTS)
+        if learned and guess:
             dealer, pone = np.ogrid[1:SIZE, 1:SIZE]
             self.values[1:, 1:] = 1 / (1 + np.exp((dealer - pone - 3) / (2 + np.sqrt(dealer + pone))))
             self.chances[:] = np.exp(-np.arange(MAX_SHOW + 1) / 5)

@@ -27,7 +27,7 @@ class TrainingGames(Batch):
             episode=env.episode,
             observation=env.observation,
             model=model,
-            board="solved" if env.board == "learned" else env.board,
+            board="measured" if env.board == "learned" else env.board,
             stakes=env.stakes,
             point_bonus=env.point_bonus,
             late_starts=env.late_starts,

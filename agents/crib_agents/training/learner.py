@@ -115,7 +115,7 @@ class Learner(ABC):
         self.optimizer = Muon(self._weights, matrices, ppo.weight_decay, precision, self._before_step)
         self._rows = RowSteps(layers, self.optimizer, ranks) if isinstance(layers, TorchBackend) else None
         self.labelled = Labelled(self.layers, config)
-        self.board = Board(self.games, config.env.board == "learned")
+        self.board = Board(self.games, config.env.board == "learned", guess=config.start_from is None)
         self.read_board()
 
     @abstractmethod
