@@ -24,7 +24,7 @@ ZERO_SUM = ("win", "points")  # the rankings in which one player's loss is the o
 
 # Hands for a discard, the opening lead and a later card, while the leader needs no more than so many. The
 # nearer the finish, the more a single hand can swing. A lead costs least, since no hand has to be weighed.
-HANDS = {FINISH: (1024, 1536, 1536), 32: (768, 1024, 512), np.inf: (768, 1024, 256)}
+HANDS = {FINISH: (1024, 1536, 1024), 32: (640, 768, 384), np.inf: (640, 768, 256)}
 LEADERS = 4  # moves that are tried against a second opponent, where each would cost a roll-out
 
 

@@ -57,7 +57,10 @@ class Position:
     @classmethod
     def of(cls, view: SeatView) -> "Position":
         setting = view.dealer, view.my_score, view.opp_score, view.rules
-        return cls(view.hand, *setting, view.played, view.starter, view.discards)
+        position = cls(view.hand, *setting, view.played, view.starter, view.discards)
+        if view.legal:  # then it is its own guess, and building that again would take much of a review's time
+            vars(position)["guesses"] = (Guess(view, position.hand),)
+        return position
 
     @property
     def discarding(self) -> bool:
