@@ -12,12 +12,12 @@ from crib_env.jit import Array, Record, kernel
 def probabilities(agent: Agent, views: Array) -> Array:
     """The agent's `act_probabilities`. It is asked each distinct view once, and never for a forced move."""
     keys, first, inverse = np.unique(view_keys(views, 0), return_index=True, return_inverse=True)
-    distinct = views[first]
+    distinct = views.take(first)
     masks = masks_of(distinct)
     chances, choice = masks.astype(np.float64), masks.sum(axis=1) > 1
     if choice.any():
         with seeded_for(agent, keys):
-            given, masks = np.asarray(agent.act_probabilities(distinct[choice])), masks[choice]
+            given, masks = np.asarray(agent.act_probabilities(distinct.compress(choice))), masks[choice]
         if given.shape != masks.shape or not (
             (given >= 0).all() and (abs((given * masks).sum(axis=1) - 1) < 0.01).all()
         ):

@@ -32,12 +32,12 @@ def play_out(
         turn = games["n_played"] == games["n_played"][seats >= 0].min()
         for seat, agent in enumerate(agents):
             if len(asked := np.flatnonzero(turn & (seats == seat))):
-                chances = probabilities(agent, views_of(games[asked], seats[asked]))
+                chances = probabilities(agent, views_of(games.take(asked), seats[asked]))
                 _play(games, asked, seat, chances, keys)
 
     results = _results(games, board)
     if len(discards := np.flatnonzero(views["starter"][owners] == NO_CARD)):
-        luck = _starter_luck(games[discards], views[owners[discards]], board)
+        luck = _starter_luck(games.take(discards), views.take(owners[discards]), board)
         cells = 2 * (owners * N_ACTIONS + moves) + groups % 2
         results[discards] -= _slopes(results[discards], luck, cells[discards]) * luck
 

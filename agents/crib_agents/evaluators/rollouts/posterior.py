@@ -34,7 +34,7 @@ def likely_hands(views: Array, keys: Array, opponent: Agent, samples: int, floor
         theirs = (turn < views["n_played"]) & (views["mine"][:, turn] == 0)
         hands = _thinned(hands, sizes, theirs)
         rows, cards = np.flatnonzero(theirs[hands.owners]), views["plays"][hands.owners, turn]
-        games, owners = hands.games[rows], hands.owners[rows]
+        games, owners = hands.games.take(rows), hands.owners[rows]
         likelihoods = hands.weights[rows] * _likelihoods(games, cards[rows], _asked(opponent, games))
         hands.weights[rows] = _with_floor(likelihoods, owners, floor, min(ENOUGH_HANDS, samples / 16))
         _lay(hands.games, cards)

@@ -47,7 +47,8 @@ class Hands(NamedTuple):
     keys: Array  # each hand's own random numbers derive from its key
 
     def select(self, which: Array) -> "Hands":
-        return Hands(*(array[which] for array in self))
+        """`take` copies records whole. An index copies them field by field, which is far slower."""
+        return Hands(*(array.take(which) for array in self))
 
 
 def drawn_hands(views: Array, keys: Array, samples: int) -> Hands:
