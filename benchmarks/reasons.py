@@ -43,7 +43,8 @@ _CAUSES = {
 def measure() -> Iterator[Figure]:
     found = list(islice(verdicts(np.random.default_rng(SEED)), POSITIONS))
     false = [fault for _, fault in found if fault]
-    print(*false, sep="\n")
+    for fault in false:
+        print(fault)
     yield Figure(f"false reasons, in {POSITIONS:,} positions", 100 * len(false) / POSITIONS, "%", at_most=0.5)
     for cause, n in Counter(cause for cause, _ in found).most_common():
         yield Figure(f"  the cause is {cause}", n, "times")
