@@ -1,4 +1,4 @@
-"""A linear layer in a compiled loop, for playing.
+"""Layers in compiled loops, for playing.
 
 Our layers are so narrow that this is quicker than NumPy's matrix product. That also shares each one among
 threads, which makes it many times slower while another program has a core.
@@ -37,3 +37,10 @@ def weigh_rows(table: Array, x: Array) -> Array:
                 add_lanes(totals, i * LANES, table, inputs * width + column, 1)
                 add_lanes(sums, (first + i) * width + column, totals, i * LANES, 1)
     return sums[:n]
+
+
+@kernel
+def rectify(numbers: Array) -> None:
+    """ReLU, in place. NaN stays NaN, so that it is noticed."""
+    for i in range(len(numbers)):
+        numbers[i] = 0 if numbers[i] < 0 else numbers[i]

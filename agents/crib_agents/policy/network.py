@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from crib_agents.policy.dense import by_input, weigh_rows
+from crib_agents.policy.dense import by_input, rectify, weigh_rows
 from crib_agents.policy.rows import from_int8, sum_rows, to_int8
 from crib_env.encoders import Encoder
 from crib_env.jit import Array
@@ -139,7 +139,9 @@ class NumpyBackend:
         return self.weights[f"{table}.weight"]
 
     def relu(self, x: Array) -> Array:
-        return np.maximum(x, 0, out=x)
+        x = np.ascontiguousarray(x)
+        rectify(x.reshape(-1))
+        return x
 
     def take(self, x: Array, rows: Array) -> Array:
         return x.take(rows, axis=0)

@@ -8,11 +8,12 @@ from crib_agents.policy.parts import COUNTS, PART_INDEX, UNKNOWN
 from crib_agents.policy.tables import inputs as of
 from crib_agents.policy.tables.inputs import Card, Discard, Position, Reading
 from crib_env.core.actions import KEPT, N_DISCARDS, THROWN
-from crib_env.core.deck import copies, pips, rank_of, suit_of
+from crib_env.core.deck import FULL_PACK, copies, pips, rank_of, suit_of
 from crib_env.core.engine import layable
 from crib_env.core.scoring import (
     EMPTY_PILE,
     MAX_COUNT,
+    RANK_POINTS,
     fits,
     four_cards,
     is_flush,
@@ -20,7 +21,6 @@ from crib_env.core.scoring import (
     points_after_each,
     points_by_rank,
     push,
-    show_of,
 )
 from crib_env.core.view import is_discarding, opp_go_room, own_show, pile_of, unseen_tally
 from crib_env.jit import Array, Record, kernel
@@ -29,6 +29,8 @@ from crib_env.jit.memory import LANES, borrowed, scratch
 from crib_env.model.board import on_board
 
 STARTERS = 46
+SUIT_POINTS = 7  # the suits add less than this: at most a flush of five, and nobs
+ONE_OF_EACH = FULL_PACK // 4  # a tally
 _READING, _POSITION, _CARD, _DISCARD = (len(facts._fields) for facts in (Reading, Position, Card, Discard))
 
 
@@ -145,18 +147,23 @@ def _over_starters(
     means: Array, view: Record, option: int, at: Position, outlook: Array, chances: Array
 ) -> int:
     """Fill in the means of `with_starter` for one discard. Returns the least that its hand can count."""
-    six, unseen, dealt, least = view["hand"], unseen_tally(view), 0, COUNTS
+    six, unseen, least = view["hand"], -1, COUNTS
     for card in six:
-        dealt |= 1 << card
+        unseen ^= 1 << card
     a, b, c, d = _kept(six, option)
-    hand, thrown = four_cards(a, b, c, d, False), _thrown(six[THROWN[option, 0]], six[THROWN[option, 1]])
-    by_suit, sums = hand[1] != 0, scratch(LANES, np.float64)  # with no flush or jack, a rank is enough
-    sums[:] = 0
-    for starter in range(0, 52, 1 if by_suit else 4):
-        if ways := 1 - (dealt >> starter & 1) if by_suit else copies(unseen, rank_of(starter)):
-            show, crib = show_of(hand, starter), chances[thrown, rank_of(starter), 0]
-            _add(sums, 0, of.with_starter(outlook, at.role, at.need, at.theirs, show, crib), 1.0 * ways)
-            least = min(least, show)
+    hand, by_suit = four_cards(a, b, c, d, False)
+    thrown = _thrown(six[THROWN[option, 0]], six[THROWN[option, 1]])
+    tallies, sums = scratch(SUIT_POINTS, np.int64), scratch(LANES, np.float64)
+    tallies[:], sums[:] = 0, 0
+    for suit in range(4):  # tally the starters by what their suit adds, which is mostly the same for all
+        tallies[by_suit >> 4 * suit & 15] += unseen >> suit & ONE_OF_EACH
+    for added in range(len(tallies)):
+        for rank in range(13 if tallies[added] else 0):
+            ways = copies(tallies[added], rank)
+            if ways:
+                show, crib = RANK_POINTS[np.uint64(hand), rank] + added, chances[thrown, rank, 0]
+                _add(sums, 0, of.with_starter(outlook, at.role, at.need, at.theirs, show, crib), 1.0 * ways)
+                least = min(least, show)
     for i in range(of.STARTER_SIZE):
         means[i] = sums[i] / STARTERS
     return least
