@@ -18,7 +18,7 @@ signal:
   temperature: 0.02
   discards: 2
 ppo:
-  rollout_steps: 4
+  rollout_steps: 3
   batch_size: 8192
   learning_rate: 5e-3
   weight_decay: 0.02
