@@ -48,7 +48,7 @@ def test_it_does_not_lead_a_five_that_only_one_opponent_lets_pass():
 @pytest.mark.slow
 def test_its_changes_gain_against_an_opponent_that_it_does_not_expect():
     agent, unexpected = crib_agents.load("champion-1+search"), crib_agents.load("greedy")
-    views = views_from_play(games=48, steps=4, late_starts=1)
+    views = views_from_play(games=144, steps=4, late_starts=1)
     own = agent.agent.act(views, np.zeros(len(views)))
     made = agent.improve(views, own)
     rows = np.flatnonzero(made != own)
