@@ -35,6 +35,8 @@ def test_all_15_discards_have_exact_hand_figures_and_come_best_first(advise):
     chances = [option["win_chance"] for option in options]
     assert chances == sorted(chances, reverse=True)
     assert 0.4 < chances[-1] < chances[0] < 0.85
+    against_strong = [option["win_chance"] for option in advise(*SIX, "--dealer")]
+    assert 0.4 < min(against_strong) < max(against_strong) < 0.8
     assert max(options, key=lambda option: option["crib_mean"])["discard"] == ["5C", "5H"]
 
 

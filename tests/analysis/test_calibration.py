@@ -1,5 +1,7 @@
 """Advice against games that are played out. `python -m benchmarks calibration` plays many more."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,16 @@ def test_the_reply_is_that_of_the_opponent_whom_the_chance_assumes():
     options = advise(game.view(0), against="ordinary", samples=4096).options
     [reply] = [option.figures["reply_mean"] for option in options if option.cards == ("5S",)]
     assert reply == pytest.approx(12 * (deals["plays"][:, 4] >> 2 == 4).mean(), abs=0.45)
+
+
+@pytest.mark.slow
+def test_a_five_and_a_six_are_not_said_to_gain_against_an_ordinary_player(crib):
+    """Played out, they lose about nine points to the best throw."""
+    position = "2-5-5-6-Q-Q", "--score", "115-119*"
+    assert "throw 5 6 instead" not in " ".join(crib("advise", *position).out.split())
+    best, *others = json.loads(crib("advise", *position, "--against", "ordinary", "--json").out)["options"]
+    option = next(option for option in others if option["discard"] == ["5", "6"])
+    assert not option["equal"] and option["win_chance"] < best["win_chance"]
 
 
 def test_the_figures_that_are_checked_are_those_that_advice_gives(few_samples):

@@ -7,6 +7,7 @@ from ui.sitting import as_told, example_game, new_match, play_game
 
 from crib_agents import advise, load
 from crib_agents.analysis.mistakes import name_mistake
+from crib_agents.analysis.opponents import KINDS
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.review import review
 from crib_agents.ui.estimates import show
@@ -105,7 +106,8 @@ def test_one_players_luck_and_mistakes_are_the_others_with_the_sign_turned(finis
     assert mine.whole.skill == pytest.approx(-sum(choice.cost for choice in mine.choices))
     assert mine.whole.luck == pytest.approx(sum(deal.luck for deal in mine.deals))
     assert (mine.whole.luck, mine.whole.opponent) == pytest.approx(
-        (-theirs.whole.luck, -theirs.whole.skill), abs=1e-6
+        (-theirs.whole.luck, -theirs.whole.skill),
+        abs=1e-7,  # the board values are float32
     )
     assert mine.whole.skill < theirs.whole.skill  # always the lowest cards, against the heuristic
 
@@ -135,6 +137,9 @@ def test_each_decision_has_the_best_move_and_the_figures_of_its_advice(finished,
         if choice.cost:
             assert choice.cost == pytest.approx(advice.best.win_chance - played.win_chance, abs=2e-6)
             assert not played.equal and choice.cost_ci[0] > 0
+            for kind in KINDS:
+                there = advise(choice.position, "greedy", against=kind, rank="win")
+                assert advice_on(there, choice.played).win_chance < max(o.win_chance for o in there.options)
     assert {bool(choice.cost) for choice in choices} == {True, False}
 
 
@@ -167,7 +172,8 @@ def test_a_mistake_shows_its_interval(crib, tmp_path, scores, options):
     game.discard(0, "5H 5C")
     write_records(path, [GameRecord.of(game)])
     [decision] = json.loads(crib("review", path, *options, "--json").out)["games"][0]["decisions"]
-    assert 0 < decision["cost_ci"][0] < decision["cost"] <= decision["cost_ci"][1]
+    low, high = decision["cost_ci"]
+    assert 0 < low < decision["cost"] and (decision["cost"] < high or decision["cost"] == high == 1)
     out = crib("review", path, *options).out
     assert (
         out.count(show("win", decision["cost"], decision["cost_ci"])) == 2

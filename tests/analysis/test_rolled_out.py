@@ -50,7 +50,7 @@ def test_every_figure_has_an_interval_within_what_is_possible(setting, samples):
         for name in RANKINGS.values():
             low, high = option[f"{name}_ci"]
             assert low <= option[name] <= high and (name == "game_points" or 0 <= low <= high <= 1)
-        assert np.ptp(option["game_points_ci"]) > 0
+        assert np.ptp(option["game_points_ci"]) > 0 and np.ptp(option["win_chance_ci"]) > 0
 
 
 @pytest.mark.parametrize(
