@@ -19,14 +19,14 @@ from benchmarks.figure import Figure, SkippedError
 from benchmarks.played_out import SEED, Rng, close_card, close_discard, decisions, elsewhere
 from crib_agents import load
 from crib_agents.analysis.analyst import Analyst, Judgement
-from crib_agents.analysis.moves import Moves
+from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import Position
-from crib_agents.evaluators.rollouts import RolloutEvaluator
 from crib_agents.players.searching import SearchAgent
+from crib_agents.rollouts import RolloutEvaluator
 from crib_env import Agent, Game, GameRecord, Games, SeatView
 from crib_env.agent import one_hot
 from crib_env.jit import Array
-from crib_env.model.results import measured_results
+from crib_env.statistics.results import measured_results
 
 ROOT, RELEASE = Path(__file__).parents[1], "01cd41d"  # the last with a hand-written search
 OPPONENTS = ("heuristic", "champion-1", "champion-2")
@@ -80,7 +80,7 @@ def costs(opponent: Agent, n: int, rng: Rng) -> Array:
     views = np.concatenate([each.view for each in islice(decisions(champion, opponent, close_card, rng), n)])
     values, found = _truth(opponent, 512).roll_out(views).values().values, []
     for view, row in zip(views, values, strict=True):
-        moves = Moves(Position.of(SeatView.from_core(view)))
+        moves = PositionMoves(Position.of(SeatView.from_core(view)))
         cards = Judgement(Analyst(), moves).best, moves.choice_of(champion)[1]
         found.append(np.nanmax(row) - row[moves.actions[0, cards]])
     return np.transpose(found)

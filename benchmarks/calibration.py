@@ -11,9 +11,8 @@ from benchmarks.figure import Figure
 from benchmarks.played_out import SEED, Played, Rng, close_card, elsewhere, late, positions
 from benchmarks.playouts import crib_counts
 from crib_agents import advise, load
-from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.opponents import KINDS, PLAYED_BY
+from crib_agents.analysis.analyst import KINDS, PLAYED_BY, Analyst
+from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import Position
 from crib_env import Games, Rules, SeatView
 from crib_env.jit import Array
@@ -58,7 +57,7 @@ def measure() -> Iterator[Figure]:
 
 def trial(played: Played, against: str) -> Trial:
     """Only the moves that were played are valued. Hints, reviews and the graph give each these figures."""
-    moves = Moves(Position.of(played.view))
+    moves = PositionMoves(Position.of(played.view))
     tried = [moves.actions[0].tolist().index(action) for action in played.actions]
     valuation = Analyst(KINDS[against]).value(moves, np.isin(moves.actions[0], played.actions))
     skunked, win, skunk = (

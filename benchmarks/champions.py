@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.figure import Figure, compared, in_turns, rate
 from crib_agents import load
-from crib_agents.benchmarking.protocol import FINISH
+from crib_agents.benchmarking import FINISH
 from crib_env import Agent
 from crib_env.core.view import least_need
 from crib_env.envs.batch import Batch

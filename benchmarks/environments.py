@@ -14,8 +14,8 @@ from crib_env.core.actions import N_ACTIONS, legal_in_game, take_action
 from crib_env.core.engine import DEAL, OVER, deal_cards, new_game, seat_to_act
 from crib_env.core.view import decision_key
 from crib_env.jit import Array
-from crib_env.model.baselines import pick
 from crib_env.rules import Rules, blank_games
+from crib_env.statistics.baselines import pick
 
 ENV = "crib_env:Cribbage-v0"
 NUM_ENVS = 1024

@@ -10,7 +10,7 @@ from crib_env import Agent, SeatView
 from crib_env.core.actions import masks_of
 from crib_env.core.engine import SKUNK_MARGIN
 from crib_env.jit import Array
-from crib_env.model.board import MAX_NEED
+from crib_env.statistics.board import MAX_NEED
 
 SEED = 2718  # advice was tuned on positions from other seeds
 CLOSE = 8  # at a close finish, neither player needs more

@@ -14,10 +14,10 @@ import torch.distributed as dist
 
 from benchmarks.figure import Figure, compared, in_turns
 from crib_agents import load
-from crib_agents.training.config.schema import Config, LeagueConfig
+from crib_agents.training.config import Config, LeagueConfig
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.learner import Learner
-from crib_agents.training.ppo.learner import PpoLearner
+from crib_agents.training.ppo import PpoLearner
 
 ROUNDS, UPDATES = 5, 2
 

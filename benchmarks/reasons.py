@@ -12,8 +12,8 @@ from benchmarks.played_out import SEED, Rng, close_finish, elsewhere, late, posi
 from benchmarks.playouts import finished_deals
 from crib_agents import advise, load
 from crib_agents.analysis.advice import Advice
-from crib_agents.analysis.rankings import board_for
-from crib_agents.evaluators.rollouts.endings import effects, endings_of
+from crib_agents.analysis.valuation import board_for
+from crib_agents.rollouts.playouts import effects, endings_of
 from crib_agents.ui.reasons import reason
 from crib_env import Agent, SeatView
 from crib_env.cards import scan_cards

@@ -15,11 +15,10 @@ import numpy as np
 from benchmarks.figure import Figure
 from crib_agents.solver import exploitability
 from crib_agents.solver.cfr import TARGET, find_equilibrium
-from crib_agents.solver.costs import MoveCosts
-from crib_agents.solver.solution import cache_file, solution_of
+from crib_agents.solver.solution import MoveCosts, cache_file, solution_of
 from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tree import tree_of
-from crib_env.envs.pegging.game import FULL_GAME, PONE, PlayGame
+from crib_env.envs.play_game import FULL_GAME, PONE, PlayGame
 from crib_env.jit import Array
 
 UNIFORM = PlayGame(hands="uniform")

@@ -10,6 +10,7 @@ import gymnasium
 
 if TYPE_CHECKING:
     from crib_env.agent import Agent
+    from crib_env.cards import count_hand
     from crib_env.envs.aec import pettingzoo_env
     from crib_env.errors import CribError, IllegalMoveError
     from crib_env.game import Game
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from crib_env.record import GameRecord, read_records, write_records
     from crib_env.rules import Rules
     from crib_env.seat import CardAgent, SeatView
-    from crib_env.show import count_hand
 
 __version__ = "0.3.0"  # of the whole distribution; docs/architecture.md says when it moves
 
@@ -39,6 +39,7 @@ __all__ = [
 
 _MODULES = {
     "agent": ("Agent",),
+    "cards": ("count_hand",),
     "envs.aec": ("pettingzoo_env",),
     "errors": ("CribError", "IllegalMoveError"),
     "game": ("Game",),
@@ -46,7 +47,6 @@ _MODULES = {
     "record": ("GameRecord", "read_records", "write_records"),
     "rules": ("Rules",),
     "seat": ("CardAgent", "SeatView"),
-    "show": ("count_hand",),
 }
 
 gymnasium.register(
@@ -59,8 +59,8 @@ gymnasium.register(
 )
 gymnasium.register(
     "Pegging-v0",
-    entry_point="crib_env.envs.pegging.env:PeggingEnv",
-    vector_entry_point="crib_env.envs.pegging.env:PeggingVectorEnv",
+    entry_point="crib_env.envs.pegging:PeggingEnv",
+    vector_entry_point="crib_env.envs.pegging:PeggingVectorEnv",
     disable_env_checker=True,
     order_enforce=False,
 )

@@ -1,26 +1,60 @@
 """The interface of every agent. It maps a batch of views, each all that one seat may know, to actions."""
 
 import json
+import random
+import sys
+import threading
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
+from crib_env import encoders as layout
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
 from crib_env.core.rng import uniform, weighted_index
 from crib_env.core.view import all_sound, least_need
-from crib_env.encoders import CARDS, ENCODERS
-from crib_env.encoders import observation as layout
-from crib_env.encoders.observation import VIEW_SIZE, unpack_views
+from crib_env.encoders import CARDS, ENCODERS, VIEW_SIZE, unpack_views
 from crib_env.errors import CribError, IllegalMoveError, switch, unknown
-from crib_env.generators import seeded
 from crib_env.jit import Array, kernel
-from crib_env.model import first_model
-from crib_env.model.baselines import BASELINES, HEURISTIC, baseline_actions
 from crib_env.rules import Rules, RulesLike, get_rules
+from crib_env.statistics import first_model
+from crib_env.statistics.baselines import BASELINES, HEURISTIC, baseline_actions
+
+# JOINED
+# The global random generators, which a user's agent or network may draw from.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed `random`, NumPy and, if it is loaded, torch, for one thread at a time. Restore them afterwards."""
+    with _ONE_AT_A_TIME:
+        of_torch = _torch_generator()
+        states = random.getstate(), np.random.get_state(legacy=False), of_torch and of_torch.get_state()
+        try:
+            random.seed(seed)
+            np.random.seed(seed % 2**32)
+            if of_torch:
+                of_torch.manual_seed(seed)
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+            if of_torch:
+                of_torch.set_state(states[2])
+
+
+def next_draws() -> tuple[float, float, bytes]:
+    """Under one seed, these differ only if something has drawn from a generator."""
+    of_torch = _torch_generator()
+    return random.random(), np.random.random(), of_torch.get_state().numpy().tobytes() if of_torch else b""
+
+
+def _torch_generator() -> Any:
+    return getattr(sys.modules.get("torch"), "default_generator", None)
 
 
 class Agent(ABC):

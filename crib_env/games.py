@@ -17,12 +17,11 @@ from crib_env.core.engine import DEAL, DISCARD, GAME, NOBODY, PLAY, seat_to_act
 from crib_env.core.rng import START_STREAM, derive, derive_each
 from crib_env.core.view import VIEW, all_sound, decision_key, fill_view, least_need, recount
 from crib_env.encoders import get_encoder
-from crib_env.errors import CribError, IllegalMoveError
-from crib_env.fixed import FixedOptions
+from crib_env.errors import CribError, FixedOptions, IllegalMoveError
 from crib_env.jit import Array, kernel
-from crib_env.model import first_model
 from crib_env.rules import Rules, RulesLike, blank_games, get_rules, is_whole
 from crib_env.seat import SeatView
+from crib_env.statistics import first_model
 
 MAX_GAMES = 1 << 22  # about 1 GB, and 9 GB more for their `features`
 

@@ -8,8 +8,8 @@ from itertools import accumulate, chain
 from typing import Any
 
 from crib_env.errors import CribError, unknown
+from crib_env.files import PathLike, read_pieces
 from crib_env.rules import is_whole
-from crib_env.textfile import PathLike, read_pieces
 
 MAX_DEPTH = 20
 MAX_DIGITS = 30

@@ -10,13 +10,11 @@ from crib_env import start
 from crib_env.cards import DECK, Cards, parse_card, parse_cards, sort_cards
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError, switch, within
-from crib_env.files import Kind, writing_whole
-from crib_env.game import Deal, Game
+from crib_env.files import FileKind, PathLike, writing_whole
+from crib_env.game import Deal, Game, Result, play_deals
 from crib_env.jsontext import check_keys, check_version, parse_json, placed, split_json, unquoted
-from crib_env.replay import Result, play_deals
 from crib_env.rules import Rules, blank_games, get_rules
 from crib_env.start import is_pair, read_players
-from crib_env.textfile import PathLike
 
 FORMAT = 1
 MAX_RECORD_CHARS = 1_000_000  # for one game; a file may hold any number of games
@@ -179,7 +177,9 @@ def read_records(path: PathLike) -> Iterator[GameRecord]:
         yield record
 
 
-RECORDS = Kind("a file of game records", rb'\W{,99}\{(?=.{,9999}"first_dealer")(?=.{,9999}"deals"\s*:\s*\[)')
+RECORDS = FileKind(
+    "a file of game records", rb'\W{,99}\{(?=.{,9999}"first_dealer")(?=.{,9999}"deals"\s*:\s*\[)'
+)
 
 
 def write_records(path: PathLike, records: Iterable[AnyRecord], *, force: bool = False) -> None:

@@ -1,6 +1,6 @@
 """Count the ranks that an agent keeps at 0:0. `Pegging-v0` deals by `champion-1`'s counts, for ever.
 
-python scripts/count_keeps.py champion-1 crib_env/envs/pegging/kept.safetensors
+python scripts/count_keeps.py champion-1 crib_env/envs/kept.safetensors
 """
 
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from crib_agents import load
-from crib_agents.evaluators.fit_model import watch
+from crib_agents.rollouts.fitting import watch
 from crib_env.agent import Agent, Baseline
 from crib_env.core.deck import HAND_INDEX, HANDS
 from crib_env.files import write_whole

@@ -8,9 +8,9 @@ from contextlib import closing
 from pathlib import Path
 
 from crib_agents import load
-from crib_agents.evaluators.fit_model import fit_model
-from crib_agents.policy.models import model_file
+from crib_agents.policy.file import model_file
 from crib_agents.policy.tensorfile import output_of
+from crib_agents.rollouts.fitting import fit_model
 from crib_env import CribError
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from safetensors.numpy import save
 
 from crib_agents import load
-from crib_agents.evaluators.measure_board import measure
+from crib_agents.rollouts.fitting import measure
 from crib_env.files import write_whole
-from crib_env.model.results import MEASURED
+from crib_env.statistics.results import MEASURED
 
 FEWEST_DEALS = 100_000
 

@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 import crib_agents
-from crib_agents.arena.reports.plots import COLOURS, INK, styled
-from crib_agents.training.run.folder import TrainingFolder
-from crib_agents.training.run.timing import read_seconds
+from crib_agents.arena.page import COLOURS, INK, styled
+from crib_agents.training.folder import TrainingFolder, read_seconds
 
 OPPONENT, SEED, POINTS = "champion-1", 2028, 4
 

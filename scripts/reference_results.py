@@ -18,14 +18,11 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import NamedTuple
 
-from crib_agents.arena.reports.markup import markdown_table
-from crib_agents.arena.tabular import Figure, Grid, Row, figure_of
-from crib_agents.benchmarking.protocol import PARTS
-from crib_agents.benchmarking.tables import in_points, summary_row
-from crib_agents.policy import BUNDLED, CHAMPIONS, STRONGEST
+from crib_agents.arena.tables import Cell, Grid, Row, figure_of, markdown_table
+from crib_agents.benchmarking import PARTS, in_points, summary_row
+from crib_agents.policy import BUNDLED, CHAMPIONS, STRONGEST, RunFolder
 from crib_agents.policy.file import Policy
-from crib_agents.policy.run_folder import RunFolder
-from crib_agents.training.run.timing import read_seconds
+from crib_agents.training.folder import read_seconds
 from crib_env.files import write_whole
 
 ROOT = Path(__file__).parents[1]
@@ -125,13 +122,13 @@ def _results(rows: Sequence[Row]) -> str:
     for _, group in groupby(rows, lambda row: row["config"] or row["agent"]):
         seeds = list(group)
         for row in seeds:
-            costs = figure_of(row, "steps", ","), Figure(_time(row["train_seconds"]))
+            costs = figure_of(row, "steps", ","), Cell(_time(row["train_seconds"]))
             rates = (_percent(row, key) for key in RATES.values())
             lines.append((row["agent"], [*rates, figure_of(row, "elo", "+z.0f"), *costs]))
         if len(seeds) > 1:
             scores = [100 * row["score"] for row in seeds]
-            spread = Figure(f"{mean(scores):.1f}", f"s.d. {stdev(scores):.1f}")
-            lines.append((f"{seeds[0]['config']}, mean of {len(seeds)} seeds", [spread, *[Figure("")] * 5]))
+            spread = Cell(f"{mean(scores):.1f}", f"s.d. {stdev(scores):.1f}")
+            lines.append((f"{seeds[0]['config']}, mean of {len(seeds)} seeds", [spread, *[Cell("")] * 5]))
     notes = [
         f"{row['agent']} is not from the full protocol: {row['departures']}."
         for row in rows
@@ -155,10 +152,10 @@ def _commands(rows: Sequence[Row]) -> str:
     return "\n".join(["```sh", *lines, "```", ""])
 
 
-def _percent(row: Row, key: str) -> Figure:
+def _percent(row: Row, key: str) -> Cell:
     if row[key] is None:
-        return Figure("")
-    return Figure(
+        return Cell("")
+    return Cell(
         f"{100 * row[key]:z.1f}", f"{100 * row[f'{key}_low']:z.1f} to {100 * row[f'{key}_high']:z.1f}"
     )
 

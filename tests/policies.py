@@ -3,7 +3,7 @@
 import numpy as np
 
 from crib_agents.policy.file import Policy
-from crib_agents.policy.networks.mlp import Mlp
+from crib_agents.policy.network import Mlp
 from crib_env.encoders import FEATURES
 
 

@@ -35,7 +35,7 @@ def started(args, size, program=None):
     Each calls `program(args)`, which is by default `crib`.
     """
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["crib_agents.training.run.loop", "torch._dynamo", "pytest"])
+    context.set_forkserver_preload(["crib_agents.training.run", "torch._dynamo", "pytest"])
     shared = {"WORLD_SIZE": str(size), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()} | LOOPBACK
     with TemporaryDirectory() as logs, ExitStack() as stack:
         processes = []
@@ -77,7 +77,7 @@ def save_three_updates_of_tables(folder):
     from runs import tiny
 
     from crib_agents.training.distributed import join_ranks
-    from crib_agents.training.every_move.learner import EveryMoveLearner
+    from crib_agents.training.every_move import EveryMoveLearner
 
     config = tiny("signal.kind=every_move", "network.kind=tables", "opponents={self: 1}", "env.board=learned")
     with join_ranks(torch.device("cpu")) as group:

@@ -1,7 +1,7 @@
 """A run that takes about a second, yet has a league with several turns, and several evaluations."""
 
-from crib_agents.training.config.file import read_config
-from crib_agents.training.config.schema import Config
+from crib_agents.training.config import Config
+from crib_agents.training.config_file import read_config
 
 TINY = [
     "steps=4608",

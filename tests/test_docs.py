@@ -19,11 +19,13 @@ from sb3_contrib import MaskablePPO
 import crib_agents
 import crib_env
 from crib_agents import cli
-from crib_agents.arena import contests, match
+from crib_agents import sweeps as running
+from crib_agents.arena import match
+from crib_agents.arena import match as contests
 from crib_agents.solver import solution
-from crib_agents.sweeps import figures, jobs, running
-from crib_agents.training.config import file as configfile
-from crib_agents.training.config.schema import Config
+from crib_agents.sweeps import figures, jobs
+from crib_agents.training import config_file as configfile
+from crib_agents.training.config import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -72,7 +74,7 @@ def small_budgets(monkeypatch):
     monkeypatch.setattr(solution, "find_equilibrium", solve_small)
     monkeypatch.setattr(running, "runs_that_fit", lambda *_: 1)
     monkeypatch.setattr(jobs.TimeSetting, "__call__", lambda _: 32)
-    monkeypatch.setattr(figures, "files_of", lambda _: {})  # slow, and tested with the sweeps
+    monkeypatch.setattr(figures, "images_of", lambda _: {})  # slow, and tested with the sweeps
 
 
 @pytest.mark.filterwarnings("ignore:.*has no effect")  # the small budgets replace the pages' settings

@@ -48,7 +48,7 @@ def test_the_stable_baselines3_recipe_soon_beats_greedy(capsys, monkeypatch, tmp
 def test_the_single_file_ppo_has_the_advantages_of_our_own():
     import torch
 
-    from crib_agents.training.ppo.rollouts import fill_advantages
+    from crib_agents.training.ppo import fill_advantages
 
     rng, ours = np.random.default_rng(0), np.zeros((12, 30), np.float32)
     seats, values = rng.integers(2, size=(13, 30)), rng.normal(size=(13, 30)).astype(np.float32)

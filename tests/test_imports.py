@@ -20,18 +20,17 @@ LAYERS = [
     ("crib_agents.players",),
     ("crib_agents.solver",),
     ("crib_agents.policy",),
-    ("crib_agents.compat",),
-    ("crib_agents.evaluators",),
+    ("crib_agents.rollouts",),
     ("crib_env.__init__",),
     ("crib_env.openspiel",),
     ("crib_env.envs",),
     ("crib_env",),
     ("crib_env.core.feature_layout",),  # a released name for a module that has moved
     ("crib_env.encoders",),
-    ("crib_env.model",),
+    ("crib_env.statistics",),
     ("crib_env.core",),
     ("crib_env.jit",),
-    ("crib_env.errors", "crib_env.files", "crib_env.textfile"),
+    ("crib_env.errors", "crib_env.files", "crib_env.files"),
 ]
 DEPTHS = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 
@@ -70,6 +69,8 @@ def test_no_modules_import_each_other_in_a_circle():
     TopologicalSorter(needs).prepare()  # its CycleError names the modules
 
 
-def test_only_the_policy_file_imports_what_old_policies_need():
-    users = {a for a, b in imports() if layer(b) == "crib_agents.compat" != layer(a)}
-    assert users == {"crib_agents.policy.file"}
+def test_few_modules_import_what_only_stored_policies_need():
+    legacy = "crib_agents.policy.legacy"
+    users = {a for a, b in imports() if b.startswith(legacy) and not a.startswith(legacy)}
+    allowed = ("policy.file", "exporter.legacy", "exporter.policies", "training.learner")
+    assert users == {f"crib_agents.{name}" for name in allowed}

@@ -9,7 +9,7 @@ from playing import make_vec
 from runs import results, tiny
 
 import crib_agents
-from crib_agents.training.run.loop import train
+from crib_agents.training.run import train
 from crib_agents.training.vec_env import CribbageVecEnv
 from crib_env import CribError
 from crib_env.envs.threads import run_each

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from crib_agents.training.config.file import bundled_configs
+from crib_agents.training.config_file import bundled_configs
 from crib_env.files import PARTIAL
 from crib_env.jit.cache import _folder
 

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crib_agents.analysis.advice import advise
     from crib_agents.analysis.review import review
-    from crib_agents.arena.running import evaluate, tournament
-    from crib_agents.benchmarking.running import benchmark
-    from crib_agents.exploiter.measuring import exploit
+    from crib_agents.arena.evaluation import evaluate, tournament
+    from crib_agents.benchmarking import benchmark
+    from crib_agents.exploiter import exploit
     from crib_agents.exploiter.pegging_loss import equilibrium_loss
-    from crib_agents.exporter.writing import export
+    from crib_agents.exporter import export
     from crib_agents.players.saving import save
     from crib_agents.players.specs import load
     from crib_agents.players.wrapped import wrap
-    from crib_agents.sweeps.running import sweep
-    from crib_agents.training.interface import train
+    from crib_agents.sweeps import sweep
+    from crib_agents.training import train
 
 __all__ = [
     "advise",
@@ -38,17 +38,17 @@ __all__ = [
 
 _HOMES = {
     "advise": "analysis.advice",
-    "benchmark": "benchmarking.running",
+    "benchmark": "benchmarking",
     "equilibrium_loss": "exploiter.pegging_loss",
-    "evaluate": "arena.running",
-    "exploit": "exploiter.measuring",
-    "export": "exporter.writing",
+    "evaluate": "arena.evaluation",
+    "exploit": "exploiter",
+    "export": "exporter",
     "load": "players.specs",
     "review": "analysis.review",
     "save": "players.saving",
-    "sweep": "sweeps.running",
-    "tournament": "arena.running",
-    "train": "training.interface",
+    "sweep": "sweeps",
+    "tournament": "arena.evaluation",
+    "train": "training",
     "wrap": "players.wrapped",
 }
 

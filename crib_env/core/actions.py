@@ -9,7 +9,7 @@ from crib_env.core.engine import DISCARD, PLAY, discard, has_discarded, lay, lay
 from crib_env.core.rng import SUIT_STREAM, derive
 from crib_env.core.view import is_discarding
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.bits import lowest_bit
+from crib_env.jit.intrinsics import lowest_bit
 
 N_DISCARDS = 15
 N_ACTIONS = N_DISCARDS + 13  # action N_DISCARDS + r lays rank r

@@ -23,7 +23,7 @@ from crib_env.core.scoring import (
     show_points,
 )
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.bits import lowest_bit
+from crib_env.jit.intrinsics import lowest_bit
 
 NOBODY = -1
 THREE_FOR_LAST_POINTS = 3

@@ -6,7 +6,7 @@ from crib_env.core.rng import below, derive
 from crib_env.core.scoring import MAX_COUNT
 from crib_env.core.view import fill_view, is_discarding, opp_go_room, pile_of
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.bits import lowest_bit
+from crib_env.jit.intrinsics import lowest_bit
 
 PACK = (1 << 52) - 1
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from crib_env.core.deck import HANDS, JACK, hand_index, one, pips, rank_of, suit_of
 from crib_env.jit import Array, kernel
-from crib_env.jit.bits import whole
+from crib_env.jit.intrinsics import whole
 
 MAX_COUNT = 31
 MAX_SHOW = 29

@@ -13,15 +13,12 @@ from pettingzoo import AECEnv
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.view import VIEW, fill_view
 from crib_env.encoders.feature_layout import LIMIT
-from crib_env.envs.action_spaces import sampling_legally
-from crib_env.envs.batch import Batch
-from crib_env.envs.inputs import OPTION_NAMES, Opening, whole_action
-from crib_env.envs.labels import LABELS_SIZE, labels_of
-from crib_env.envs.layout import with_mask
+from crib_env.envs.batch import OPTION_NAMES, Batch, Opening, whole_action
+from crib_env.envs.driver import LABELS_SIZE, labels_of
 from crib_env.envs.options import Options, option
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
-from crib_env.errors import CribError
-from crib_env.fixed import FixedOptions
+from crib_env.envs.spaces import sampling_legally, with_mask
+from crib_env.errors import CribError, FixedOptions
 from crib_env.jit import Array, Record
 from crib_env.rules import Rules, RulesLike
 

@@ -1,27 +1,69 @@
 """The loop that steps a batch of games. Environments, matches, training and model fitting all use it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from crib_env.agent import Agent, Baseline, checked_actions
+from crib_env.core import engine
 from crib_env.core.actions import N_ACTIONS
-from crib_env.core.engine import GAME, NOBODY, OVER
+from crib_env.core.deck import NO_CARD
+from crib_env.core.engine import GAME, NOBODY, OVER, has_discarded
 from crib_env.core.view import VIEW, VIEW_BYTES
 from crib_env.encoders import Encoder
 from crib_env.envs import episodes
 from crib_env.envs.episodes import CALLER, SLOT
-from crib_env.envs.labels import labels_of
 from crib_env.envs.rewards import POINTS
 from crib_env.envs.threads import run_each, split
-from crib_env.jit import Array, bind
-from crib_env.model import Model, first_model
-from crib_env.model.board import SIZE
-from crib_env.model.derived import MODEL
-from crib_env.model.results import measured_model
+from crib_env.errors import CribError
+from crib_env.jit import Array, Record, bind, kernel
 from crib_env.rules import Rules, blank_games
+from crib_env.statistics import MODEL, Statistics, first_model
+from crib_env.statistics.board import SIZE
+from crib_env.statistics.results import measured_model
+
+# JOINED
+# The cards that a seat cannot see, as labels for a privileged critic or a belief head.
+#
+# Labels are made from the game, and observations from a view, so nothing here can reach a move. Trained
+# networks depend on this layout, which docs/environment.md gives.
+# Three planes of 52, each with a 1 at `4 * rank + suit` for a card that is there.
+OPPONENT_HAND, OPPONENT_DISCARDS, STARTER = slice(0, 52), slice(52, 104), slice(104, 156)
+LABELS_SIZE = STARTER.stop
+_HAND, _DISCARDS, _STARTER = OPPONENT_HAND.start, OPPONENT_DISCARDS.start, STARTER.start
+
+
+@kernel
+def labels_of(games: Array, seats: Array) -> Array:
+    """What is hidden from `seats[i]` in `games[i]`: a new float32 array of shape (n, LABELS_SIZE).
+
+    The players discard unseen by each other, and the engine asks them in turn only for convenience. So until
+    both have discarded, the opponent's hand is all its six cards, and labels mean the same in either seat.
+    """
+    labels = np.zeros((len(games), LABELS_SIZE), np.float32)
+    for i in range(len(games)):
+        game, other = games[i], 1 - seats[i]
+        thrown = has_discarded(game, 0) and has_discarded(game, 1)
+        for card in game["held"][other] if thrown else game["dealt"][other]:
+            _mark(labels, i, _HAND, card)
+        for k in range(2 if thrown else 0):
+            _mark(labels, i, _DISCARDS, game["discards"][other, k])
+        _mark(labels, i, _STARTER, game["starter"])
+    return labels
+
+
+@kernel
+def _mark(labels: Array, i: int, plane: int, card: int) -> None:
+    if card != NO_CARD:
+        labels[i, plane + card] = 1
+
+
+def rank_labels_of(games: Array, seats: Array) -> Array:
+    """How many of each rank the opponent holds, shape (n, 13). Nothing else is hidden in the play game."""
+    return labels_of(games, seats)[:, OPPONENT_HAND].reshape(-1, 13, 4).sum(axis=2)
+
 
 Player = Agent | None  # None is the caller, whose actions come through `advance`
 
@@ -56,7 +98,7 @@ class Driver:
         self._agents: dict[int, Agent] = {}
         self._parts, self._all, self._no_actions = split(n, threads), np.ones(n, bool), np.zeros(n, np.int64)
 
-    def use_model(self, model: Model, point_bonus: float = 0.0, board: str = "measured") -> None:
+    def use_model(self, model: Statistics, point_bonus: float = 0.0, board: str = "measured") -> None:
         """Take rewards and observations from `model`.
 
         Rewards follow the measured board values, or with `board="solved"` the model's own. They add
@@ -191,3 +233,54 @@ class Driver:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.use_model(self.model, self.point_bonus, self.board)
+
+
+# JOINED
+# Games in progress, stored as arrays of seeds and moves. Restoring them plays the moves again.
+def positions_of(driver: Driver) -> dict[str, Array]:
+    """Each array has a row for each game. The caller must be on turn in all of them."""
+    slots, games = driver.slots, driver.slots["game"]
+    positions = {
+        "stream": slots["stream"],  # the seeds of later games derive from it
+        "games": slots["games"],  # how many have begun
+        "seed": games["seed"],
+        "first_dealer": games["first_dealer"],
+        "deals": games["deals"],  # how many have begun
+        "needs": slots["needs"],  # by seat: the points to go when this deal began
+        "discards": games["discards"],
+        "plays": games["plays"],
+    }
+    return {name: array.astype(np.int64) for name, array in positions.items()}
+
+
+def restore_positions(driver: Driver, positions: Mapping[str, Array]) -> None:
+    slots = driver.slots
+    for name in ("stream", "games", "needs"):
+        slots[name] = positions[name]
+    for i, game in enumerate(slots["game"]):
+        if not _replay(game, {name: array[i].tolist() for name, array in positions.items()}):
+            raise CribError(f"Game {i} in progress is not one that its seed and the rules allow.")
+    driver.take_up(np.ones(len(slots), bool))
+
+
+def _replay(game: Record, position: Mapping[str, Any]) -> bool:
+    """Whether every move was legal, and another is due."""
+    scores = [int(game["target"]) - need for need in position["needs"]]
+    if position["first_dealer"] not in (0, 1) or not 0 <= min(scores) <= max(scores) < game["target"]:
+        return False
+    game["seed"] = position["seed"]
+    engine.start_at(game, position["first_dealer"], *scores)
+    game["deals"] = position["deals"] - 1
+    engine.deal_cards(game)
+    for seat, cards in enumerate(position["discards"]):
+        if cards != [NO_CARD] * 2:
+            if len(set(cards) & set(game["dealt"][seat].tolist())) != 2:
+                return False
+            engine.discard(game, seat, *cards)
+    if game["phase"] == engine.CUT:
+        engine.turn_starter(game)
+    for card in (card for card in position["plays"] if card != NO_CARD):
+        if not engine.may_lay(game, card):
+            return False
+        engine.lay(game, card)
+    return engine.seat_to_act(game) != engine.NOBODY

@@ -22,8 +22,8 @@ from crib_env.core.rng import START_STREAM, below, derive, uniform
 from crib_env.core.view import decision_key, fill_view
 from crib_env.envs.rewards import LUCK_FREE, forfeit_reward, luck_free_start, standing
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.memory import borrowed
-from crib_env.model.baselines import BASELINES, play_baselines
+from crib_env.jit.intrinsics import borrowed
+from crib_env.statistics.baselines import BASELINES, play_baselines
 
 LEARNER, OPPONENT = 0, 1  # the seats of an environment
 CALLER = len(BASELINES)  # the caller's player number; baselines have lower ones, and agents higher

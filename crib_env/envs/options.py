@@ -1,15 +1,72 @@
 """The options of `Cribbage-v0`, as one object that every environment hands to its batch of games."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
-from crib_env.envs.opponents import Opponents
+import numpy as np
+
+from crib_env.agent import Agent, Baseline
 from crib_env.envs.rewards import REWARDS
-from crib_env.errors import CribError, switch, unknown
-from crib_env.model import Model
+from crib_env.errors import CribError, IllegalMoveError, switch, unknown
+from crib_env.jit import Array
 from crib_env.rules import RulesLike, is_whole
+from crib_env.statistics import Statistics
+from crib_env.statistics.baselines import BASELINES
+
+# JOINED
+# The `opponent` option: one player or a mix, shared out among the games.
+SELF = "self"  # the caller, who then plays both seats
+
+Opponent: TypeAlias = str | Agent
+Opponents: TypeAlias = Opponent | Sequence[Opponent] | Mapping[Any, float]  # a dict's values are shares
+
+
+def mix_of(given: Opponents, games: int) -> tuple[list[Agent | None], Array]:
+    """The players, with None for the caller, and the index of each game's opponent among them."""
+    if isinstance(given, Mapping):
+        opponents, shares = list(given), list(given.values())
+    else:
+        opponents = list(given) if isinstance(given, list | tuple) else [given]
+        shares = [1.0] * len(opponents)
+    if not (all(isinstance(share, Real) and 0 <= share <= 1e9 for share in shares) and any(shares)):
+        raise CribError(
+            "A mix of opponents is a list of them, or a dict from each to its share of the games, such as "
+            f"{{'self': 3, 'greedy': 1}}; not {given!r:.80}."
+        )
+    players, choice = [_player(opponent) for opponent in opponents], share_out(shares, games)
+    for i, share in enumerate(shares):
+        if share and i not in choice:
+            raise CribError(
+                f"Each game keeps one opponent, and {games} leave none for {opponents[i]!r:.60}. "
+                "Use gymnasium.make_vec with a higher num_envs."
+            )
+    return players, choice
+
+
+def share_out(shares: Sequence[float], games: int) -> Array:
+    """For each game, the index of the share that it falls to. Each share gets consecutive games."""
+    edges = np.cumsum(shares)
+    return np.searchsorted(edges / edges[-1], (np.arange(games) + 0.5) / games)
+
+
+def _player(opponent: object) -> Agent | None:
+    if isinstance(opponent, Agent):
+        return opponent
+    if not isinstance(opponent, str):
+        raise CribError(
+            f"An opponent must be a baseline's name or a crib_env.Agent, not {opponent!r:.80}. "
+            "crib_agents.wrap makes an agent of a function or a network."
+        )
+    if opponent not in (*BASELINES, SELF):
+        raise CribError(
+            f"{unknown('baseline', opponent, BASELINES)} "
+            f"For any other agent, pass opponent=crib_agents.load({opponent!r:.100})."
+        )
+    return None if opponent == SELF else Baseline(opponent)
+
 
 MAX_GAMES = 1 << 20
 BOARDS = ("solved", "measured")  # the board values that rewards read
@@ -37,7 +94,7 @@ class Options:
     point_bonus: float = 0.0
     scale_rewards: bool = False
     level_rewards: bool = False
-    model: Model | None = None
+    model: Statistics | None = None
     board: str = "measured"
     labels: bool = False
     mask_in_observation: bool = False
@@ -72,7 +129,7 @@ class Options:
                 raise CribError(f"{name} must be a number from 0 to 1, not {share!r:.40}.")
         for name in ("scale_rewards", "level_rewards", "labels", "mask_in_observation"):
             switch(name, getattr(self, name))
-        if not isinstance(self.model, Model | None):
+        if not isinstance(self.model, Statistics | None):
             raise CribError(f"model must be a trained agent's .model, not {self.model!r:.40}.")
         if self.reward == "luck_free" and self.episode != "deal":
             raise CribError(
@@ -91,3 +148,33 @@ def whole_option(what: str, given: Any, most: int) -> int:
     if not is_whole(given, 1, most):
         raise CribError(f"{what} must be a whole number from 1 to {most}, not {given!r:.40}.")
     return int(given)
+
+
+# JOINED
+# The `on_illegal` option: how many illegal actions forfeit, before one raises instead.
+# Gymnasium's checker takes two illegal actions, since it samples before it resets. Many more than that mean
+# a mask that is not used, and then every result would be the reward for a forfeit.
+ALLOWED = {None: 4, "forfeit": math.inf, "raise": 0}
+
+
+class Forfeits:
+    """The count is of all an environment's games together, and no reset clears it."""
+
+    def __init__(self, on_illegal: str | None) -> None:
+        if on_illegal is not None:
+            option("on_illegal", on_illegal, ("forfeit", "raise"))
+        self.left, self._by_default = ALLOWED[on_illegal], on_illegal is None
+
+    def error(self, actions: Array, masks: Array, index: int, cause: str) -> IllegalMoveError:
+        """For the illegal action in game `index`, when no forfeit is left for it."""
+        where, legal = f" in game {index}" * (len(masks) > 1), np.flatnonzero(masks[index]).tolist()
+        advice = (
+            " That makes five illegal actions or more, so the mask is probably not in use. Choose among the "
+            "actions that info['action_mask'] or action_masks() allows. With Stable-Baselines3, use "
+            "MaskablePPO and sb3_contrib.common.maskable.evaluation.evaluate_policy. To let every illegal "
+            "action lose its game instead, make the environment with on_illegal='forfeit'."
+        )
+        return IllegalMoveError(
+            f"Action {actions[index]} is illegal{where}: {cause}. The action mask allows {legal}."
+            + advice * self._by_default
+        )

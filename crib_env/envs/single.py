@@ -6,14 +6,11 @@ import gymnasium
 import numpy as np
 
 from crib_env.core.actions import N_ACTIONS
-from crib_env.envs.action_spaces import GymnasiumAdapter, sampling_legally
-from crib_env.envs.batch import Batch, NotResetError
+from crib_env.envs.batch import Batch, NotResetError, Opening, Resetter, whole_action
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.inputs import Opening, Resetter, whole_action
-from crib_env.envs.layout import Observation, row_of
-from crib_env.envs.opponents import Opponents
-from crib_env.envs.options import Options
+from crib_env.envs.options import Opponents, Options
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
+from crib_env.envs.spaces import GymnasiumAdapter, Observation, row_of, sampling_legally
 from crib_env.jit import Array
 from crib_env.rules import Rules, RulesLike
 

@@ -5,15 +5,71 @@ on disk. Other kernels call the *inner* form, which has no Python wrapper and is
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
-from numba.core import types
+from numba.core import event, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from crib_env.jit.cache import KernelCache
-from crib_env.jit.inner import InnerKernel
+
+
+# JOINED
+# The form of a kernel that other kernels call. It is never run by itself, so it is never made machine code.
+#
+# Numba would optimise and assemble every kernel, and then all of it again inside each caller. Skipping that
+# saves about 30% of the time to compile an environment. It relies on Numba's internals, so pyproject.toml
+# allows only the releases that were tested.
+class InnerKernel(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, {}, {**options, "no_cpython_wrapper": True}, _Compiler)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile a kernel again for each constant, and each width of integer, passed.
+
+        Widening them all to int64 saves about 20% of the time to compile an environment.
+        """
+        return super().get_call_template(tuple(map(_widened, args)), kws)
+
+
+def _widened(kind: Any) -> Any:
+    if isinstance(kind, types.Integer) and kind != types.uint64:
+        return types.int64
+    return types.boolean if isinstance(kind, types.Boolean) else kind
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+class _LinkedOnly(JITCodeLibrary):
+    """LLVM code that waits to be linked into an entry point."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """Numba asks for this only to call `set_env`, which would write into the machine code."""
+        return self
+
+    def set_env(self, name: str, environment: Any) -> None:
+        pass
+
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array; kernels read and write it in place
@@ -50,3 +106,29 @@ class _EntryPoint(CPUDispatcher):
     @property
     def _numba_type_(self) -> Any:
         return types.Dispatcher(self._inner)
+
+
+# JOINED
+# Being told when Numba is at work, so that a command can say so and a clock can leave that time out.
+Callback = Callable[[], None]
+
+
+def on_compile(started: Callback) -> None:
+    """From now on, call `started` whenever a kernel that is not in the cache is about to be compiled."""
+    event.register("numba:compile", _Listener(started, lambda: None))
+
+
+def watching_compiler(started: Callback, ended: Callback) -> AbstractContextManager[None]:
+    """Call these around each compilation, and each load from the cache. The calls may be nested."""
+    return event.install_listener("numba:compiler_lock", _Listener(started, ended))
+
+
+class _Listener(event.Listener):
+    def __init__(self, started: Callback, ended: Callback) -> None:
+        self._started, self._ended = started, ended
+
+    def on_start(self, _: Any) -> None:
+        self._started()
+
+    def on_end(self, _: Any) -> None:
+        self._ended()

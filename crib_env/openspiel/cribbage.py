@@ -13,16 +13,15 @@ from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
 from crib_env.core.deck import NO_CARD
 from crib_env.core.engine import CUT, DEAL, GAME, OVER, PLAY
 from crib_env.core.view import VIEW, fill_view
-from crib_env.encoders import get_encoder
-from crib_env.encoders.observation import CARD_UNIT
+from crib_env.encoders import CARD_UNIT, get_encoder
 from crib_env.envs.options import STAKES, option
 from crib_env.errors import CribError
 from crib_env.games import Games, resample
 from crib_env.jit import Array, Record
-from crib_env.model import first_model
 from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_info, game_type, line
 from crib_env.rules import blank_games, get_rules
 from crib_env.seat import SeatView
+from crib_env.statistics import first_model
 
 DEFAULTS: dict[str, Any] = {
     "rules": "standard",

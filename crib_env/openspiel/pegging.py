@@ -11,15 +11,13 @@ from crib_env.cards import DECK, RANKS
 from crib_env.core import engine
 from crib_env.core.actions import N_DISCARDS, card_for
 from crib_env.core.deck import HAND_INDEX, HANDS, NO_CARD
-from crib_env.envs.pegging.batch import FORFEIT
-from crib_env.envs.pegging.deals import pegged_by
-from crib_env.envs.pegging.game import DEALER, N_RANKS, PONE, ROLES, PlayGame
-from crib_env.envs.pegging.observation import observations_of
+from crib_env.envs.pegging import FORFEIT
+from crib_env.envs.play_game import DEALER, N_RANKS, PONE, ROLES, PlayGame, observations_of, pegged_by
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record
-from crib_env.model.statistics import HAND_COPIES
 from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_info, game_type, line
 from crib_env.rules import Rules, blank_games
+from crib_env.statistics import HAND_COPIES
 
 DEFAULTS = {"ranks": RANKS, "hands": "kept"}
 DRAWS = 32  # of the suits, discards and starter, which an agent needs and this game lacks

@@ -11,7 +11,7 @@ from open_spiel.python.policy import Policy
 from crib_env.agent import Agent, Baseline, draw, keys_for, one_hot
 from crib_env.core.actions import masks_of
 from crib_env.core.deck import NO_CARD
-from crib_env.envs.pegging import policy as pegging
+from crib_env.envs import play_game as pegging
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.jit import Array, Record
 from crib_env.openspiel.base import EngineGame, EngineState

@@ -8,7 +8,7 @@ import pytest
 from benchmarks import calibration, played_out
 from benchmarks.playouts import Decision, finished_deals, margins, reach, worlds
 from crib_agents import advise, load, review
-from crib_agents.analysis.opponents import PLAYED_BY
+from crib_agents.analysis.analyst import PLAYED_BY
 from crib_env import Agent, Game
 from crib_env.agent import Baseline
 

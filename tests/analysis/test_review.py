@@ -6,11 +6,11 @@ import pytest
 from ui.sitting import as_told, example_game, new_match, play_game
 
 from crib_agents import advise, load
-from crib_agents.analysis.mistakes import name_mistake
-from crib_agents.analysis.opponents import KINDS
+from crib_agents.analysis.analyst import KINDS
+from crib_agents.analysis.game_review import name_mistake
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.review import review
-from crib_agents.ui.estimates import show
+from crib_agents.ui.reasons import show
 from crib_env import CribError, Game, GameRecord, read_records, write_records
 
 ENTERED = Path(__file__).parents[1] / "fixtures" / "entered-format-1.jsonl"

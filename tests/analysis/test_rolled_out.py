@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 
 from crib_agents import advise, load
-from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.opponents import ORDINARY
+from crib_agents.analysis.analyst import ORDINARY, Analyst
+from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import read_position
-from crib_agents.analysis.rankings import RANKINGS
-from crib_agents.analysis.valuation import Valuation
-from crib_agents.evaluators.rollouts import RolloutEvaluator
-from crib_agents.ui.advice_words import sentences
-from crib_agents.ui.estimates import show
+from crib_agents.analysis.valuation import RANKINGS, Valuation
+from crib_agents.rollouts import RolloutEvaluator
+from crib_agents.ui.reasons import show
+from crib_agents.ui.words import sentences
 from crib_env import CardAgent
 
 SIX = "5H 5C JD QS 2C 9D"
@@ -113,7 +111,7 @@ def test_any_agent_can_be_the_opponent_and_its_habits_count():
 
 def test_a_gap_is_claimed_only_once_the_samples_support_it():
     """One sample in 40 may wrongly rule out the best move, so more than 2 in 12 would not be chance."""
-    moves = Moves(read_position("4H 5C 9D KS", **LEAD, score=(117, 116)))
+    moves = PositionMoves(read_position("4H 5C 9D KS", **LEAD, score=(117, 116)))
     evaluator = RolloutEvaluator(load("heuristic"), load("heuristic"), ORDINARY.results, 64)
     many = Valuation.of(moves, "win", replace(evaluator, samples=8192), moves.every)
     few = [replace(many, rollouts=[replace(evaluator, seed=n).roll_out(moves.cores)]) for n in range(1, 13)]
@@ -123,7 +121,7 @@ def test_a_gap_is_claimed_only_once_the_samples_support_it():
 
 def test_the_interval_allows_for_a_starter_that_was_left_out():
     def width(**known):
-        moves = Moves(read_position("4H 5C 5D 6S", dealer=False, played="", **known))
+        moves = PositionMoves(read_position("4H 5C 5D 6S", dealer=False, played="", **known))
         return np.ptp(Analyst(ORDINARY, samples=1024).value(moves, moves.every).figures("win")[0].ci)
 
     assert width() > 2 * width(starter="2C", discards="9H KH")

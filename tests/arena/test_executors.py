@@ -14,7 +14,7 @@ from policies import write_policy
 from runs import TINIEST, results
 
 from crib_agents import evaluate, sweep, tournament
-from crib_agents.arena import surroundings
+from crib_agents.arena import workers as surroundings
 from crib_agents.arena.pool import InProcess
 from crib_agents.arena.roster import Entrant
 from crib_agents.sweeps.report import SweepResult

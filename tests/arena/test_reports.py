@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from crib_agents.arena.reports import grids
-from crib_agents.arena.reports.markup import latex_text, markdown_text
-from crib_agents.arena.reports.page import html_text
-from crib_agents.arena.reports.spreadsheet import as_text, csv_text
-from crib_agents.arena.reports.terminal import print_report
+from crib_agents.arena import reports as grids
+from crib_agents.arena.page import html_text
+from crib_agents.arena.reports import as_text, csv_text, print_report
+from crib_agents.arena.tables import latex_text, markdown_text
 
 STORED = (Path(__file__).parents[1] / "fixtures" / "report-format-1.json").read_text()
 ARGS = ("tournament", "greedy", "random", "heuristic", "--games", 200, "--seed", 7, "--rules", "traditional")

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import crib_agents
+from crib_agents import benchmarking as running
+from crib_agents import exploiter as measuring
 from crib_agents.arena.roster import Entrant, Roster
-from crib_agents.benchmarking import running
-from crib_agents.benchmarking.protocol import PARTS, SEED, Settings
-from crib_agents.benchmarking.swaps import Swapped, parts_of
-from crib_agents.exploiter import measuring
-from crib_agents.players.failure import MoveError
+from crib_agents.benchmarking import PARTS, SEED, Settings, Swapped, parts_of
+from crib_agents.players import MoveError
 from crib_env import Agent, Games
 
 TINY = ("--fraction", 0.001)

@@ -6,9 +6,9 @@ import pytest
 from policies import write_run
 
 import crib_agents
-from crib_agents.arena.contests import Plan, Tournament
+from crib_agents.arena.estimates import Stopping
+from crib_agents.arena.match import Plan, Tournament
 from crib_agents.arena.roster import Entrant, Roster, with_checkpoints
-from crib_agents.arena.stopping import Stopping
 from crib_agents.arena.workers import Workers
 from crib_env import Rules
 

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo.test import api_test, seed_test
 
 from crib_env import CribError, IllegalMoveError, SeatView, pettingzoo_env
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 
 HANDS = ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"]
 

@@ -8,10 +8,9 @@ from crib_env.agent import Baseline
 from crib_env.cards import DECK
 from crib_env.core.deck import NO_CARD
 from crib_env.core.engine import OVER
-from crib_env.envs.batch import Batch
-from crib_env.envs.inputs import Opening, Resetter
+from crib_env.envs.batch import Batch, Opening, Resetter
+from crib_env.envs.driver import positions_of, restore_positions
 from crib_env.envs.options import Options
-from crib_env.envs.positions import positions_of, restore_positions
 from crib_env.envs.rewards import REWARDS
 
 HEURISTIC = Baseline("heuristic")

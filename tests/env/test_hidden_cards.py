@@ -9,7 +9,7 @@ from playing import first_legal, make, make_vec
 
 from crib_env import CardAgent, pettingzoo_env
 from crib_env.cards import DECK
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 
 
 class Script(CardAgent):

@@ -10,7 +10,7 @@ import crib_agents
 from crib_agents.training.vec_env import CribbageVecEnv
 from crib_env import CribError, pettingzoo_env
 from crib_env.cards import DECK
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 
 IDS = ["crib_env:Cribbage-v0", "crib_env:Pegging-v0"]
 OPENING = {"hands": ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"], "starter": "6D", "dealer": 0}

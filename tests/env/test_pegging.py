@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from naive import RANKS
 
 from crib_env import CribError, IllegalMoveError
-from crib_env.envs.pegging.game import FULL_GAME
+from crib_env.envs.play_game import FULL_GAME
 
 ID = "crib_env:Pegging-v0"
 

@@ -10,8 +10,8 @@ from playing import finished, random_steps
 
 from crib_env import CribError, Game, GameRecord, read_records, write_records
 from crib_env.cards import DECK
+from crib_env.files import read_text
 from crib_env.record import MAX_RECORD_CHARS, read_any, read_game, result_of
-from crib_env.textfile import read_text
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-format-1.jsonl"
 LINE = FIXTURE.read_text().splitlines()[0]

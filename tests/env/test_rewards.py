@@ -4,9 +4,9 @@ from playing import episode, first_legal, make, make_vec
 
 from crib_env.agent import Baseline
 from crib_env.cards import DECK
-from crib_env.model import first_model
-from crib_env.model.board import value_before_deal
-from crib_env.model.results import measured_model
+from crib_env.statistics import first_model
+from crib_env.statistics.board import value_before_deal
+from crib_env.statistics.results import measured_model
 
 HANDS = ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"]
 

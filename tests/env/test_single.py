@@ -10,7 +10,7 @@ from playing import episode, first_legal, make
 
 from crib_env import Agent, CribError, IllegalMoveError, SeatView
 from crib_env.agent import Baseline
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 
 HANDS = ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"]
 

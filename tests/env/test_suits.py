@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from crib_agents.players.protocol import reply_for
+from crib_agents.players.program import reply_for
 from crib_env import CardAgent, Game, Games, SeatView, pettingzoo_env
 from crib_env.agent import Baseline
 from crib_env.cards import DECK
 from crib_env.core.view import decision_key
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 
 N = 400
 LAY_FIVE, LAY_KING, THROW_FIRST_TWO = 19, 27, 0

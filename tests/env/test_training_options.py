@@ -11,7 +11,7 @@ from crib_agents import load, wrap
 from crib_agents.training.games import TrainingGames
 from crib_agents.training.vec_env import CribbageVecEnv
 from crib_env import CribError, pettingzoo_env
-from crib_env.envs.picture import HEIGHT, WIDTH
+from crib_env.envs.render import HEIGHT, WIDTH
 
 DEALS = {"reward": "luck_free", "episode": "deal"}
 

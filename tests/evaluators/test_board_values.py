@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from benchmarks.board import win_rate
-from crib_agents.evaluators.measure_board import measure
+from crib_agents.rollouts.fitting import measure
 from crib_env.agent import Baseline
-from crib_env.model import first_model
-from crib_env.model.board import DEALER, PONE
-from crib_env.model.results import OPPONENTS, WINS, measured_results
+from crib_env.statistics import first_model
+from crib_env.statistics.board import DEALER, PONE
+from crib_env.statistics.results import OPPONENTS, WINS, measured_results
 
 
 @pytest.mark.parametrize("name", OPPONENTS)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from positions import in_the_play
 
-from crib_agents.evaluators.rollouts import RolloutEvaluator
-from crib_agents.evaluators.rollouts.endings import ENDING, counts_out, effects, mean, pegs_out
+from crib_agents.rollouts import RolloutEvaluator
+from crib_agents.rollouts.playouts import ENDING, counts_out, effects, mean, pegs_out
 from crib_env import SeatView
 from crib_env.agent import Baseline
 from crib_env.core.actions import masks_of
-from crib_env.model.results import NO_SKUNK, WINS, measured_results
+from crib_env.statistics.results import NO_SKUNK, WINS, measured_results
 
 
 def ending(**fields):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from crib_agents.evaluators.fit_model import fit_model, watch
-from crib_agents.policy.models import model_file, read_model
+from crib_agents.policy.file import model_file, read_model
+from crib_agents.rollouts.fitting import fit_model, watch
 from crib_env import Agent, CribError
 from crib_env.core.actions import masks_of
 

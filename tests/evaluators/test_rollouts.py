@@ -9,13 +9,13 @@ import pytest
 from playing import in_play, lay
 
 import crib_agents
-from crib_agents.evaluators.rollouts import RolloutEvaluator
+from crib_agents.rollouts import RolloutEvaluator
 from crib_env import Agent, CribError, Game, Games, IllegalMoveError, SeatView
 from crib_env.agent import Baseline, draw, softmax
 from crib_env.cards import card_number
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
-from crib_env.model import first_model
-from crib_env.model.results import WINS, result_weights, results_ignoring_the_score
+from crib_env.statistics import first_model
+from crib_env.statistics.results import WINS, result_weights, results_ignoring_the_score
 
 BOARD = results_ignoring_the_score(first_model().packed["board"][0].clip(0, 1))
 HEURISTIC = Baseline("heuristic")

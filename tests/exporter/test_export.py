@@ -16,24 +16,22 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import crib_agents
 from crib_agents.exporter import views
-from crib_agents.exporter.afterstates import Moves
 from crib_agents.exporter.graph import FLOAT, Graph, GraphBackend
+from crib_agents.exporter.legacy import GraphMoves, scored_rows
 from crib_agents.exporter.policies import Exportable
-from crib_agents.exporter.scored import scored_rows
 from crib_agents.exporter.tables import table_inputs
-from crib_agents.players.protocol import requests_for
+from crib_agents.players.program import requests_for
 from crib_agents.players.searching import SearchAgent
-from crib_agents.policy import trials
+from crib_agents.policy import adapter as trials
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.file import Policy
+from crib_agents.policy.file import NETWORKS, Policy
+from crib_agents.policy.legacy.scoring import Scoring
 from crib_agents.policy.network import NumpyBackend
-from crib_agents.policy.networks import NETWORKS
-from crib_agents.policy.networks.scoring import Scoring
 from crib_agents.policy.user_network import UserNetwork
 from crib_env import CribError, Games, Rules, SeatView
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES
-from crib_env.model import first_model
+from crib_env.statistics import first_model
 
 ROOT = Path(__file__).parents[2]
 FIXTURE = ROOT / "tests/fixtures/onnx-format-1.onnx"
@@ -186,7 +184,7 @@ def computed(graph, tensors, given):
 def test_the_graph_has_every_row_and_input_of_the_tables_network(kind):
     given, graph = np.concatenate([fresh_views(), trials.decisions()]), Graph("view", 26)
     policy = crib_agents.load("champion-4").policy
-    built = table_inputs(GraphBackend(policy.weights), Moves(views.read_views(graph.input)[0]))[kind]
+    built = table_inputs(GraphBackend(policy.weights), GraphMoves(views.read_views(graph.input)[0]))[kind]
     wanted = policy.network.prepare(NumpyBackend(policy.weights), given, None).moves[kind]
     for name, array in zip(built._fields, computed(graph, built[:4], given), strict=False):
         expected = getattr(wanted, name).T if name.endswith("facts") else getattr(wanted, name)
@@ -196,7 +194,7 @@ def test_the_graph_has_every_row_and_input_of_the_tables_network(kind):
 def test_the_graph_has_every_input_of_the_scoring_network():
     """A rare input may hardly move the probabilities, so each is compared by itself."""
     given, graph = np.concatenate([fresh_views(), trials.decisions()]), Graph("view", 26)
-    built = scored_rows(Moves(views.read_views(graph.input)[0]))
+    built = scored_rows(GraphMoves(views.read_views(graph.input)[0]))
     tensors = {n: t for part in built for n, t in part._asdict().items() if t and n != "card_owners"}
     found = computed(graph, tensors.values(), given)
     rows, more = Scoring(CARDS, 8).prepare(NumpyBackend({}), given, None)

@@ -10,13 +10,13 @@ from crib_agents import load, wrap
 from crib_agents.players.imported import ImportedAgent
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.policy.networks.mlp import Mlp
+from crib_agents.policy.network import Mlp
 from crib_agents.solver import solve
 from crib_agents.solver.strategy import StrategyAgent
 from crib_env import CardAgent, CribError, IllegalMoveError, SeatView
 from crib_env.agent import keys_for
 from crib_env.encoders import CARDS
-from crib_env.model import first_model
+from crib_env.statistics import first_model
 
 SIX = SeatView.build("AS 2D 5H 5C 9S KD", dealer=True)
 KEYS = ((np.arange(200) + 0.5) / 200 * 2**32).astype(np.int64)  # evenly spread, so shares are within 1/200

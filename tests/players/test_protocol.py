@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crib_agents import load
-from crib_agents.players.protocol import MAX_LINE, read_reply, read_request, requests_for
+from crib_agents.players.program import MAX_LINE, read_reply, read_request, requests_for
 from crib_env import CribError, Game
 
 DISCARD = {"op": "discard", "hand": ["AS", "2D", "5H", "5C", "9S", "KD"]}

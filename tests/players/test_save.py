@@ -16,7 +16,7 @@ from torch import nn
 from crib_agents import evaluate, load, save, train, wrap
 from crib_agents.policy.file import Policy
 from crib_env import CribError
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 from crib_env.rules import PRESETS
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/policy-format-4.safetensors"

@@ -17,7 +17,7 @@ from crib_agents.solver import exploitability
 from crib_env import CribError
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS
-from crib_env.model import first_model
+from crib_env.statistics import first_model
 
 # Each way to scale, and the source of the agent that the refusal describes.
 IMPORTS = """

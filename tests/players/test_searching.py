@@ -5,11 +5,11 @@ from policies import write_policy
 from positions import in_the_play, views_from_play
 
 import crib_agents
-from crib_agents.evaluators.rollouts import RolloutEvaluator
+from crib_agents.rollouts import RolloutEvaluator
 from crib_env import SeatView
 from crib_env.agent import one_hot
 from crib_env.core.actions import masks_of
-from crib_env.model.results import measured_results
+from crib_env.statistics.results import measured_results
 
 
 @pytest.mark.parametrize("rules", ["standard", "short", {"target": 9}, {"target": 300}])

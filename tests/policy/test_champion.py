@@ -11,17 +11,16 @@ from playing import make
 from positions import in_the_play, views_from_play
 
 import crib_agents
-from crib_agents.compat.count_outs import CountOuts
 from crib_agents.policy import BUNDLED
 from crib_agents.policy.file import Policy
+from crib_agents.policy.legacy import CountOuts
 from crib_env import CribError, SeatView
 from crib_env.cards import card_names
 from crib_env.core.scoring import show_points
-from crib_env.encoders import FEATURES
+from crib_env.encoders import FEATURES, VIEW_SIZE, unpack_views
 from crib_env.encoders import feature_layout as features
-from crib_env.encoders.observation import VIEW_SIZE, unpack_views
 from crib_env.jit import kernel
-from crib_env.model import first_model
+from crib_env.statistics import first_model
 
 
 @pytest.fixture(params=["champion", "champion+search"])

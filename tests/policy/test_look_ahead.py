@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 from positions import in_the_play, views_from_play
 
-from crib_agents.compat.look_ahead import LOOKING_NEED, LookAhead, fill_gaps, fixed_knowledge
-from crib_agents.compat.root import ROOT
-from crib_agents.policy import afterstate_features as inputs
+from crib_agents.policy.legacy import afterstate as inputs
+from crib_agents.policy.legacy.afterstate import Afterstate
+from crib_agents.policy.legacy.look_ahead import LOOKING_NEED, ROOT, LookAhead, fill_gaps, fixed_knowledge
 from crib_agents.policy.network import NumpyBackend
-from crib_agents.policy.networks.afterstate import Afterstate
 from crib_env import SeatView
 from crib_env.cards import RANKS
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.core.view import least_need
 from crib_env.encoders import FEATURES
-from crib_env.model import first_model
+from crib_env.statistics import first_model
 
 
 def gaps_of(views):

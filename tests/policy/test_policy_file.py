@@ -11,19 +11,19 @@ from hypothesis import strategies as st
 from positions import views_from_play
 from safetensors.numpy import load, save
 
+from crib_agents.policy import RunFolder
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import INPUTS, Policy
-from crib_agents.policy.networks.afterstate import Afterstate
-from crib_agents.policy.networks.mlp import Mlp
-from crib_agents.policy.networks.structured import Structured
-from crib_agents.policy.run_folder import RunFolder
+from crib_agents.policy.legacy.afterstate import Afterstate
+from crib_agents.policy.network import Mlp
+from crib_agents.policy.structured import Structured
 from crib_agents.policy.tensorfile import DamagedError, ForeignError
 from crib_agents.training.backend import TorchBackend
 from crib_env import CribError
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES
-from crib_env.model import Model
 from crib_env.rules import get_rules
+from crib_env.statistics import Statistics
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/policy-format-1.safetensors"
 NEWEST = FIXTURE.with_name("policy-format-5.safetensors")
@@ -118,7 +118,7 @@ def test_a_policy_uses_its_own_model():
     policy, views = random_policy(Structured(FEATURES, 8)), views_from_play()
     other = replace(
         policy,
-        model=Model(policy.model.statistics | {"throws": np.ones((2, 13, 13), "f4")}),
+        model=Statistics(policy.model.statistics | {"throws": np.ones((2, 13, 13), "f4")}),
     )
     assert not np.allclose(PolicyAgent(policy).logits(views), PolicyAgent(other).logits(views))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from positions import in_the_play
 
-from crib_agents.policy import scored as s
+from crib_agents.policy.legacy import scoring as s
 from crib_agents.policy.parts import PART_INDEX, UNKNOWN, count_chances
 from crib_env import SeatView
 from crib_env.core.actions import KEPT

@@ -12,13 +12,12 @@ from crib_agents.policy.file import FORMAT, Policy
 from crib_agents.policy.network import NumpyBackend
 from crib_agents.policy.parts import count_chances
 from crib_agents.policy.rows import Layout, from_int8, sum_rows, to_int8
-from crib_agents.policy.tables import encoding, inputs
-from crib_agents.policy.tables.network import Tables, belief_of
-from crib_agents.training import row_steps
+from crib_agents.policy.tables import Tables, belief_of, encoding, inputs
+from crib_agents.training import optimizers as row_steps
 from crib_agents.training.backend import TorchBackend
 from crib_agents.training.distributed import ProcessGroup
-from crib_agents.training.muon import Muon
-from crib_agents.training.run.loop import train
+from crib_agents.training.optimizers import Muon
+from crib_agents.training.run import train
 from crib_env import CribError
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS

@@ -9,8 +9,7 @@ import pytest
 
 import crib_agents
 from crib_agents.arena.block import BLOCK_PAIRS
-from crib_agents.benchmarking.protocol import OPPONENTS, Settings
-from crib_agents.benchmarking.swaps import parts_of
+from crib_agents.benchmarking import OPPONENTS, Settings, parts_of
 from crib_env import SeatView
 from scripts import reference_results
 

@@ -39,7 +39,7 @@ RELEASED = {
     "vec_normalize=None",
     "crib_agents.arena.match:play_match": "agent, opponent, *, games=10_000, seed=0, rules=None, "
     "keep_pairs=False",
-    "crib_agents.arena.running:TournamentResult.rows": "self, kind='ratings'",
+    "crib_agents.arena.evaluation:TournamentResult.rows": "self, kind='ratings'",
     "crib_agents.sweeps.report:SweepResult.rows": "self, kind='settings'",
     "crib_env:Agent.predict": "self, observation, state=None, episode_start=None, deterministic=True, "
     "action_masks=None",

@@ -6,9 +6,10 @@ from queue import Queue
 
 import pytest
 
-from crib_agents.solver import exploitability, memory, solve
+from crib_agents.solver import exploitability, solve
 from crib_agents.solver import solution as caching
-from crib_env.envs.pegging.game import PlayGame
+from crib_agents.solver import solution as memory
+from crib_env.envs.play_game import PlayGame
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "solution-format-1.zip"
 RANKS = "5K"

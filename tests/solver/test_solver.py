@@ -7,11 +7,10 @@ import pytest
 from naive import RANKS, value
 
 from crib_agents.solver import exploitability, solve
-from crib_agents.solver.hands import GO, HANDS_OF
 from crib_agents.solver.tabulate import tabulate_policy
-from crib_agents.solver.tree import NONE, ROOT, tree_of
+from crib_agents.solver.tree import GO, HANDS_OF, NONE, ROOT, tree_of
 from crib_env import CribError
-from crib_env.envs.pegging.game import FULL_GAME, PlayGame
+from crib_env.envs.play_game import FULL_GAME, PlayGame
 
 
 def kept(role, hand):

@@ -5,7 +5,7 @@ from runs import results, tiny
 
 import crib_agents
 from crib_agents.policy.file import Policy
-from crib_agents.training.run.loop import train
+from crib_agents.training.run import train
 
 FOUR_UPDATES = ("steps=512", "evaluation={times: 4, games: 0, rival_games: 0}")
 

@@ -8,12 +8,12 @@ from runs import tiny
 from crib_agents.policy.tables.inputs import SPARE
 from crib_agents.training.board import PAST, Board, summaries
 from crib_agents.training.distributed import ProcessGroup
-from crib_agents.training.every_move.learner import EveryMoveLearner
+from crib_agents.training.every_move import EveryMoveLearner
 from crib_agents.training.games import TrainingGames
 from crib_env.agent import Baseline
-from crib_env.model import first_model
-from crib_env.model.board import DEALER, PONE
-from crib_env.model.results import measured_board
+from crib_env.statistics import first_model
+from crib_env.statistics.board import DEALER, PONE
+from crib_env.statistics.results import measured_board
 
 
 def games_of(board, *changes):

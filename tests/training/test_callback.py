@@ -12,7 +12,7 @@ from runs import TINIEST, results
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import crib_agents
-from crib_agents.training.run.callback import asks_to_stop
+from crib_agents.training.run import asks_to_stop
 from crib_env import CribError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no effect", "ignore:The snapshots opponent")

@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from crib_agents.solver import memory
-from crib_agents.sweeps.capacity import runs_that_fit
-from crib_agents.training.config.file import read_config
-from crib_agents.training.config.schema import Config
+from crib_agents.solver import solution as memory
+from crib_agents.sweeps import runs_that_fit
+from crib_agents.training.config import Config
+from crib_agents.training.config_file import read_config
 
 OLDER = {
     "memory/memory.limit_in_bytes": "5000000000",

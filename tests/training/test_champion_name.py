@@ -6,7 +6,7 @@ import pytest
 from runs import results, tiny
 
 from crib_agents.policy import STRONGEST
-from crib_agents.training.run.loop import train
+from crib_agents.training.run import train
 
 
 @pytest.mark.parametrize("began_with", [None, STRONGEST])

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, field_validator
 
-from crib_agents.training.config.file import MAX_BYTES, dump_config, read_config
+from crib_agents.training.config_file import MAX_BYTES, dump_config, read_config
 from crib_env.errors import CribError
 from crib_env.rules import get_rules
 

@@ -12,9 +12,9 @@ from runs import TINIEST, tiny
 
 import crib_agents
 from crib_agents.training.distributed import join_ranks
-from crib_agents.training.muon import Muon
-from crib_agents.training.run.request import Request
-from crib_agents.training.run.selection import Selection
+from crib_agents.training.measuring import Selection
+from crib_agents.training.optimizers import Muon
+from crib_agents.training.request import Request
 
 
 @pytest.mark.parametrize(

@@ -11,16 +11,15 @@ from runs import results, tiny
 
 import crib_agents
 from crib_agents.policy.tables.encoding import point_worths
+from crib_agents.training import every_move
+from crib_agents.training import vine as playouts
 from crib_agents.training.distributed import ProcessGroup
-from crib_agents.training.every_move import learner as every_move
-from crib_agents.training.every_move import playouts
-from crib_agents.training.every_move.learner import EveryMoveLearner, Player
-from crib_agents.training.every_move.loss import LEVEL, Minibatch, losses
-from crib_agents.training.run.loop import train
+from crib_agents.training.every_move import LEVEL, EveryMoveLearner, Minibatch, Player, losses
+from crib_agents.training.run import train
 from crib_env import CribError
 from crib_env.agent import Baseline
 from crib_env.core.actions import masks_of
-from crib_env.model.board import game_value
+from crib_env.statistics.board import game_value
 
 EVERY_MOVE = ("signal.kind=every_move", "network.kind=tables", "league.both_seats=true", "ppo.entropy=0.3")
 HEURISTIC = Baseline("heuristic")

@@ -21,12 +21,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import crib_agents
 from crib_agents import load, wrap
-from crib_agents.training.config.schema import Config
+from crib_agents.training import measuring as evaluator
+from crib_agents.training.config import Config
+from crib_agents.training.folder import Stopwatch, TrainingFolder, read_seconds
+from crib_agents.training.games import EpisodeTally
 from crib_agents.training.learner import CURVES, seed_for
-from crib_agents.training.run import selection as evaluator
-from crib_agents.training.run.folder import TrainingFolder
-from crib_agents.training.run.timing import Stopwatch, read_seconds
-from crib_agents.training.tally import EpisodeTally
 from crib_env import CribError
 
 

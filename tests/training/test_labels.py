@@ -15,7 +15,7 @@ import crib_agents
 from crib_agents.training.games import TrainingGames
 from crib_env import CribError
 from crib_env.core.actions import masks_of
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no effect", "ignore:The snapshots opponent")
 both_learners = pytest.mark.parametrize("kind", ["sampled", "every_move"])

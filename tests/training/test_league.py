@@ -6,9 +6,9 @@ import pytest
 from runs import tiny
 
 import crib_agents
-from crib_agents.training.config.schema import LeagueConfig
+from crib_agents.training.config import LeagueConfig
 from crib_agents.training.league import TURN, League
-from crib_agents.training.run.selection import Selection
+from crib_agents.training.measuring import Selection
 
 
 def at(steps):

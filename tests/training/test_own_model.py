@@ -8,16 +8,15 @@ from policies import write_policy
 from runs import tiny
 
 import crib_agents
-from crib_agents.policy.file import Policy
-from crib_agents.policy.models import model_file
-from crib_agents.training.run.loop import train
-from crib_env.model import Model, first_model
+from crib_agents.policy.file import Policy, model_file
+from crib_agents.training.run import train
+from crib_env.statistics import Statistics, first_model
 
 
 @pytest.fixture(scope="module")
 def model():
     statistics = first_model().statistics | {"throws": np.ones((2, 13, 13), "f4")}
-    return Model(statistics)
+    return Statistics(statistics)
 
 
 def policy_file(path, model):

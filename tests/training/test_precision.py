@@ -5,13 +5,13 @@ from positions import views_from_play
 from runs import tiny
 
 import crib_agents
-from crib_agents.policy.networks.afterstate import Afterstate
-from crib_agents.policy.networks.scoring import Scoring
+from crib_agents.policy.legacy.afterstate import Afterstate
+from crib_agents.policy.legacy.scoring import Scoring
 from crib_agents.training.backend import TorchBackend, pick_precision
-from crib_agents.training.run.loop import train
+from crib_agents.training.run import train
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES
-from crib_env.model import first_model
+from crib_env.statistics import first_model
 
 
 def test_auto_is_float32_on_a_processor():

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from runs import TINY, results
 
-from crib_agents.training.config import file as configfile
-from crib_agents.training.config.schema import Config
-from crib_agents.training.run import request
-from crib_agents.training.run.folder import TrainingFolder
-from crib_agents.training.run.loop import train
-from crib_agents.training.run.request import Request
+from crib_agents.training import config_file as configfile
+from crib_agents.training import request
+from crib_agents.training.config import Config
+from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.request import Request
+from crib_agents.training.run import train
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -11,10 +11,10 @@ import pytest
 import ranks
 from runs import results, tiny, tiny_args
 
-from crib_agents.policy.run_folder import RunFolder
-from crib_agents.training.run import checkpoint
-from crib_agents.training.run.curves import Curves
-from crib_agents.training.run.loop import train
+from crib_agents.policy import RunFolder
+from crib_agents.training import checkpoint
+from crib_agents.training.measuring import Curves
+from crib_agents.training.run import train
 from crib_env import CribError
 
 LONGER = 8192  # steps a rank, for runs that must still be going when a signal from outside arrives

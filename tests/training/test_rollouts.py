@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from crib_agents.training.minibatches import Minibatches
-from crib_agents.training.ppo.rollouts import Decisions, Rollout
+from crib_agents.training.learner import Minibatches
+from crib_agents.training.ppo import Decisions, Rollout
 from crib_env.core.view import VIEW
 
 STEPS, GAMES = 12, 64

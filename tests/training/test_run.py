@@ -13,13 +13,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import crib_agents
 from crib_agents.arena.match import play_match
-from crib_agents.training.config.file import bundled_configs, read_config
-from crib_agents.training.config.schema import Config
+from crib_agents.training import checkpoint
+from crib_agents.training.config import Config
+from crib_agents.training.config_file import bundled_configs, read_config
 from crib_agents.training.distributed import pick_device
+from crib_agents.training.folder import TrainingFolder, flat
 from crib_agents.training.learner import Learner
-from crib_agents.training.run import checkpoint
-from crib_agents.training.run.folder import TrainingFolder, flat
-from crib_agents.training.run.loop import train
+from crib_agents.training.run import train
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -10,7 +10,7 @@ import ranks
 from runs import TINIEST, results
 
 import crib_agents
-from crib_agents.training.run.request import Request
+from crib_agents.training.request import Request
 from crib_env import CribError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has no effect", "ignore:The snapshots opponent")

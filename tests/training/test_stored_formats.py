@@ -9,16 +9,15 @@ from runs import tiny
 
 import crib_agents
 from crib_agents.arena.roster import digest
-from crib_agents.policy.file import Policy, shape_of
-from crib_agents.policy.models import model_file, read_model
+from crib_agents.policy.file import Policy, model_file, read_model, shape_of
 from crib_agents.sweeps.jobs import _policy_digest
-from crib_agents.training.config.file import dump_config, read_config
-from crib_agents.training.config.schema import Config
-from crib_agents.training.run.folder import TrainingFolder
-from crib_agents.training.run.loop import train
-from crib_agents.training.run.request import Request
+from crib_agents.training.config import Config
+from crib_agents.training.config_file import dump_config, read_config
+from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.request import Request
+from crib_agents.training.run import train
 from crib_env import CribError
-from crib_env.model import first_model
+from crib_env.statistics import first_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BOTH, NEITHER = ("look_ahead", "count_outs"), (None, None)

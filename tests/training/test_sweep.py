@@ -19,11 +19,12 @@ from runs import TINIEST, results
 
 import crib_agents
 from crib_agents.arena.estimates import Estimate
-from crib_agents.sweeps import figures, jobs, tables
+from crib_agents.sweeps import figures, jobs
+from crib_agents.sweeps import report as tables
 from crib_agents.sweeps.plan import bundled_sweeps, read_plan
 from crib_agents.sweeps.report import SweepResult, across_seeds
-from crib_agents.training.run.folder import TrainingFolder
-from crib_agents.training.run.signals import caught_signals
+from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.stopping import caught_signals
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -42,7 +43,7 @@ def swept(tmp_path_factory):
 def in_an_empty_folder_without_figures(swept, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(SweepResult, "plot", Mock())
-    monkeypatch.setattr(figures, "files_of", lambda _: {})
+    monkeypatch.setattr(figures, "images_of", lambda _: {})
 
 
 @pytest.mark.slow
@@ -110,7 +111,7 @@ def test_a_second_call_does_only_what_is_missing_and_refuses_other_settings(swep
 
 def test_a_file_gives_variants_a_budget_in_seconds_and_the_loss_to_the_equilibrium(crib, monkeypatch):
     monkeypatch.setattr(jobs, "equilibrium_loss", lambda *_: Estimate(0.25, 0.2, 0.3, 0.02))
-    monkeypatch.setattr("crib_agents.training.run.loop.Stopwatch.running", lambda: closing(Mock(seconds=0.5)))
+    monkeypatch.setattr("crib_agents.training.run.Stopwatch.running", lambda: closing(Mock(seconds=0.5)))
     Path("base.yaml").write_text(yaml.dump(SHORT))
     status, out, _ = crib("sweep", FIXTURES / "sweep-format-1.yaml", "--workers", 1, "--games", 2, "--json")
     report = json.loads(out)

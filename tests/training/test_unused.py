@@ -7,11 +7,11 @@ from policies import write_policy
 from runs import TINIEST
 
 import crib_agents
-from crib_agents.training.config.file import bundled_configs, dump_config
-from crib_agents.training.config.schema import Config
-from crib_agents.training.config.unused import UNUSED_WHEN
-from crib_agents.training.run.folder import TrainingFolder, flat
-from crib_agents.training.run.request import Request
+from crib_agents.training.config import Config
+from crib_agents.training.config_file import bundled_configs, dump_config
+from crib_agents.training.folder import TrainingFolder, flat
+from crib_agents.training.request import Request
+from crib_agents.training.unused import UNUSED_WHEN
 
 FOLDER = TrainingFolder(Path("run"))
 

@@ -20,7 +20,7 @@ from crib_agents.arena.pool import for_a_worker
 from crib_agents.policy.file import Policy
 from crib_agents.policy.user_backend import UserBackend
 from crib_agents.sweeps.report import SweepResult
-from crib_agents.training.run import loop
+from crib_agents.training import run as loop
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

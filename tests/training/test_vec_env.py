@@ -7,7 +7,7 @@ from stable_baselines3.common.vec_env import VecMonitor
 
 from crib_agents.training.vec_env import CribbageVecEnv
 from crib_env import CribError
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 
 
 def test_stock_maskable_ppo_learns_on_it_and_sees_whole_episodes():

@@ -4,8 +4,7 @@ import os
 import sys
 
 from crib_agents.analysis.entry import Entry
-from crib_agents.ui.match import Match
-from crib_agents.ui.opponents import Opponent
+from crib_agents.ui.match import Match, Opponent
 from crib_agents.ui.saves import SaveFile
 from crib_env import Game, Rules
 

@@ -14,10 +14,8 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 from ui.sitting import CRIB, dealt_game, example_game, match_at, new_match, play_game
 
-from crib_agents.ui.opponents import MAX_NAME
-from crib_agents.ui.resume import resume
-from crib_agents.ui.web.app import make_app
-from crib_agents.ui.web.server import listen
+from crib_agents.ui.match import MAX_NAME, resume
+from crib_agents.ui.web import listen, make_app
 from crib_agents.ui.web.table import WebTable
 from crib_env import read_records
 

@@ -4,9 +4,15 @@ from pathlib import Path
 import pytest
 from ui.sitting import first_move, in_order, new_match, play_game
 
-from crib_agents.ui.match import Match, game_points
-from crib_agents.ui.opponents import Opponent
-from crib_agents.ui.resume import farewell, find_sitting, latest_unfinished, resume
+from crib_agents.ui.match import (
+    Match,
+    Opponent,
+    farewell,
+    find_sitting,
+    game_points,
+    latest_unfinished,
+    resume,
+)
 from crib_agents.ui.saves import games_folder
 from crib_env import CribError, Game, read_records
 

@@ -1,9 +1,8 @@
 import pytest
 from ui.sitting import example_game
 
-from crib_agents.ui.calls import calls_of, skunk_lines
-from crib_agents.ui.speech import judge_claim, phrases, say_show
-from crib_agents.ui.terminal.board import board
+from crib_agents.ui.calls import calls_of, judge_claim, phrases, say_show, skunk_lines
+from crib_agents.ui.terminal.table import board
 from crib_env import Game, count_hand
 
 

@@ -12,17 +12,13 @@ from fastapi.testclient import TestClient
 from ui.sitting import dealt_game, example_game, in_order, match_at, new_match, play_game
 
 from crib_agents import advise
-from crib_agents.analysis.analyst import Analyst
+from crib_agents.analysis.analyst import Analyst, expecting
 from crib_agents.analysis.game_review import review_game
-from crib_agents.analysis.opponents import expecting
-from crib_agents.ui.estimates import show
-from crib_agents.ui.opponents import Opponent
-from crib_agents.ui.resume import find_sitting, resume
-from crib_agents.ui.web import past
-from crib_agents.ui.web.advice import Question
-from crib_agents.ui.web.app import STATIC, make_app
-from crib_agents.ui.web.guard import is_our_host
-from crib_agents.ui.web.server import listen
+from crib_agents.ui.match import Opponent, find_sitting, resume
+from crib_agents.ui.reasons import show
+from crib_agents.ui.web import STATIC, is_our_host, listen, make_app
+from crib_agents.ui.web import study as past
+from crib_agents.ui.web.study import Question
 from crib_agents.ui.web.table import WebTable
 from crib_env import CardAgent, CribError, read_records
 from crib_env.cards import DECK, pretty
@@ -428,7 +424,7 @@ def test_a_busy_port_is_an_error_only_if_it_was_asked_for(monkeypatch):
         port = busy.getsockname()[1]
         with pytest.raises(CribError, match="Choose another --port"):
             listen("127.0.0.1", port)
-        monkeypatch.setattr("crib_agents.ui.web.server.USUAL_PORT", port)
+        monkeypatch.setattr("crib_agents.ui.web.USUAL_PORT", port)
         with listen("127.0.0.1", None) as other:
             assert other.getsockname()[1] != port
 

@@ -5,16 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.analysis.analyst import SETTLED, Analyst, Judgement
-from crib_agents.analysis.figures import Figures, net_mean
-from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.opponents import KINDS, expecting
+from crib_agents.analysis.analyst import KINDS, SETTLED, Analyst, Judgement, expecting
+from crib_agents.analysis.moves import Figures, PositionMoves, net_mean
 from crib_agents.analysis.position import Position, read_position
-from crib_agents.analysis.rankings import RANKINGS
-from crib_agents.analysis.valuation import DIGITS, Estimate, Interval, Valuation
-from crib_agents.arena.tabular import Grid, Row, Tabular, flat, grid_of_rows
-from crib_agents.evaluators.rollouts.endings import Cause, counts_out, mean, pegs_out
+from crib_agents.analysis.valuation import DIGITS, RANKINGS, Estimate, Interval, Valuation
+from crib_agents.arena.tables import Grid, Row, Tabular, flat, grid_of_rows
 from crib_agents.players.specs import opened
+from crib_agents.rollouts.playouts import Cause, counts_out, mean, pegs_out
 from crib_env.agent import Agent, rules_for
 from crib_env.cards import Cards, CardsLike, spell
 from crib_env.errors import CribError
@@ -211,7 +208,7 @@ def advise(
 
 def advice_for(position: Position, agent: Agent, analyst: Analyst, *, keep_rank: bool = False) -> Advice:
     """Unless `keep_rank`, game points rank the moves where none changes the chance to win."""
-    judgement = Judgement(analyst, moves := Moves(position))
+    judgement = Judgement(analyst, moves := PositionMoves(position))
     if analyst.rank == "win" and not keep_rank and _only_points_differ(judgement):
         judgement = judgement.ranked_by("points")
     here, best = judgement.valuation(moves.every), judgement.best

@@ -1,23 +1,80 @@
 """What advice, reviews and charts judge moves by, and which move they call the best."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.opponents import KINDS, ORDINARY, STRONG, ExpectedOpponent, panel
+from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import read_position
-from crib_agents.analysis.rankings import RANKINGS, board_for, figure_of
-from crib_agents.analysis.valuation import Estimate, Valuation
-from crib_agents.evaluators.rollouts import RolloutEvaluator, check_samples
-from crib_agents.players.panel import FINISH, FLOOR, shortlist
-from crib_agents.players.panel import warm_up as warm_up_roll_outs
-from crib_env.errors import unknown
+from crib_agents.analysis.valuation import RANKINGS, Estimate, Valuation, board_for, figure_of
+from crib_agents.players.searching import FINISH, FLOOR, PANEL, member, shortlist
+from crib_agents.players.searching import warm_up as warm_up_roll_outs
+from crib_agents.players.specs import AgentLike, opened
+from crib_agents.rollouts import RolloutEvaluator, check_samples
+from crib_env.agent import Agent, Baseline
+from crib_env.errors import CribError, unknown
 from crib_env.jit import Array
-from crib_env.model.board import on_board
 from crib_env.rules import Rules
+from crib_env.statistics.board import on_board
+from crib_env.statistics.results import measured_results
+
+# JOINED
+# The opponent that advice expects: one of the two kinds of player, or any agent.
+PLAYED_BY = {"strong": "champion", "ordinary": "heuristic"}  # each kind of player, in roll-outs
+
+
+@dataclass(frozen=True, eq=False)
+class ExpectedOpponent:
+    """Only the two kinds have board values. A `given` agent borrows those of a kind."""
+
+    kind: str
+    given: Agent | None = None
+
+    @property
+    def name(self) -> str:
+        return self.kind if self.given is None else self.given.name
+
+    @property
+    def agent(self) -> Agent:
+        return member(PLAYED_BY[self.kind]) if self.given is None else self.given
+
+    @property
+    def results(self) -> Array:
+        """The board values: see `crib_env.statistics.results`."""
+        return measured_results(self.kind)
+
+
+KINDS = {kind: ExpectedOpponent(kind) for kind in PLAYED_BY}
+STRONG, ORDINARY = KINDS.values()
+
+
+@cache
+def panel() -> list[ExpectedOpponent]:
+    """Those against whom a move must be better to displace the champion's: both kinds, and then others."""
+    others = (name for name in PANEL if name not in PLAYED_BY.values())
+    return [*KINDS.values(), *(ExpectedOpponent(PANEL[name], member(name)) for name in others)]
+
+
+@contextmanager
+def expecting(against: AgentLike, *, trust_pickle: bool = False) -> Iterator[ExpectedOpponent]:
+    """`against` is a kind, an agent or its name. A baseline counts as ordinary, and any other as strong."""
+    if isinstance(against, str) and against.lower() in KINDS:
+        yield KINDS[against.lower()]
+        return
+    with ExitStack() as stack:
+        try:
+            agent = stack.enter_context(opened(against, trust_pickle=trust_pickle))
+        except CribError as error:
+            named = os.fspath(against) if isinstance(against, os.PathLike) else against
+            raise CribError(
+                f"Cannot expect the opponent {named!r:.60}: give {', '.join(KINDS)} or an agent. {error}"
+            ) from None
+        yield ExpectedOpponent(ORDINARY.kind if isinstance(agent, Baseline) else STRONG.kind, agent)
+
 
 SETTLED = 0.001  # a difference in the chance to win that is too small to play for
 ZERO_SUM = ("win", "points")  # the rankings in which one player's loss is the other's gain
@@ -52,7 +109,7 @@ class Analyst:
     def to_json(self) -> dict[str, str]:
         return {"against": self.opponent.name, "board_values": self.opponent.kind, "rank": self.rank}
 
-    def value(self, moves: Moves, wanted: Array) -> Valuation:
+    def value(self, moves: PositionMoves, wanted: Array) -> Valuation:
         """Roll out the `wanted` moves. A move's figures are the same whichever others are wanted."""
         position, opponent = moves.position, self.opponent
         usual = next(hands for need, hands in HANDS.items() if position.least_need <= need)
@@ -78,7 +135,7 @@ class Judgement:
     """
 
     analyst: Analyst
-    moves: Moves
+    moves: PositionMoves
     _valued: dict[ExpectedOpponent, Valuation] = field(default_factory=dict)
 
     def ranked_by(self, rank: str) -> "Judgement":
@@ -173,7 +230,7 @@ class Judgement:
 def warm_up() -> None:
     """Load the roll-outs, or compile them, so that no move has to wait for that."""
     warm_up_roll_outs(STRONG.agent)
-    moves = Moves(read_position("AC 2C 3C 4C 5C 6C", score="110-110*"))
+    moves = PositionMoves(read_position("AC 2C 3C 4C 5C 6C", score="110-110*"))
     valuation = Analyst(samples=1).value(moves, moves.every)
     valuation.figures("win")
     valuation.cause(0, 1)

@@ -9,29 +9,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.analysis.analyst import Analyst, Judgement
-from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.opponents import STRONG
+from crib_agents.analysis.analyst import STRONG, Analyst, Judgement
+from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import Position
 from crib_agents.analysis.valuation import DIGITS
-from crib_agents.evaluators.rollouts.endings import crib_mean
+from crib_agents.rollouts.playouts import crib_mean
 from crib_env.cards import DECK, RANKS, Cards
 from crib_env.core import engine
 from crib_env.core.actions import THROWN
 from crib_env.core.deck import HANDS, rank_of
 from crib_env.games import Games
 from crib_env.jit import Array, kernel
-from crib_env.model import first_model
-from crib_env.model.board import PONE
-from crib_env.model.statistics import HAND_WAYS
 from crib_env.rules import Rules
+from crib_env.statistics import HAND_WAYS, first_model
+from crib_env.statistics.board import PONE
 
 CRIB_HANDS = 40_000  # deals for each role; every throw of each is counted
 COMMON_HANDS = 12
 
 
 @dataclass(frozen=True)
-class Setting:
+class ChartBasis:
     """Where the player stands before the deal, and what moves are judged by."""
 
     rules: Rules
@@ -39,11 +37,11 @@ class Setting:
     theirs: int
     analyst: Analyst
 
-    def position(self, hand: Cards, starter: str | None = None, thrown: Cards = ()) -> Moves:
+    def position(self, hand: Cards, starter: str | None = None, thrown: Cards = ()) -> PositionMoves:
         """The pone's discards, or leads."""
-        return Moves(Position(hand, False, self.mine, self.theirs, self.rules, (), starter, thrown))
+        return PositionMoves(Position(hand, False, self.mine, self.theirs, self.rules, (), starter, thrown))
 
-    def costs(self, leads: Moves) -> dict[str, float]:
+    def costs(self, leads: PositionMoves) -> dict[str, float]:
         """What each rank gives up beside the lead that advice gives, which comes first."""
         judgement = Judgement(self.analyst, leads)
         figures = [each.value for each in judgement.valuation(leads.every).figures(self.analyst.rank)]
@@ -55,7 +53,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Grid:
+class ChartGrid:
     """A figure for each row and column, for the player in one `role`."""
 
     role: str
@@ -72,8 +70,8 @@ class Grid:
 
 
 class Grids(NamedTuple):
-    dealer: Grid
-    pone: Grid
+    dealer: ChartGrid
+    pone: ChartGrid
 
     def to_json(self) -> dict[str, Any]:
         figures = {grid.role: grid.values.round(4).tolist() for grid in self}
@@ -96,7 +94,7 @@ class HandLed:
 
 @dataclass(frozen=True)
 class Leads:
-    setting: Setting
+    setting: ChartBasis
     hands: int  # that had a choice of lead
     ranks: list[RankLed]
     common: list[HandLed]
@@ -109,7 +107,7 @@ class Leads:
         }
 
 
-def crib_chart(setting: Setting) -> Grids:
+def crib_chart(setting: ChartBasis) -> Grids:
     """The mean crib for each two ranks, over the hands from which they could be thrown."""
     grids, names = [], [rank.replace("T", "10") for rank in RANKS]
     for role, whose in (("dealer", "your own"), ("pone", "their")):
@@ -119,7 +117,7 @@ def crib_chart(setting: Setting) -> Grids:
         sums, counts = _cribs(games.core, games.ask(setting.analyst.opponent.agent))
         title = f"The mean of {whose} crib for each throw, {setting}"
         means = (sums + sums.T) / (counts + counts.T)
-        grids.append(Grid(role, title, "one card", "the other", names, names, means))
+        grids.append(ChartGrid(role, title, "one card", "the other", names, names, means))
     return Grids(*grids)
 
 
@@ -137,7 +135,7 @@ def _cribs(games: Array, discards: Array) -> tuple[Array, Array]:
     return sums, counts
 
 
-def board_chart(setting: Setting) -> Grids:
+def board_chart(setting: ChartBasis) -> Grids:
     """The value before a deal at every score, from the setting's on."""
     rules, analyst, grids = setting.rules, setting.analyst, []
     mine, theirs = range(setting.mine, rules.target), range(setting.theirs, rules.target)
@@ -146,11 +144,11 @@ def board_chart(setting: Setting) -> Grids:
         values = [analyst.before_deal(rules, *scores, role == "dealer") for scores in product(mine, theirs)]
         title = f"Your {'chance to win (%)' if is_chance else 'net game points'} when {who} next"
         axes = "your score", "their score", [*map(str, mine)], [*map(str, theirs)]
-        grids.append(Grid(role, title, *axes, np.reshape(values, (len(mine), -1)), is_chance))
+        grids.append(ChartGrid(role, title, *axes, np.reshape(values, (len(mine), -1)), is_chance))
     return Grids(*grids)
 
 
-def lead_chart(setting: Setting, hands: int) -> Leads:
+def lead_chart(setting: ChartBasis, hands: int) -> Leads:
     """Each rank as a lead, over so many hands from which the pone has made the champion's discard."""
     by_rank, with_choice = defaultdict(list), 0
     for cards in islice(_deals(), hands):

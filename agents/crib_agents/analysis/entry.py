@@ -4,10 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from crib_agents.analysis.notation import parse_played, parse_score, read_cards, who_laid
+from crib_agents.analysis.position import parse_played, parse_score, read_cards, who_laid
 from crib_env.cards import Cards, check_pack, spell
-from crib_env.entered import EnteredGame
-from crib_env.entered_deal import EnteredDeal, Scores, take
+from crib_env.entered import EnteredDeal, EnteredGame, Scores, take
 from crib_env.errors import CribError
 from crib_env.game import Deal
 from crib_env.record import GameRecord

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from statistics import NormalDist
 from threading import Lock
@@ -10,15 +10,53 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.analysis.figures import Figures, limits
-from crib_agents.analysis.moves import Moves
-from crib_agents.analysis.rankings import figure_of, result_weights_for, stakes_for
-from crib_agents.evaluators.rollouts import RolloutEvaluator
-from crib_agents.evaluators.rollouts.endings import Cause, effects, mean
-from crib_agents.evaluators.rollouts.tallies import MoveValues, Rollouts
-from crib_agents.players.panel import close_margin
+from crib_agents.analysis.moves import Figures, PositionMoves, limits
+from crib_agents.players.searching import close_margin
+from crib_agents.rollouts import RolloutEvaluator
+from crib_agents.rollouts.playouts import Cause, effects, mean
+from crib_agents.rollouts.tallies import MoveValues, Rollouts
 from crib_env.core.actions import N_ACTIONS
 from crib_env.jit import Array
+from crib_env.rules import Rules
+from crib_env.statistics import WIN, Stakes
+from crib_env.statistics.results import NO_SKUNK, RESULTS, SKUNKS, WINS, measured_results, result_weights
+
+# JOINED
+# What a player may play for.
+#
+# A move's *worth* is on 0..1, and more is better. Its *figure* is the chance or the game points that are
+# shown.
+# Each ranking's figure, by its name in `Option`. A player plays to avoid the last.
+RANKINGS = {
+    "win": "win_chance",
+    "points": "game_points",
+    "skunk": "skunk_chance",
+    "skunked": "skunked_chance",
+}
+_RESULT_OF = {"win": WINS, "skunk": SKUNKS, "skunked": NO_SKUNK}
+
+
+def stakes_for(rank: str, rules: Rules) -> Stakes:
+    return rules.game_points if rank == "points" else WIN
+
+
+def result_weights_for(rank: str, rules: Rules) -> Array:
+    """What the chance of each of RESULTS adds to the worth."""
+    return result_weights(rules.game_points) if rank == "points" else np.eye(len(RESULTS))[_RESULT_OF[rank]]
+
+
+@lru_cache(maxsize=32)
+def board_for(rank: str, rules: Rules, kind: str) -> Array:
+    """The worth between deals against a kind of opponent, by [my role in the next, my need, their need]."""
+    return np.tensordot(result_weights_for(rank, rules), measured_results(kind), 1)
+
+
+def figure_of(worths: Array, rank: str, rules: Rules) -> Array:
+    """A chance, or the game points to expect: those won less those lost."""
+    if rank == "points":
+        return (2 * worths - 1) * rules.game_points[2]
+    return 1 - worths if rank == "skunked" else worths
+
 
 DIGITS = 6  # moves that differ by less are equal
 TAIL = 0.025  # the chance of missing the truth on each side of an interval
@@ -38,7 +76,7 @@ class Estimate(NamedTuple):
 class Valuation:
     """The moves of a position, for a player who plays for `rank`. A move is its index in `moves`."""
 
-    moves: Moves
+    moves: PositionMoves
     rank: str
     results: Array  # the board values
     samples: int  # on how many hands each move was rolled out
@@ -46,7 +84,7 @@ class Valuation:
     endings: dict[int, Array]  # by move, over all those guesses
 
     @classmethod
-    def of(cls, moves: Moves, rank: str, evaluator: RolloutEvaluator, wanted: Array) -> "Valuation":
+    def of(cls, moves: PositionMoves, rank: str, evaluator: RolloutEvaluator, wanted: Array) -> "Valuation":
         """The guesses share the samples. Those that differ only in suits are too alike to be worth that."""
         n = len(moves.cores) if moves.position.ranks_missing else 1
         each, rollouts, endings = replace(evaluator, samples=-(-evaluator.samples // n)), [], []

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crib_agents.arena.heuristic_deals import HeuristicDeals, comparison_deals
-from crib_agents.arena.kernels import games as kernels
-from crib_agents.arena.kernels import luck
-from crib_agents.players.failure import MoveError
-from crib_agents.players.protocol import requests_for
-from crib_agents.policy.failure import describe
+from crib_agents.arena import luck
+from crib_agents.arena import luck as kernels
+from crib_agents.arena.luck import HeuristicDeals, comparison_deals
+from crib_agents.players import MoveError
+from crib_agents.players.program import requests_for
+from crib_agents.policy.adapter import describe
 from crib_env.agent import Agent, checked_actions
 from crib_env.core.engine import OVER, start_at
 from crib_env.envs.driver import Driver
 from crib_env.errors import CribError
 from crib_env.game import Deal
 from crib_env.jit import Array
-from crib_env.model import first_model
-from crib_env.model.results import measured_model
 from crib_env.record import GameRecord
 from crib_env.rules import Rules
+from crib_env.statistics import first_model
+from crib_env.statistics.results import measured_model
 
 BLOCK_PAIRS = 250
 

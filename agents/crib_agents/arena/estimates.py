@@ -5,13 +5,16 @@ and Coull. That keeps its coverage at rates near 0 and 1, and gives it some widt
 """
 
 from collections.abc import Sequence
-from math import hypot, sqrt
+from dataclasses import dataclass
+from math import hypot, log, sqrt
+from numbers import Real
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.arena.kernels.luck import FOLDS
+from crib_agents.arena.luck import FOLDS
+from crib_env.errors import CribError
 from crib_env.jit import Array
 
 Z = NormalDist().inv_cdf(0.975)
@@ -119,3 +122,51 @@ def _luck_weights(sums: Array) -> Array:
         return np.zeros(terms)
     spread = sums - np.outer(sums[0], sums[0]) / n
     return np.linalg.solve(spread[2:, 2:] + 0.01 * np.eye(terms), spread[2:, 1])
+
+
+# JOINED
+# When a match has been played for long enough. It is judged after each block, on the luck-adjusted rate.
+SPRT_ERROR = 0.05  # of each kind
+SPRT_BOUND = log((1 - SPRT_ERROR) / SPRT_ERROR)
+SPRT_MARGIN = 0.01
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A rule to stop at an interval of ±`precision`, or when a sequential test of `margin` decides.
+
+    With neither, it never stops a match.
+    """
+
+    precision: float | None = None
+    margin: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.precision is not None and self.margin is not None:
+            raise CribError("--precision and --sprt are two ways to stop. Choose one.")
+        for flag, value in (("--precision", self.precision), ("--margin", self.margin)):
+            if value is not None and not (isinstance(value, Real) and 0 < value < 0.5):
+                raise CribError(
+                    f"{flag} is a fraction above 0 and below 0.5, such as 0.01 for one point; "
+                    f"not {value!r:.40}."
+                )
+
+    def __bool__(self) -> bool:
+        """Whether there is a rule."""
+        return self.precision is not None or self.margin is not None
+
+    def reached(self, rate: Estimate) -> bool:
+        if self.margin is not None:
+            return sprt_decision(rate, self.margin) != "undecided"
+        return self.precision is not None and rate.half_width <= self.precision
+
+
+def log_likelihood_ratio(rate: Estimate, margin: float) -> float:
+    """The log-likelihood ratio of a win rate of 0.5 + `margin` to one of 0.5, for a normal estimate."""
+    return margin * (rate.value - 0.5 - margin / 2) / rate.error**2
+
+
+def sprt_decision(rate: Estimate, margin: float) -> str:
+    """Wald's sequential probability ratio test."""
+    ratio = log_likelihood_ratio(rate, margin)
+    return "stronger" if ratio >= SPRT_BOUND else "not_stronger" if ratio <= -SPRT_BOUND else "undecided"

@@ -6,30 +6,42 @@ import re
 import secrets
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from io import FileIO
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from rich.console import Console
+from rich.progress import Progress as Bar
+from rich.progress import TextColumn, TimeElapsedColumn
 
-from crib_agents.arena.reports.markup import LATEX_ENDS, MARKDOWN_ENDS
-from crib_env.errors import CribError
-from crib_env.files import PARTIAL, Kind, WriteError, descriptor_of, holds_something, is_stream, open_output
+from crib_agents.arena.tables import LATEX_ENDS, MARKDOWN_ENDS
+from crib_env.errors import CribError, switch
+from crib_env.files import (
+    PARTIAL,
+    FileKind,
+    PathLike,
+    WriteError,
+    descriptor_of,
+    holds_something,
+    is_stream,
+    open_output,
+)
 from crib_env.record import RECORDS
-from crib_env.textfile import PathLike
 
 
 def _between(ends: tuple[str, str]) -> bytes:
     return "{}\r?\n.*{}\r?\n\\Z".format(*map(re.escape, ends)).encode()
 
 
-KINDS: Mapping[str, Kind] = {  # by option
-    "html": Kind("an HTML report", rb'.*<p class="note">cribbage-rl [^<]*</p>\s*</section>.{,99}\Z'),
-    "csv": Kind("a CSV report", rb'\W{,3}"agent","opponent",[^\n]*"versions","format"\r?\n'),
-    "markdown": Kind("a Markdown report", _between(MARKDOWN_ENDS)),
-    "latex": Kind("a LaTeX report", _between(LATEX_ENDS)),
+KINDS: Mapping[str, FileKind] = {  # by option
+    "html": FileKind("an HTML report", rb'.*<p class="note">cribbage-rl [^<]*</p>\s*</section>.{,99}\Z'),
+    "csv": FileKind("a CSV report", rb'\W{,3}"agent","opponent",[^\n]*"versions","format"\r?\n'),
+    "markdown": FileKind("a Markdown report", _between(MARKDOWN_ENDS)),
+    "latex": FileKind("a LaTeX report", _between(LATEX_ENDS)),
     "record": RECORDS,
 }
 
@@ -154,3 +166,40 @@ class RecordFile:
                 if self._draft is not None:
                     self._draft.unlink()
             raise WriteError(f"Cannot write {self._path}: {error.strerror or error}.") from None
+
+
+# JOINED
+# Progress as one line of text on standard error.
+Progress = Callable[[str], None]  # takes a line that says how the work stands
+PAUSE = 15.0  # seconds between lines that go to a file
+
+
+def shown_by(progress: Progress | bool | None) -> AbstractContextManager[Progress]:
+    """What a function's `progress` asks for: the caller's own function, a status line, or silence."""
+    if callable(progress):
+        return nullcontext(progress)
+    return (
+        status_line()
+        if progress is not None and switch("progress", progress)
+        else nullcontext(lambda _: None)
+    )
+
+
+@contextmanager
+def status_line() -> Iterator[Progress]:
+    """A function that shows the latest line: in place on a terminal, and otherwise now and then."""
+    console, printed = Console(stderr=True, highlight=False, markup=False), -PAUSE
+
+    def log(line: str) -> None:
+        nonlocal printed
+        if time.monotonic() - printed >= PAUSE:
+            console.print(line, soft_wrap=True)
+            printed = time.monotonic()
+
+    if not console.is_terminal:
+        yield log
+        return
+    columns = TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Bar(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=2) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda line: bar.update(task, description=line)

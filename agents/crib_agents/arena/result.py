@@ -15,8 +15,8 @@ from crib_agents.arena.estimates import (
     ratio_sums,
     with_interval,
 )
-from crib_agents.arena.kernels.games import SOURCES
-from crib_agents.arena.tabular import Grid, Row, Tabular, flat, grid_of_rows
+from crib_agents.arena.luck import SOURCES
+from crib_agents.arena.tables import Grid, Row, Tabular, flat, grid_of_rows
 from crib_env.core.engine import DOUBLE_SKUNK_MARGIN, SKUNK_MARGIN
 from crib_env.core.scoring import MAX_SHOW
 from crib_env.errors import CribError

@@ -26,8 +26,7 @@ from crib_agents.players.specs import (
     path_named,
     split_name,
 )
-from crib_agents.policy import BUNDLED
-from crib_agents.policy.run_folder import RunFolder
+from crib_agents.policy import BUNDLED, RunFolder
 from crib_env.agent import Agent, rules_for
 from crib_env.jit import Array
 from crib_env.rules import Rules, RulesLike

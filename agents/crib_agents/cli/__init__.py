@@ -3,16 +3,66 @@
 Only the module of the subcommand that is run is imported, so no command pays for another's libraries.
 """
 
+import atexit
+import codecs
+import gc
+import io
+import os
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache, partial
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from crib_agents.cli import startup
+# JOINED
+# Setting up a `crib` process: quick imports, a notice when it compiles, and output for any terminal.
+_SPELLED = dict(zip("♣♦♥♠–−—×·’", "CDHS---x.'", strict=True)) | {"±": "+-", "…": "...", "→": "->"}
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Speed up the imports in the body. It changes global settings, so only the `crib` program uses it."""
+    # The arrays here are small, so threads cost more than they save. NumPy reads these as it is imported.
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Numba makes many objects that live as long as the process. Searching them for garbage, as they are made
+    # and again at exit, would take a quarter of a short command's time.
+    gc.disable()
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def announce_compiling() -> None:
+    """Say once, on standard error, why the first run is slow."""
+    from crib_env.jit import on_compile
+
+    @cache
+    def say_once() -> None:
+        print("Compiling, which can take half a minute. Later runs start at once.", file=sys.stderr)
+
+    on_compile(say_once)
+
+
+def spell_out_signs() -> None:
+    """Where the output's encoding lacks a sign, print its letters: 5H for the five of hearts."""
+    for stream, otherwise in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            codecs.register_error(f"crib.spell_or_{otherwise}", partial(_spell, otherwise))
+            stream.reconfigure(errors=f"crib.spell_or_{otherwise}")
+
+
+def _spell(otherwise: str, error: Any) -> tuple[str, int]:
+    sign = error.object[error.start]
+    return _SPELLED.get(sign) or sign.encode("ascii", otherwise).decode(), error.start + 1
+
 
 COMMANDS = {
     "train": "Train an agent from a config file.",
@@ -39,7 +89,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Run `crib` and exit. A user's mistake prints one message, and exits with status 2."""
     args = list(sys.argv[1:] if argv is None else argv)
     chosen = args[0] if args else None
-    startup.spell_out_signs()
+    spell_out_signs()
     try:
         _run(args, chosen, as_program=argv is None)
     except ModuleNotFoundError as error:
@@ -52,11 +102,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _run(args: list[str], chosen: str | None, *, as_program: bool) -> None:
-    with startup.importing() if as_program else nullcontext():
+    with importing() if as_program else nullcontext():
         from crib_env.errors import CribError
 
         if chosen in COMMANDS and as_program:
-            startup.announce_compiling()
+            announce_compiling()
         app = _app(chosen)
     try:
         with warnings.catch_warnings():
@@ -72,7 +122,7 @@ def _run(args: list[str], chosen: str | None, *, as_program: bool) -> None:
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     """Print a Python warning as one line, without the source location, which means nothing to a user."""
-    from crib_agents.players.failure import printable
+    from crib_agents.players import printable
 
     print(f"Warning: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr, flush=True)
 

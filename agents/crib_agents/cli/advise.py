@@ -5,13 +5,19 @@ from typing import Annotated
 import typer
 
 from crib_agents.analysis.advice import advise
-from crib_agents.cli.analyst import AgainstOption, SamplesOption
-from crib_agents.cli.contest import TrustOption
-from crib_agents.cli.options import JsonOption, OptionalRulesOption, print_json, rules_if_given
-from crib_agents.ui.advice_words import omissions, situation
-from crib_agents.ui.opponents import DEFAULT_AGENT, short_name
-from crib_agents.ui.terminal.advice import print_advice
-from crib_agents.ui.terminal.screen import Screen
+from crib_agents.cli.options import (
+    AgainstOption,
+    JsonOption,
+    OptionalRulesOption,
+    SamplesOption,
+    TrustOption,
+    print_json,
+    rules_if_given,
+)
+from crib_agents.ui.match import DEFAULT_AGENT, short_name
+from crib_agents.ui.terminal import Screen
+from crib_agents.ui.terminal.reports import print_advice
+from crib_agents.ui.words import omissions, situation
 from crib_env.errors import CribError
 
 

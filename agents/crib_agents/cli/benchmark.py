@@ -7,13 +7,10 @@ from typing import Annotated
 import typer
 
 from crib_agents.arena.block import MatchError
-from crib_agents.arena.outputs import Outputs
-from crib_agents.arena.progress import status_line
-from crib_agents.arena.reports.terminal import print_grids
-from crib_agents.benchmarking.protocol import SEED
-from crib_agents.benchmarking.running import benchmark
-from crib_agents.benchmarking.tables import grids_of
-from crib_agents.cli import contest
+from crib_agents.arena.outputs import Outputs, status_line
+from crib_agents.arena.reports import print_grids
+from crib_agents.benchmarking import SEED, benchmark, grids_of
+from crib_agents.cli import options as contest
 from crib_agents.cli.options import JsonOption, SeedOption, print_json
 from crib_agents.cli.running import check_stdout, stoppable, with_record
 from crib_agents.players.specs import KINDS, TIMEOUT

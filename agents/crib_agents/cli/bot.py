@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.cli.contest import TrustOption
-from crib_agents.players.protocol import MAX_LINE, read_request, reply_for
+from crib_agents.cli.options import TrustOption
+from crib_agents.players.program import MAX_LINE, read_request, reply_for
 from crib_agents.players.specs import KINDS, load
 from crib_env.agent import rules_for
 from crib_env.errors import CribError

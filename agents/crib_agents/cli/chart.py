@@ -6,22 +6,26 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.charts import Grids, Leads, Setting, board_chart, crib_chart, lead_chart
-from crib_agents.analysis.notation import parse_score
-from crib_agents.analysis.opponents import KINDS
-from crib_agents.cli.analyst import RankOption
-from crib_agents.cli.contest import ForceOption
-from crib_agents.cli.numbers import whole_option
-from crib_agents.cli.options import JsonOption, RulesOption, parse_rules, print_json
-from crib_agents.ui.terminal.charts import print_chart
-from crib_agents.ui.terminal.screen import Screen
+from crib_agents.analysis.analyst import KINDS, Analyst
+from crib_agents.analysis.charts import ChartBasis, Grids, Leads, board_chart, crib_chart, lead_chart
+from crib_agents.analysis.position import parse_score
+from crib_agents.cli.options import (
+    ForceOption,
+    JsonOption,
+    RankOption,
+    RulesOption,
+    parse_rules,
+    print_json,
+    whole_option,
+)
+from crib_agents.ui.terminal import Screen
+from crib_agents.ui.terminal.reports import print_chart
 from crib_env.errors import CribError, unknown
-from crib_env.files import Kind
+from crib_env.files import FileKind
 
 FORMS = (".png", ".svg", ".pdf")
 # How Matplotlib begins each form, and then our title. A paper that includes a chart may hold that too.
-CHART = Kind("a chart", rb"(\x89PNG|<\?xml|%PDF-1\.\d\n%\xac\xdc).*cribbage-rl chart")
+CHART = FileKind("a chart", rb"(\x89PNG|<\?xml|%PDF-1\.\d\n%\xac\xdc).*cribbage-rl chart")
 
 
 def command(
@@ -53,7 +57,7 @@ def command(
             f"{unknown('opponent', against, KINDS)} Only these have board values, so charts take no agent."
         )
     analyst = Analyst.of_games(KINDS[against], rank)
-    setting = Setting(chosen_rules, *parse_score(score, chosen_rules)[:2], analyst)
+    setting = ChartBasis(chosen_rules, *parse_score(score, chosen_rules)[:2], analyst)
     makers: dict[str, Callable[[], Grids | Leads]] = {
         "cribs": lambda: crib_chart(setting),
         "board": lambda: board_chart(setting),

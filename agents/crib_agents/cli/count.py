@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from crib_agents.cli.options import JsonOption, print_json
-from crib_env.cards import Cards, pretty
-from crib_env.show import Show, count_hand
+from crib_env.cards import Cards, Show, count_hand, pretty
 
 
 def command(

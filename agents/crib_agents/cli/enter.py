@@ -12,8 +12,8 @@ import typer
 from crib_agents.analysis.entry import Entry
 from crib_agents.cli.options import JsonOption, OptionalRulesOption, parse_rules, print_json
 from crib_agents.ui.saves import ENTERED, SaveFile, games_folder, newest_first
-from crib_agents.ui.terminal.entering import Scorer
-from crib_agents.ui.terminal.screen import Screen
+from crib_agents.ui.terminal import Screen
+from crib_agents.ui.terminal.table import Scorer
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError
 from crib_env.record import AnyRecord, GameRecord, result_of

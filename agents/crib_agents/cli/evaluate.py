@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.analysis.notation import parse_score
+from crib_agents.analysis.position import parse_score
+from crib_agents.arena.estimates import SPRT_MARGIN
+from crib_agents.arena.evaluation import MATCH_GAMES, Session, evaluation_of
 from crib_agents.arena.roster import Entrant, Roster, entrants_of
-from crib_agents.arena.running import MATCH_GAMES, Session, evaluation_of
-from crib_agents.arena.stopping import SPRT_MARGIN
-from crib_agents.cli import contest
+from crib_agents.cli import options as contest
 from crib_agents.cli.options import JsonOption, OptionalRulesOption, SeedOption, rules_if_given
 from crib_agents.cli.running import run_session
 from crib_agents.players.specs import KINDS, TIMEOUT
 from crib_env.errors import CribError
-from crib_env.model.baselines import BASELINES
+from crib_env.statistics.baselines import BASELINES
 
 
 def command(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.cli.contest import ForceOption, TrustOption
-from crib_agents.exporter.writing import write_onnx
+from crib_agents.cli.options import ForceOption, TrustOption
+from crib_agents.exporter import write_onnx
 
 
 def command(

@@ -6,16 +6,18 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.opponents import expecting
-from crib_agents.cli.analyst import AgainstOption, RankOption
-from crib_agents.cli.contest import TrustOption
-from crib_agents.cli.options import OptionalRulesOption, OptionalSeedOption, rules_if_given
-from crib_agents.ui.match import Match
-from crib_agents.ui.opponents import DEFAULT_AGENT, Opponent
-from crib_agents.ui.resume import find_sitting, remember, reminder, resume
+from crib_agents.analysis.analyst import Analyst, expecting
+from crib_agents.cli.options import (
+    AgainstOption,
+    OptionalRulesOption,
+    OptionalSeedOption,
+    RankOption,
+    TrustOption,
+    rules_if_given,
+)
+from crib_agents.ui.match import DEFAULT_AGENT, Match, Opponent, find_sitting, remember, reminder, resume
 from crib_agents.ui.saves import MAX_GOAL, SaveFile, games_folder
-from crib_agents.ui.terminal.screen import Screen
+from crib_agents.ui.terminal import Screen
 from crib_agents.ui.terminal.table import TerminalTable
 from crib_env.agent import rules_for
 from crib_env.errors import CribError
@@ -83,7 +85,7 @@ def command(
         for note in (*notes, *match.notes):
             screen.verbatim(note)
         if web:
-            from crib_agents.ui.web.server import serve  # the terminal need not wait for FastAPI
+            from crib_agents.ui.web import serve  # the terminal need not wait for FastAPI
 
             open_browser = screen.interactive and not no_browser
             serve(match, host, port, options, analyst, count_own=count_own, open_browser=open_browser)

@@ -10,10 +10,8 @@ from crib_agents.analysis.finding import printable
 from crib_agents.cli.options import JsonOption, print_json
 from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
-from crib_env.events import Event
-from crib_env.game import Game
+from crib_env.game import Event, Game, Result
 from crib_env.record import AnyRecord, read_any
-from crib_env.replay import Result
 
 
 def command(

@@ -9,14 +9,19 @@ import typer
 from crib_agents.analysis.finding import printable
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.review import review
-from crib_agents.cli.analyst import AgainstOption, RankOption, SamplesOption
-from crib_agents.cli.contest import TrustOption
-from crib_agents.cli.options import JsonOption, print_json
-from crib_agents.ui.opponents import DEFAULT_AGENT, short_name
-from crib_agents.ui.review_words import title
+from crib_agents.cli.options import (
+    AgainstOption,
+    JsonOption,
+    RankOption,
+    SamplesOption,
+    TrustOption,
+    print_json,
+)
+from crib_agents.ui.match import DEFAULT_AGENT, short_name
 from crib_agents.ui.saves import games_folder, latest_played
+from crib_agents.ui.terminal import Screen
 from crib_agents.ui.terminal.reports import GAMES_HEADER, print_game_line, print_review, print_totals
-from crib_agents.ui.terminal.screen import Screen
+from crib_agents.ui.words import title
 from crib_env.errors import CribError
 
 

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from crib_agents.arena.block import Block, MatchError
+from crib_agents.arena.evaluation import Session
 from crib_agents.arena.outputs import Outputs
-from crib_agents.arena.reports.terminal import print_report
-from crib_agents.arena.running import Session
+from crib_agents.arena.reports import print_report
 from crib_agents.cli.options import print_json
 from crib_env.errors import CribError
 

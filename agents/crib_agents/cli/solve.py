@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.arena.progress import status_line
+from crib_agents.arena.outputs import status_line
 from crib_agents.cli.options import JsonOption, print_json
 from crib_agents.solver.solution import TARGET, cache_file, solution_of
 from crib_env.cards import RANKS
-from crib_env.envs.pegging.game import PlayGame
+from crib_env.envs.play_game import PlayGame
 
 
 def command(

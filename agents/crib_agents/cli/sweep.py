@@ -6,14 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from crib_agents.cli.contest import TrustOption
-from crib_agents.cli.numbers import whole_option
-from crib_agents.cli.options import JsonOption, print_json
+from crib_agents.cli.options import JsonOption, TrustOption, print_json, whole_option
 from crib_agents.cli.running import stoppable
 from crib_agents.players.specs import MAX_WORKERS
+from crib_agents.sweeps import Sweep, say
 from crib_agents.sweeps.plan import plain
-from crib_agents.sweeps.running import Sweep, say
-from crib_agents.training.config.yamltext import Text, parse_yaml
+from crib_agents.training.config_file import Text, parse_yaml
 from crib_env.errors import CribError
 
 

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.arena.running import TOURNAMENT_GAMES, Session, tournament_of
-from crib_agents.cli import contest
-from crib_agents.cli.numbers import whole_option
-from crib_agents.cli.options import JsonOption, OptionalRulesOption, SeedOption, rules_if_given
+from crib_agents.arena.evaluation import TOURNAMENT_GAMES, Session, tournament_of
+from crib_agents.cli import options as contest
+from crib_agents.cli.options import JsonOption, OptionalRulesOption, SeedOption, rules_if_given, whole_option
 from crib_agents.cli.running import run_session
 from crib_agents.players.specs import KINDS, TIMEOUT
 

@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-from crib_agents.cli.contest import TrustOption
-from crib_agents.cli.options import JsonOption, OptionalSeedOption, print_json
-from crib_agents.policy.run_folder import RunFolder
-from crib_agents.training.interface import carry_out, folder_for
-from crib_agents.training.run.launcher import stop_with_launcher
-from crib_agents.training.run.request import Request
+from crib_agents.cli.options import JsonOption, OptionalSeedOption, TrustOption, print_json
+from crib_agents.policy import RunFolder
+from crib_agents.training import carry_out, folder_for
+from crib_agents.training.request import Request
+from crib_agents.training.stopping import stop_with_launcher
 
 
 def command(

@@ -1,35 +1,38 @@
 """From an agent to the graph that plays as it does, or to the reason why there is none."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 
-from crib_agents.exporter.afterstates import Moves
-from crib_agents.exporter.features import afterstate_rows, structured_rows
 from crib_agents.exporter.graph import Graph, GraphBackend, Tensor, where
-from crib_agents.exporter.scored import scored_rows
+from crib_agents.exporter.legacy import GraphMoves, afterstate_rows, scored_rows, structured_rows
 from crib_agents.exporter.tables import table_logits
-from crib_agents.exporter.views import Views, read_views
+from crib_agents.exporter.views import FIELDS, SIZES, Views, read_views
 from crib_agents.players.imported import ImportedAgent
 from crib_agents.players.searching import SearchAgent
 from crib_agents.players.wrapped import WrappedAgent
-from crib_agents.policy.adapter import PROBABILITIES
+from crib_agents.policy.adapter import PROBABILITIES, observe, varied_views
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.networks.afterstate import Afterstate
-from crib_agents.policy.networks.layers import GAIN
-from crib_agents.policy.networks.scoring import Scoring
-from crib_agents.policy.networks.structured import Structured
-from crib_agents.policy.tables.network import Tables
-from crib_agents.policy.trials import observe
+from crib_agents.policy.legacy.afterstate import Afterstate
+from crib_agents.policy.legacy.scoring import Scoring
+from crib_agents.policy.network import GAIN
+from crib_agents.policy.structured import Structured
+from crib_agents.policy.tables import Tables
+from crib_agents.policy.tensorfile import HEADER_KEY
 from crib_agents.policy.user_network import UserNetwork
+from crib_env import __version__
 from crib_env.agent import Agent
-from crib_env.core.actions import N_ACTIONS
-from crib_env.encoders import CARDS, Encoder
-from crib_env.encoders.observation import VIEW_SIZE
+from crib_env.cards import DECK, RANKS
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN, masks_of
+from crib_env.encoders import CARDS, UNITS, VIEW_SIZE, Encoder
 from crib_env.errors import CribError
 from crib_env.jit import Array
+from crib_env.rules import Rules
 from crib_env.seat import SeatView
 
 OUTPUT = "probabilities"
@@ -106,7 +109,7 @@ class Exportable:
 def _policy_logits(agent: PolicyAgent, observations: Tensor, views: Views) -> Tensor:
     network = agent.policy.network
     if isinstance(network, Tables):
-        return table_logits(network, agent.policy.weights, Moves(views))
+        return table_logits(network, agent.policy.weights, GraphMoves(views))
     if isinstance(network, UserNetwork):
         from crib_agents.policy.torch_module import ModuleFunction
 
@@ -116,7 +119,7 @@ def _policy_logits(agent: PolicyAgent, observations: Tensor, views: Views) -> Te
     b: Any = GraphBackend(agent.policy.weights)
     if not isinstance(network, Structured | Scoring | Afterstate):
         return network.logits(b, observations)
-    moves = Moves(views)
+    moves = GraphMoves(views)
     rows: Any
     if isinstance(network, Structured):
         rows = structured_rows(moves)
@@ -154,3 +157,77 @@ def _module_logits(
 
     outputs = observations.graph.call(traced(function, size), observations, masks)
     return outputs.maximum(np.finfo(np.float32).tiny).apply("Log") if gives_probabilities else outputs
+
+
+# JOINED
+# What an exported file says of itself, so that a program can use it with no other documentation.
+FORMATS = {"view": 1, "observation": 2}  # by the input
+ABOUT = (
+    "A cribbage policy. Each row of the input is what one player knows: whole numbers, each divided by the "
+    "unit of its field. A card is 1 + its place in the list of cards, and 0 is no card. The hand and the "
+    "discards are sorted, with any zeros last. The plays are in the order laid, and the opponent's are "
+    "negative; the current count begins at pile_start among them. Each row of the output is the probability "
+    "of each action: all 0 if there is no move to make, and NaN if the row is not a view. The metadata "
+    f"{HEADER_KEY} lists the fields, the cards and the actions, as JSON. If it says that the agent "
+    "mixes, draw an action from the row; otherwise take the likeliest."
+)
+FEATURES = " Here each row goes on after the view, with the features that the environment Cribbage-v0 gives."
+
+
+def describe(model: onnx.ModelProto, exportable: Exportable, name: str, rules: Rules | None) -> None:
+    version, encoder = FORMATS[exportable.input], exportable.encoder
+    observation = {"name": encoder.name, "version": encoder.version, "size": encoder.size}
+    header = {
+        "kind": "onnx",
+        "format": version,
+        "agent": Path(name).name or name,  # it may be named by its path on this machine
+        "mixes": exportable.mixes,
+        **({"rules": vars(rules)} if rules else {}),
+        **({"observation": observation} if version > 1 else {}),
+        "view": [
+            {"name": name, "start": start, "size": int(size), "unit": int(UNITS[start])}
+            for (name, start, *_), size in zip(FIELDS, SIZES, strict=True)
+        ],
+        "cards": DECK,
+        "actions": [{"discard": places} for places in THROWN.tolist()] + [{"play": rank} for rank in RANKS],
+    }
+    model.producer_name, model.producer_version = "cribbage-rl", __version__
+    model.model_version, model.doc_string = version, ABOUT + FEATURES * (version > 1)
+    onnx.helper.set_model_props(model, {HEADER_KEY: json.dumps(header)})
+
+
+# JOINED
+# Running a graph in onnxruntime beside its agent, on views of every kind.
+# Sums in float32 differ by their order, and a temperature of 0.02 multiplies that by 50.
+TOLERANCE = 1e-3
+BATCH = 512
+
+
+def greatest_error(model: bytes, exportable: Exportable) -> float:
+    """How far any probability is from the agent's, or a CribError if that is more than the TOLERANCE."""
+    inputs = exportable.inputs(views := varied_views())
+    wanted, masks = exportable.agent.probabilities(observe(views)), masks_of(views)
+    every = np.arange(len(views))
+    discards, cards = every[masks[:, 0]], every[masks[:, N_DISCARDS:].any(axis=1)]
+    batches = [discards[:1], cards[:1], discards[:50], cards[:50], *np.split(every, every[BATCH::BATCH])]
+    rows = np.concatenate(batches)
+    given, wanted = _run(model, [{exportable.input: inputs[batch]} for batch in batches]), wanted[rows]
+    errors = abs(given - wanted).max(axis=1)
+    if not (errors <= TOLERANCE).all():
+        raise CribError(
+            f"Its graph does not play as it does, in {(~(errors <= TOLERANCE)).sum():,} of {len(rows):,} "
+            f"trials. Probabilities differ by up to {errors.max():.2g}, and {TOLERANCE:g} is allowed. "
+            "A module must draw no random numbers, keep no state, and treat each row by itself."
+        )
+    return float(errors.max())
+
+
+def _run(model: bytes, batches: list[dict[str, Array]]) -> Array:
+    onnxruntime.disable_telemetry_events()  # in case the caller had already imported it
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4  # errors are raised, and not logged too
+    try:
+        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return np.concatenate([session.run(None, batch)[0] for batch in batches])
+    except Exception as error:  # onnxruntime's errors share no narrower class
+        raise CribError(f"onnxruntime cannot run its graph. {error!s:.500}") from error

@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.exporter.afterstates import Moves
 from crib_agents.exporter.graph import INT, GraphBackend, Tensor, join, look_up, where
-from crib_agents.exporter.scoring import (
+from crib_agents.exporter.legacy import GraphMoves
+from crib_agents.exporter.views import (
+    FITS,
+    PIPS,
+    RANK,
+    SUIT,
     Pile,
+    Views,
     chance_row,
     columns,
     go_room,
@@ -29,17 +34,15 @@ from crib_agents.exporter.scoring import (
     reaches,
     show_points,
 )
-from crib_agents.exporter.views import FITS, PIPS, RANK, SUIT, Views
 from crib_agents.policy.parts import COUNTS, UNKNOWN
 from crib_agents.policy.rows import Layout
-from crib_agents.policy.tables import encoding, inputs
-from crib_agents.policy.tables.network import Tables, belief_of
+from crib_agents.policy.tables import Tables, belief_of, encoding, inputs
 from crib_env.core.actions import KEPT, N_DISCARDS, THROWN
 from crib_env.core.scoring import MAX_COUNT
-from crib_env.encoders.observation import DISCARDS_AT, STARTER_AT
+from crib_env.encoders import DISCARDS_AT, STARTER_AT
 from crib_env.jit import Array
-from crib_env.jit.memory import LANES
-from crib_env.model.board import MAX_NEED
+from crib_env.jit.intrinsics import LANES
+from crib_env.statistics.board import MAX_NEED
 
 COARSE = 128  # bfloat16 holds every multiple of 1/128 up to 2
 
@@ -87,14 +90,14 @@ class _Value(NamedTuple):
         return (self.coarse - coarse) + (self.fine - fine)
 
 
-def table_logits(network: Tables, weights: Mapping[str, Array], moves: Moves) -> Tensor:
+def table_logits(network: Tables, weights: Mapping[str, Array], moves: GraphMoves) -> Tensor:
     """The outcomes' biases are left out. They add the same to each move, and in 16 bits drown the rest."""
     b: Any = GraphBackend({name: w * (not name.endswith("_out.bias")) for name, w in weights.items()})
     discards, cards = (network.scores(b, kind, x) for kind, x in table_inputs(b, moves).items())
     return moves.by_action(discards.reshape(-1, N_DISCARDS), cards)
 
 
-def table_inputs(b: GraphBackend, moves: Moves) -> dict[str, encoding.Moves]:
+def table_inputs(b: GraphBackend, moves: GraphMoves) -> dict[str, encoding.Moves]:
     board = _Outlook(b.weights["outlook.weight"]), _Table(b.weights["worth.weight"])
     return {"discard": _discards(moves.dealt, *board), "card": _cards(b, moves, *board)}
 
@@ -174,7 +177,7 @@ def _reading(views: Views) -> tuple[Any, Tensor]:
     return of.Reading(*head, *laid, *ranks[:4]), cards[3]
 
 
-def _cards(b: GraphBackend, moves: Moves, outlook: _Table, worth: _Table) -> encoding.Moves:
+def _cards(b: GraphBackend, moves: GraphMoves, outlook: _Table, worth: _Table) -> encoding.Moves:
     views, owners = moves.in_play, moves.owners
     (read, fourth), every_rank = _reading(views), views.numbers.graph.constant(np.arange(13))
     possible = (views.unseen * (go_room(views) < PIPS[:13]) * (read.left > 0)) @ np.eye(13, LANES)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
-from crib_agents.players.failure import printable
+from crib_agents.players import printable
 from crib_env.errors import CribError
 
 _ERROR_TAIL = 2000  # bytes of standard error that are kept, to explain a failure

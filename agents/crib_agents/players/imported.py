@@ -18,12 +18,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from crib_agents.players.failure import MoveError
-from crib_agents.policy.failure import describe
-from crib_env.agent import Agent
+from crib_agents.players import MoveError
+from crib_agents.policy.adapter import describe
+from crib_env.agent import Agent, seeded
 from crib_env.cards import CardsLike
 from crib_env.errors import CribError, IllegalMoveError, unknown
-from crib_env.generators import seeded
 from crib_env.jit import Array
 from crib_env.seat import DRAWS, CardAgent, SeatView
 

@@ -11,13 +11,12 @@ import numpy as np
 from torch import nn
 
 from crib_agents.players.imported import is_named_by_path
-from crib_agents.players.networks import network_class
+from crib_agents.players.specs import network_class
 from crib_agents.players.wrapped import WrappedAgent
+from crib_agents.policy.adapter import decisions
 from crib_agents.policy.agent import CHUNK, PolicyAgent
-from crib_agents.policy.constructors import arguments_of, is_plain
 from crib_agents.policy.file import Policy
-from crib_agents.policy.torch_module import ModuleFunction, seeded, unwrapped
-from crib_agents.policy.trials import decisions
+from crib_agents.policy.torch_module import ModuleFunction, arguments_of, is_plain, seeded, unwrapped
 from crib_agents.policy.user_backend import check_finite, unsaved_tensors, weights_of
 from crib_agents.policy.user_network import UserNetwork
 from crib_env.agent import Agent

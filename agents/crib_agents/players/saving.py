@@ -8,13 +8,13 @@ from typing import Any
 
 from crib_agents.players.imported import ImportedAgent
 from crib_agents.players.wrapped import WrappedAgent
+from crib_agents.policy.adapter import is_module
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.libraries import is_module
 from crib_agents.policy.tensorfile import output_of
 from crib_env.agent import Agent
 from crib_env.errors import CribError, flags_as_keywords, within
+from crib_env.files import PathLike
 from crib_env.rules import RulesLike, is_whole
-from crib_env.textfile import PathLike
 
 
 @flags_as_keywords()

@@ -17,7 +17,7 @@ from crib_env.agent import is_unchanged
 from crib_env.core.actions import N_ACTIONS
 from crib_env.encoders import Encoder
 from crib_env.encoders.feature_layout import LIMIT
-from crib_env.envs.layout import without_mask
+from crib_env.envs.spaces import without_mask
 from crib_env.errors import CribError
 
 _KEPT = ("observation_space", "action_space", "_last_obs", "_last_original_obs")

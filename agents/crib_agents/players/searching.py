@@ -1,11 +1,64 @@
 """`+search`: a trained policy that checks its move by roll-outs. docs/search.md describes it."""
 
+from functools import cache
+from typing import Any, cast
+
 import numpy as np
 
-from crib_agents.players.panel import against, close_margin, shortlist, warm_up
+from crib_agents.policy import BUNDLED
 from crib_agents.policy.agent import PolicyAgent
-from crib_env.agent import Agent, one_hot
+from crib_agents.policy.file import Policy
+from crib_agents.rollouts import RolloutEvaluator
+from crib_env.agent import Agent, Baseline, one_hot
+from crib_env.core.view import least_need
 from crib_env.jit import Array
+from crib_env.seat import SeatView
+from crib_env.statistics import WIN, Stakes
+from crib_env.statistics.results import measured_results
+
+# JOINED
+# What makes a move sound, for advice and for `+search`.
+#
+# The best response to one opponent feeds on its habits, and can be a trap against any other. So a player's
+# own
+# move gives way only to one that is clearly better against each of a panel of opponents who play differently.
+# Each member, and the kind of opponent whose board values it is given.
+PANEL = {"champion": "strong", "heuristic": "ordinary", "champion-3": "strong"}
+FLOOR = 0.01  # the chance that a move which the opponent has made was chosen at random
+FINISH = 16  # the leader's need from which a deal is likely to be the last
+MARGINS = (0.3, 3.0)  # of the shortlist, in points: before the finish, and in it
+MOST_LISTED = 6
+
+
+@cache
+def member(name: str) -> Agent:
+    return PolicyAgent(Policy.read(BUNDLED[name]), name) if name in BUNDLED else Baseline(name)
+
+
+def against(name: str, player: Agent, samples: int) -> RolloutEvaluator:
+    return RolloutEvaluator(player, member(name), measured_results(PANEL[name]), samples, floor=FLOOR)
+
+
+def shortlist(views: Array) -> Array:
+    """Marks the few moves that the champion's network rates as about the best. Its outputs are in points."""
+    champion = cast(PolicyAgent, member("champion"))
+    points = champion.logits(views) * (champion.policy.temperature or 1)
+    ranked, margin = -np.sort(-points, axis=1), np.where(least_need(views) > FINISH, *MARGINS)
+    return points >= np.maximum(ranked[:, 0] - margin, ranked[:, MOST_LISTED - 1])[:, None]
+
+
+def close_margin(value: Any, stakes: Stakes = WIN) -> Any:
+    """The gap below a move of this `value` that is too small for the board values to be trusted with."""
+    return 0.008 * np.sqrt(value * (1 - value)) * stakes[0] / stakes[2] + 1e-6
+
+
+def warm_up(player: Agent) -> None:
+    """Load the compiled code of the roll-outs and their players, so that no real move waits for it."""
+    discard = SeatView.build("AS 2D 5H 7C 9S KD", dealer=True, my_score=110)
+    card = SeatView.build("2D 5H 7C KD", dealer=True, discards="AS 9S", starter="6D", played=[("opp", "4C")])
+    for name in PANEL:
+        against(name, player, 1).roll_out(np.concatenate([discard.to_core(), card.to_core()]))
+
 
 # The trials that a rival must pass, the cheapest first: the opponent, the hands, and by how many standard
 # errors it must lead the policy's move. The first only spares the others most of their work.

@@ -8,10 +8,17 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
 
-from crib_agents.policy.run_folder import RunFolder
+from crib_agents.players import printable
+from crib_agents.players.imported import import_attribute
+from crib_agents.policy import RunFolder
+from crib_agents.policy.agent import PolicyAgent
+from crib_agents.policy.file import Policy
+from crib_agents.policy.user_network import UserNetwork
+from crib_env.errors import CribError, within
 
 if TYPE_CHECKING:
     from crib_env.agent import Agent
@@ -110,7 +117,7 @@ def with_champion(spec: str, champion: str) -> str:
 def path_named(spec: str) -> Path | None:
     """The file or folder that `spec` loads, if any. A built-in name wins over a file of that name."""
     from crib_agents.policy import BUNDLED
-    from crib_env.model.baselines import BASELINES
+    from crib_env.statistics.baselines import BASELINES
 
     text = spec.strip()
     if text.lower() in (*BASELINES, EQUILIBRIUM) or text.startswith(PROGRAM):
@@ -155,12 +162,12 @@ def _from_text(text: str, trust_pickle: bool, timeout: float, network: type | No
     from crib_agents.policy import BUNDLED
     from crib_env.agent import Baseline
     from crib_env.errors import CribError, unknown
-    from crib_env.model.baselines import BASELINES
+    from crib_env.statistics.baselines import BASELINES
 
     if text.lower() in BASELINES:
         return Baseline(text.lower())
     if text.lower() == EQUILIBRIUM:
-        from crib_agents.solver.agent import EquilibriumAgent
+        from crib_agents.solver import EquilibriumAgent
 
         return EquilibriumAgent()
     if path := path_named(text):
@@ -202,7 +209,6 @@ def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> "
         from crib_agents.players.wrapped import wrap
 
         return wrap(read_zip(path), name=path.stem, sample=False)
-    from crib_agents.players.networks import load_policy
 
     return load_policy(path, trust_pickle, network)
 
@@ -219,3 +225,46 @@ def _with_search(agent: "Agent") -> "Agent":
     from crib_agents.players.searching import SearchAgent
 
     return SearchAgent(agent)
+
+
+# JOINED
+# Finding the class of a user's network. Importing it runs code, so the user must allow that.
+def load_policy(path: Path, trusted: bool, factory: type | None = None) -> PolicyAgent:
+    """The agent in a policy file. If `factory` is given, it replaces the class that the file names."""
+    policy = Policy.read(path)
+    if not isinstance(network := policy.network, UserNetwork):
+        if factory is not None:
+            raise CribError(f"{path} holds the built-in {policy.kind} network, and not a class of yours.")
+        return PolicyAgent(policy, path.stem)
+    if factory is None and not trusted:
+        raise CribError(
+            f"{path} needs the class {printable(network.module):.200}, and importing that runs its code. "
+            "If you trust it, pass --trust-pickle. In Python, give crib_agents.load the class as network=."
+        )
+    with within(str(path)):
+        network = replace(network, factory=network_class(factory or network.module))
+        agent = PolicyAgent(replace(policy, network=network), path.stem)
+        # Build it now, so that weights that do not fit stop us before any game.
+        if fault := cast(Any, agent.backend).saving_fault():
+            raise CribError(fault)
+    return agent
+
+
+def network_class(given: Any) -> type:
+    """The torch module's class that `given` is, or names."""
+    from torch import nn
+
+    if isinstance(given, str) and ":" not in given:
+        raise CribError(f"Name a network as file.py:Class or module:Class, not {given!r:.100}.")
+    try:
+        found = import_attribute(given) if isinstance(given, str) else given
+    except CribError as error:
+        if not (given.startswith("__main__:") or "<locals>" in given):
+            raise
+        raise CribError(
+            f"{error} A class from a script, a notebook or a function must be given itself, as network=. For "
+            "commands, put it in a file, and save the agent with module='file.py:Class'."
+        ) from error.__cause__
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise CribError(f"A network must be a subclass of torch.nn.Module itself; {given!r:.100} is not.")
+    return found

@@ -4,16 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.policy.adapter import PROBABILITIES, Adapter, last_given
-from crib_agents.policy.libraries import is_module, is_sb3_algorithm
+from crib_agents.policy.adapter import PROBABILITIES, Adapter, is_module, is_sb3_algorithm, last_given
 from crib_env.agent import Agent, draw, one_hot
 from crib_env.core.actions import masks_of
-from crib_env.encoders import FEATURES, Encoder, get_encoder
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import FEATURES, Encoder, get_encoder, unpack_views
 from crib_env.envs.options import STAKES, option, switch
 from crib_env.errors import CribError, flags_as_keywords
 from crib_env.jit import Array
-from crib_env.model import WIN, Model, Stakes, first_model
+from crib_env.statistics import WIN, Stakes, Statistics, first_model
 
 
 @flags_as_keywords()
@@ -26,7 +24,7 @@ def wrap(
     sample: bool | None = None,
     vec_normalize: Any = None,
     stakes: str = "win",
-    model: Model | None = None,
+    model: Statistics | None = None,
 ) -> Agent:
     """An agent that plays by `policy`. It is not copied, so the agent's play changes as the policy learns.
 
@@ -70,7 +68,9 @@ def wrap(
 
 
 class WrappedAgent(Agent):
-    def __init__(self, adapter: Adapter, encoder: Encoder, model: Model, stakes: str, mixes: bool) -> None:
+    def __init__(
+        self, adapter: Adapter, encoder: Encoder, model: Statistics, stakes: str, mixes: bool
+    ) -> None:
         self.adapter, self.encoder, self._model, self.mixes = adapter, encoder, model, mixes
         self.name, self.for_game_points = adapter.name, stakes == "game_points"
 
@@ -87,7 +87,7 @@ class WrappedAgent(Agent):
         chances = self.move_probabilities(views)
         return chances if self.mixes else one_hot(chances.argmax(axis=1))
 
-    def model_for(self, game_points: Stakes) -> Model:
+    def model_for(self, game_points: Stakes) -> Statistics:
         """The model behind its observations, under rules with these game points."""
         return self._model.with_stakes(game_points) if self.for_game_points else self._model
 

@@ -5,19 +5,61 @@ A module returns logits. A function returns actions, or probabilities whose rows
 """
 
 import re
+import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from crib_agents.policy.failure import blamed
-from crib_agents.policy.libraries import is_module, is_sb3_algorithm
 from crib_env.agent import as_array, check_actions, softmax
-from crib_env.envs.layout import with_mask, without_mask
+from crib_env.core.actions import N_DISCARDS, masks_of
+from crib_env.core.view import least_need
+from crib_env.encoders import CARDS
 from crib_env.envs.options import option
+from crib_env.envs.spaces import with_mask, without_mask
 from crib_env.errors import CribError, IllegalMoveError
+from crib_env.games import Games
 from crib_env.jit import Array
+from crib_env.rules import MAX_TARGET, PRESETS, Rules
+from crib_env.statistics import first_model
+
+
+# JOINED
+# Short error messages for exceptions from a user's code.
+@contextmanager
+def blamed(network: str, failure: str) -> Iterator[None]:
+    """Report an exception from a user's network as a CribError, in place of a traceback through our code."""
+    try:
+        yield
+    except (CribError, MemoryError):
+        raise
+    except Exception as error:
+        raise CribError(f"The network {network:.200} {failure}. {describe(error)}") from error
+
+
+def describe(error: BaseException) -> str:
+    """An exception from someone else's code in one line, with the place that raised it."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<frozen")]
+    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error!s:.500}{'' if isinstance(error, SyntaxError) else where}"
+
+
+# JOINED
+# Knowing the objects of torch and Stable-Baselines3, without importing a library that nobody uses.
+def is_module(found: object) -> bool:
+    return _is_a(found, "torch.nn", "Module")
+
+
+def is_sb3_algorithm(found: object) -> bool:
+    return _is_a(found, "stable_baselines3.common.base_class", "BaseAlgorithm")
+
+
+def _is_a(found: object, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(found, getattr(sys.modules[module], name))
+
 
 PROBABILITIES, LOGITS = OUTPUTS = ("probabilities", "logits")
 ROUNDING = 0.01  # how far from 1 probabilities may sum, as they do in half precision
@@ -181,3 +223,55 @@ def _has_recurrent_layer(module: Any) -> bool:
     """TorchScript keeps only the name of a layer's class."""
     kinds = (getattr(part, "original_name", type(part).__mro__) for part in module.modules())
     return any(re.search(r"\b(RNN|LSTM|GRU)(Cell)?\b", str(kind)) for kind in kinds)
+
+
+# JOINED
+# The views on which a saved module or an exported graph is compared with its agent.
+GAMES = 100  # for each set of rules
+PER_PILE, PER_STAGE = 6, 200  # views kept of each length and count of the pile, and of each stage of a game
+
+
+@cache
+def varied_views(*more: Rules) -> Array:
+    """Both seats' views of random games under many rules, chosen so that rare kinds are well represented."""
+    rules = [*PRESETS.values(), Rules(target=12), Rules(target=MAX_TARGET, game_points=(3, 7, 30)), *more]
+    rng = np.random.default_rng(0)
+    views = rng.permutation(np.concatenate([_views_of_games(some, rng) for some in rules]))
+    masks, need = masks_of(views), least_need(views)
+    piles = np.column_stack([views["n_played"], views["pile_start"], views["count"]])
+    stages = np.column_stack([masks[:, 0], views["dealer"], np.digitize(need, [1, 8, 30])])
+    chosen = _first_of_each(piles * masks.any(axis=1, keepdims=True), PER_PILE) | _first_of_each(
+        stages, PER_STAGE
+    )
+    return views[chosen]
+
+
+def decisions(*more: Rules) -> Array:
+    """Those of the `varied_views` that have a move to make."""
+    views = varied_views(*more)
+    return views[masks_of(views).any(axis=1) & (least_need(views) > 0)]
+
+
+def observe(views: Array) -> Array:
+    return CARDS.encode(views, first_model())
+
+
+def _views_of_games(rules: Rules, rng: np.random.Generator) -> Array:
+    games, views = Games(GAMES, rules, int(rng.integers(2**32))), []
+    while (live := games.to_act >= 0).any():
+        masks = games.masks()
+        preferences = rng.random(masks.shape)
+        preferences[::2, N_DISCARDS - 1] = 1  # throwing the highest cards makes long piles, with long runs
+        games = games.select(live)
+        games.step((masks * preferences)[live].argmax(axis=1))
+        views += [games.views(0), games.views(1)]
+    return np.concatenate(views)
+
+
+def _first_of_each(kinds: Array, most: int) -> Array:
+    """Which rows are among the first `most` that are equal."""
+    keys = np.ravel_multi_index(tuple(kinds.T), tuple(kinds.max(axis=0) + 1))
+    order = np.argsort(keys, kind="stable")
+    chosen = np.empty(len(keys), bool)
+    chosen[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order]) < most
+    return chosen

@@ -7,26 +7,70 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from crib_agents import compat
-from crib_agents.policy import tensorfile
+from crib_agents.policy import legacy as compat
+from crib_agents.policy import rules_of_run, tensorfile
 from crib_agents.policy.adapter import OUTPUTS
-from crib_agents.policy.models import model_among, model_tensors
-from crib_agents.policy.network import Network
-from crib_agents.policy.networks import NETWORKS
-from crib_agents.policy.networks.afterstate import Afterstate, ExtraInputs
-from crib_agents.policy.run_folder import rules_of_run
+from crib_agents.policy.legacy.afterstate import Afterstate, ExtraInputs
+from crib_agents.policy.legacy.scoring import Scoring
+from crib_agents.policy.network import Mlp, Network
+from crib_agents.policy.structured import Structured
+from crib_agents.policy.tables import Tables
 from crib_agents.policy.tensorfile import check_tensors, named, under
 from crib_agents.policy.user_network import UserNetwork
+from crib_env import statistics
 from crib_env.encoders import ENCODERS, FEATURES, Encoder
 from crib_env.errors import CribError
+from crib_env.files import PathLike
 from crib_env.jit import Array
-from crib_env.model import Model, first_model
 from crib_env.rules import Rules, get_rules, is_whole
-from crib_env.textfile import PathLike
+from crib_env.statistics import Statistics, first_model
+
+# JOINED
+# A model as tensors: in a policy file, a checkpoint, or a model file of its own.
+MODEL_FORMAT = 3
+MAX_BYTES = 1 << 30
+
+
+def model_tensors(model: Statistics) -> dict[str, Array]:
+    return named("statistics", model.statistics)
+
+
+def model_among(tensors: Mapping[str, Array]) -> Statistics:
+    """The model in a file's tensors, checked. An error's message is worded to follow "FILE is damaged:"."""
+    model = Statistics(under("statistics", tensors))
+    check_tensors(model.statistics, statistics.STATISTICS)
+    statistics.check_range(model.statistics)
+    return model
+
+
+def model_file(model: Statistics) -> bytes:
+    """For a config to name."""
+    return tensorfile.pack("model", MODEL_FORMAT, {}, model_tensors(model))
+
+
+def read_model(path: PathLike) -> Statistics:
+    _, tensors = tensorfile.unpack(Path(path), "model", MODEL_FORMAT, MAX_BYTES)
+    try:
+        return model_among(tensors)
+    except CribError as error:
+        raise CribError(f"{path} is damaged: {error}") from None
+
+
+# JOINED
+# The built-in networks, by the names that `network.kind` gives them.
+#
+# The actor and the critic share no weights. Layers whose names end in `out` start at zero.
+NETWORKS: Mapping[str, type[Structured | Mlp | Afterstate | Scoring | Tables]] = {
+    "tables": Tables,
+    "structured": Structured,
+    "mlp": Mlp,
+    "afterstate": Afterstate,
+    "scoring": Scoring,
+}
+
 
 FORMAT = 5
 MODULE = "module"  # the kind of a user's own network
-MAX_BYTES = 1 << 30
 MAX_WIDTH, MAX_DEPTH = 4096, 32
 _IMPLIES_EXTRAS = ("afterstate", "features")  # in formats 1 and 2, these imply the look-ahead and the rule
 
@@ -54,7 +98,7 @@ class Policy:
 
     network: Network
     weights: Mapping[str, Array]
-    model: Model = field(default_factory=first_model)
+    model: Statistics = field(default_factory=first_model)
     steps: int = 0
     temperature: float | None = None
     rule: Rule | None = None

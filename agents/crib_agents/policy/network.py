@@ -7,11 +7,52 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from crib_agents.policy.dense import by_input, rectify, weigh_rows
-from crib_agents.policy.rows import from_int8, sum_rows, to_int8
+from crib_agents.policy.rows import blank_table, from_int8, sum_rows, to_int8
+from crib_env.core.actions import N_ACTIONS
 from crib_env.encoders import Encoder
-from crib_env.jit import Array
-from crib_env.model import Model
+from crib_env.jit import Array, kernel
+from crib_env.jit.intrinsics import LANES, add_lanes, scratch
+from crib_env.statistics import Statistics
+
+# JOINED
+# Layers in compiled loops, for playing.
+#
+# Our layers are so narrow that this is quicker than NumPy's matrix product. That also shares each one among
+# threads, which makes it many times slower while another program has a core.
+CASES = 6  # at a time, so that their sums fill the processor's registers
+_BLOCK = CASES * LANES
+
+
+def by_input(weight: Array, bias: Array) -> Array:
+    """A layer as a table: a row for each input, and then the bias. Its width is a multiple of LANES."""
+    table = blank_table(weight.shape[1] + 1, len(bias) + -len(bias) % LANES)
+    table[:-1, : len(bias)], table[-1, : len(bias)] = weight.T, bias
+    return table
+
+
+@kernel
+def weigh_rows(table: Array, x: Array) -> Array:
+    """For each case, the rows of `by_input` weighted by its inputs `x[case]`, and summed."""
+    (n, inputs), width, totals = x.shape, table.shape[1], scratch(_BLOCK, np.float32)
+    sums = np.zeros((n + CASES, width), np.float32)
+    for first in range(0, n, CASES):
+        for column in range(0, width, LANES):
+            totals[:] = 0
+            for row in range(inputs):
+                for i in range(CASES):
+                    weight = x[np.uint64(min(first + i, n - 1)), row]
+                    add_lanes(totals, i * LANES, table, row * width + column, weight)
+            for i in range(CASES):
+                add_lanes(totals, i * LANES, table, inputs * width + column, 1)
+                add_lanes(sums, (first + i) * width + column, totals, i * LANES, 1)
+    return sums[:n]
+
+
+@kernel
+def rectify(numbers: Array) -> None:
+    """ReLU, in place. NaN stays NaN, so that it is noticed."""
+    for i in range(len(numbers)):
+        numbers[i] = 0 if numbers[i] < 0 else numbers[i]
 
 
 class Backend(Protocol):
@@ -61,7 +102,7 @@ class Network(ABC):
         """Whether it has `extra_losses`."""
         return False
 
-    def observe(self, views: Array, model: Model) -> Array:
+    def observe(self, views: Array, model: Statistics) -> Array:
         """The observations that `prepare` needs."""
         return self.encoder.encode(views, model) if self.reads_observations else np.empty((len(views), 0))
 
@@ -85,7 +126,7 @@ class Network(ABC):
         return x
 
     def extra_losses(self, b: Backend, x: Any, labels: Any) -> dict[str, Any]:
-        """By name: what it learns from the hidden cards, as in `crib_env.envs.labels`. For torch alone."""
+        """By name: what it learns from the hidden cards, as in `crib_env.envs.driver`. For torch alone."""
         return {}
 
     def with_extra_inputs(self, share: float) -> "Network":
@@ -151,3 +192,56 @@ class NumpyBackend:
 
     def convert(self, array: Array) -> Array:
         return array
+
+
+# JOINED
+# The stacks of layers that several networks use.
+GAIN = 4.0  # on the logits, so that a policy can become decisive in few updates
+
+
+def residual(b: Backend, name: str, hidden: Any, depth: int) -> Any:
+    hidden = b.relu(hidden)
+    for i in range(2, depth + 1):
+        hidden = hidden + b.relu(b.linear(f"{name}_{i}", hidden))
+    return hidden
+
+
+def perceptron(b: Backend, name: str, x: Any, depth: int) -> Any:
+    return from_hidden(b, name, b.linear(f"{name}_1", x), depth)
+
+
+def from_hidden(b: Backend, name: str, hidden: Any, depth: int) -> Any:
+    for i in range(2, depth + 1):
+        hidden = b.linear(f"{name}_{i}", b.relu(hidden))
+    return b.linear(f"{name}_out", b.relu(hidden))
+
+
+def by_action(b: Backend, x: Any, discards: Any, cards: Any) -> Any:
+    """The moves' scores as logits, shape (n, 28). `x` has the `rows`, and each move's place in them."""
+    logits = b.zeros(len(x.rows) * N_ACTIONS)
+    logits[x.discard_places] = GAIN * discards[: len(x.discard_places)]
+    logits[x.card_places] = GAIN * cards[: len(x.card_places)]
+    return logits.reshape(len(x.rows), N_ACTIONS)
+
+
+# JOINED
+# The `mlp` network.
+class Mlp(Network):
+    """Plain layers over the whole observation, of either kind."""
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        size = self.encoder.size
+        layers: dict[str, tuple[int, int]] = {}
+        for name, width, outputs in (("actor", self.width, N_ACTIONS), ("critic", self.width // 2, 1)):
+            layers |= {f"{name}_{i}": (width, size if i == 1 else width) for i in range(1, self.depth + 1)}
+            layers[f"{name}_out"] = (outputs, width)
+        return layers
+
+    def prepare(self, b: Backend, views: Array, observations: Array) -> Any:
+        return b.convert(observations)
+
+    def logits(self, b: Backend, x: Any) -> Any:
+        return GAIN * perceptron(b, "actor", x, self.depth)
+
+    def values(self, b: Backend, x: Any) -> Any:
+        return perceptron(b, "critic", x, self.depth)[:, 0]

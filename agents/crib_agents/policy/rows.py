@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from crib_env.jit import Array, kernel
-from crib_env.jit.memory import LANES, add_lanes, prefetch, scratch
+from crib_env.jit.intrinsics import LANES, add_lanes, prefetch, scratch
 
 AHEAD = 8  # cases. The rows of a large table are seldom in the cache, so they are asked for early.
 SMALLEST = 2.0**-9  # a row with no number this large has hardly been trained, and is stored as zeros

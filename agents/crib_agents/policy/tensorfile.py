@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from crib_env.errors import CribError
-from crib_env.files import Kind
+from crib_env.files import FileKind
 from crib_env.jit import Array
 from crib_env.jsontext import parse_json
 from crib_env.rules import is_whole
@@ -35,10 +35,10 @@ class DamagedError(CribError):
         return type(self), (self.fault,)
 
 
-def output_of(kind: str) -> Kind:
+def output_of(kind: str) -> FileKind:
     """How to tell an earlier file of `kind`, even one that is damaged."""
     header = rf'.{{8}}\{{"__metadata__":\{{"{HEADER_KEY}":"(\\.|[^"\\])*?\\"kind\\": \\"{kind}\\"'
-    return Kind(f"a {kind} file", header.encode())
+    return FileKind(f"a {kind} file", header.encode())
 
 
 def pack(kind: str, version: int, header: Mapping[str, Any], tensors: Mapping[str, Array]) -> bytes:

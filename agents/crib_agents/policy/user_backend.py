@@ -8,16 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from crib_agents.policy.adapter import PROBABILITIES, Adapter, are_probabilities, tried
-from crib_agents.policy.failure import blamed
+from crib_agents.policy.adapter import PROBABILITIES, Adapter, are_probabilities, blamed, tried
 from crib_agents.policy.torch_module import CPU, playing, seeded, takes_masks
 from crib_env.core.actions import N_ACTIONS, masks_of
-from crib_env.encoders import Encoder
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import Encoder, unpack_views
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.model import first_model
 from crib_env.seat import SeatView
+from crib_env.statistics import first_model
 
 LOADING_SEED = 0  # for a module whose first weights will be replaced
 

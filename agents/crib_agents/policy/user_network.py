@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from crib_agents.policy.failure import blamed
+from crib_agents.policy.adapter import blamed
 from crib_agents.policy.network import Network
 from crib_env.errors import CribError
 from crib_env.jit import Array
@@ -58,7 +58,7 @@ class UserNetwork(Network):
     def _new_module(self) -> Any:
         from torch.nn import Sequential
 
-        from crib_agents.policy.constructors import sequential_of
+        from crib_agents.policy.torch_module import sequential_of
 
         if self.factory is None:
             raise CribError(f"This policy needs the class {self.module}. Open it with crib_agents.load.")

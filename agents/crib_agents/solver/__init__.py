@@ -4,20 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from crib_agents.policy.adapter import PROBABILITIES, Adapter, refuse_scaled
-from crib_agents.policy.libraries import is_module, is_sb3_algorithm
+from crib_agents.policy.adapter import PROBABILITIES, Adapter, is_module, is_sb3_algorithm, refuse_scaled
 from crib_agents.solver.cfr import Solution
-from crib_agents.solver.memory import memory_for
-from crib_agents.solver.solution import solution_of
-from crib_agents.solver.strategy import Strategy
+from crib_agents.solver.solution import memory_for, solution_of
+from crib_agents.solver.strategy import Strategy, StrategyAgent
 from crib_agents.solver.tabulate import tabulate_policy
 from crib_agents.solver.tree import tree_of
+from crib_env.agent import Baseline
 from crib_env.cards import RANKS
-from crib_env.envs.layout import without_mask
 from crib_env.envs.options import switch
-from crib_env.envs.pegging.game import N_RANKS, PlayGame
-from crib_env.envs.pegging.observation import SIZE
-from crib_env.envs.pegging.policy import Policy
+from crib_env.envs.play_game import FULL_GAME, N_RANKS, SIZE, PlayGame, Policy
+from crib_env.envs.spaces import without_mask
 from crib_env.errors import CribError, flags_as_keywords
 from crib_env.jit import Array
 
@@ -94,3 +91,14 @@ def _as_policy(given: Any, outputs: str | None, sample: bool | None, normalizer:
         return chances if (mixes if sample is None else sample) else np.eye(N_RANKS)[chances.argmax(axis=1)]
 
     return policy
+
+
+# JOINED
+# The `equilibrium` agent.
+class EquilibriumAgent(StrategyAgent):
+    """Pegs by the equilibrium, and discards as `heuristic` does. It ignores the board."""
+
+    name = "equilibrium"
+
+    def __init__(self) -> None:
+        super().__init__(solution_of(FULL_GAME).strategy, Baseline("heuristic"))

@@ -13,8 +13,8 @@ import numpy as np
 
 from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tree import tree_of
-from crib_agents.solver.walk import IMPROVE, Job, share, total_weight, walk
-from crib_env.envs.pegging.game import DEALER, PONE, PlayGame
+from crib_agents.solver.walk import IMPROVE, Walk, share, total_weight, walk
+from crib_env.envs.play_game import DEALER, PONE, PlayGame
 from crib_env.errors import CribError
 from crib_env.jit import Array, kernel
 
@@ -70,7 +70,7 @@ def find_equilibrium(game: PlayGame, target: float, progress: Progress) -> Solut
 def _iterate(game: PlayGame, t: int, regrets: Array, average: Array, weight: float) -> None:
     discounts = 1 - 1 / (t**POSITIVE_POWER + 1), KEEP_NEGATIVE, float(weight)
     for role in (PONE, DEALER):
-        walk(tree_of(game.pack), Job(IMPROVE, role, regrets, regrets, average, *discounts), game.keeps)
+        walk(tree_of(game.pack), Walk(IMPROVE, role, regrets, regrets, average, *discounts), game.keeps)
 
 
 @kernel

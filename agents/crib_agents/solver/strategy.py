@@ -6,17 +6,26 @@ from functools import cache
 
 import numpy as np
 
-from crib_agents.solver.hands import GO, WITH_RANK
-from crib_agents.solver.tree import NONE, ROOT, Tree, tree_of
-from crib_agents.solver.walk import RECORD, REPEATS, RESPOND, Job, share, total_weight, walk
+from crib_agents.solver.tree import GO, NONE, ROOT, WITH_RANK, Tree, tree_of
+from crib_agents.solver.walk import RECORD, REPEATS, RESPOND, Walk, share, total_weight, walk
 from crib_env.agent import Agent, draw
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.scoring import fits
-from crib_env.envs.pegging.game import DEALER, N_RANKS, PONE, PlayGame
-from crib_env.envs.pegging.observation import DEALING, HAND, I_LAID, SIZE, THEY_LAID, observations_of
+from crib_env.envs.play_game import (
+    DEALER,
+    DEALING,
+    HAND,
+    I_LAID,
+    N_RANKS,
+    PONE,
+    SIZE,
+    THEY_LAID,
+    PlayGame,
+    observations_of,
+)
 from crib_env.errors import CribError
 from crib_env.jit import Array, kernel
-from crib_env.model.statistics import HAND_COPIES
+from crib_env.statistics import HAND_COPIES
 
 # Where a hand's choice is: its first weight in a strategy, and its first move in `Tree.moves`.
 CHOICE = np.dtype([("at", np.int64), ("move", np.int64)])
@@ -52,7 +61,7 @@ class Strategy:
     def best_response_values(self) -> tuple[float, float]:
         """What a best response nets a deal, as pone and as dealer."""
         weights = np.asarray(self.weights, np.float32)
-        jobs = (Job(RESPOND, role, weights, weights, weights) for role in (PONE, DEALER))
+        jobs = (Walk(RESPOND, role, weights, weights, weights) for role in (PONE, DEALER))
         pone, dealer = (walk(self.tree, job, self.game.keeps) / all_deals(self.game) for job in jobs)
         return pone, dealer
 
@@ -64,7 +73,7 @@ class Strategy:
         """To a player whose hands follow `keeps`. It plays as `otherwise` where that player never leads."""
         weights, response = np.asarray(self.weights, np.float32), otherwise.weights.astype(np.float32)
         for role in (PONE, DEALER):
-            walk(self.tree, Job(RECORD, role, weights, weights, response), keeps)
+            walk(self.tree, Walk(RECORD, role, weights, weights, response), keeps)
         return Strategy(self.game, response.astype(otherwise.weights.dtype))
 
 

@@ -17,15 +17,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.solver.hands import GO, MOST_HANDS, N_ACTIONS, N_HANDS
-from crib_agents.solver.tree import LANES, NONE, ROOT, Tree
+from crib_agents.solver.tree import GO, LANES, MOST_HANDS, N_ACTIONS, N_HANDS, NONE, ROOT, Tree
 from crib_env.core.deck import FULL_PACK, copies, one
-from crib_env.envs.pegging.game import PONE
+from crib_env.envs.play_game import PONE
 from crib_env.envs.threads import cores
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.bits import highest_bit
-from crib_env.jit.memory import borrowed, scratch
-from crib_env.model.statistics import HAND_COPIES
+from crib_env.jit.intrinsics import borrowed, highest_bit, scratch
+from crib_env.statistics import HAND_COPIES
 
 # What a walk does with the role's choices.
 (
@@ -55,7 +53,7 @@ FRAME = np.dtype(
 )
 
 
-class Job(NamedTuple):
+class Walk(NamedTuple):
     """A walk. The strategies are float32, and may be one array: the two roles' weights never overlap."""
 
     mode: int
@@ -69,7 +67,7 @@ class Job(NamedTuple):
     weight: float = 0.0
 
 
-def walk(tree: Tree, job: Job, keeps: Array) -> float:
+def walk(tree: Tree, job: Walk, keeps: Array) -> float:
     """The role's value over all deals, where a deal weighs the product of its `keeps` and its ways."""
     root = np.zeros(1, FRAME)
     root["state"], root["unlaid"], root["reach"] = ROOT, FULL_PACK, keeps[1 - job.role] / REPEATS
@@ -92,7 +90,7 @@ def walk(tree: Tree, job: Job, keeps: Array) -> float:
 
 
 def _begin(
-    frame: Array, levels: int, submit: Callable[[Array], Future[None]], arrays: tuple[Job, Array, Array]
+    frame: Array, levels: int, submit: Callable[[Array], Future[None]], arrays: tuple[Walk, Array, Array]
 ) -> Callable[[], object]:
     """Set the subtree going. What is returned waits for it, and leaves its value in `frame`.
 
@@ -114,11 +112,11 @@ def _begin(
 
 
 @kernel
-def _depth_first(frames: Array, payoffs: Array, job: Job, states: Array, moves: Array) -> None:
+def _depth_first(frames: Array, payoffs: Array, job: Walk, states: Array, moves: Array) -> None:
     """Walk the subtree of `frames[0, 0]`. `frames[d, path[d]]` is the node at depth d of the present line."""
     frames, payoffs, states, moves = borrowed(frames), borrowed(payoffs), borrowed(states), borrowed(moves)
     mine, theirs, out = borrowed(job.mine), borrowed(job.theirs), borrowed(job.out)
-    job = Job(job.mode, job.role, mine, theirs, out, job.keep_positive, job.keep_negative, job.weight)
+    job = Walk(job.mode, job.role, mine, theirs, out, job.keep_positive, job.keep_negative, job.weight)
     path, depth, arriving = np.zeros(DEEPEST, np.int64), 0, True
     while depth >= 0:
         frame = frames[depth, path[depth]]
@@ -155,7 +153,7 @@ def total_weight(strategy: Array, first: int, options: int) -> Any:
 
 
 @kernel
-def _open(frame: Record, children: Array, job: Job, states: Array, moves: Array) -> None:
+def _open(frame: Record, children: Array, job: Walk, states: Array, moves: Array) -> None:
     """Set up the node's children. Those that the opponent never goes to are not walked."""
     state, live = states[frame["state"]], 0
     mine, held = state["turn"] == job.role, state["held"][1 - job.role]
@@ -186,7 +184,7 @@ def _any(reach: Array, hands: int) -> bool:
 
 
 @kernel
-def _spread(frame: Record, children: Array, job: Job, state: Record, moves: Array) -> None:
+def _spread(frame: Record, children: Array, job: Walk, state: Record, moves: Array) -> None:
     """Share the opponent's reach among the children."""
     for action in range(N_ACTIONS):
         if state["child"][action] != NONE:
@@ -208,7 +206,7 @@ def _spread(frame: Record, children: Array, job: Job, state: Record, moves: Arra
 
 @kernel
 def _spread_hand(
-    frame: Record, children: Array, job: Job, moves: Array, first: int, at: int, options: int
+    frame: Record, children: Array, job: Walk, moves: Array, first: int, at: int, options: int
 ) -> None:
     reach, total = frame["reach"][moves[np.uint64(first)]["hand"]], total_weight(job.theirs, at, options)
     for option in range(options):
@@ -225,7 +223,7 @@ def _worth(frame: Record, children: Array, moves: Array, number: int) -> Any:
 
 
 @kernel
-def _close(frame: Record, children: Array, job: Job, states: Array, moves: Array) -> None:
+def _close(frame: Record, children: Array, job: Walk, states: Array, moves: Array) -> None:
     """Work out the node's values from its children's."""
     state, value = states[frame["state"]], frame["value"]
     hands = N_HANDS[state["held"][job.role]]
@@ -251,7 +249,9 @@ def _close(frame: Record, children: Array, job: Job, states: Array, moves: Array
 
 
 @kernel
-def _choose(frame: Record, children: Array, job: Job, moves: Array, first: int, at: int, options: int) -> Any:
+def _choose(
+    frame: Record, children: Array, job: Walk, moves: Array, first: int, at: int, options: int
+) -> Any:
     """The value of a hand that has a choice."""
     worths = scratch(4, np.float32)
     for option in range(options):
@@ -262,7 +262,7 @@ def _choose(frame: Record, children: Array, job: Job, moves: Array, first: int, 
 
 
 @kernel
-def _best(worths: Array, job: Job, at: int, options: int) -> Any:
+def _best(worths: Array, job: Walk, at: int, options: int) -> Any:
     best, most, least = 0, worths[0], worths[0]
     for option in range(1, options):
         best = option if worths[option] > most else best
@@ -274,7 +274,7 @@ def _best(worths: Array, job: Job, at: int, options: int) -> Any:
 
 
 @kernel
-def _follow(worths: Array, job: Job, at: int, options: int) -> Any:
+def _follow(worths: Array, job: Walk, at: int, options: int) -> Any:
     value, total = ZERO, total_weight(job.mine, at, options)
     for option in range(options):
         value += share(job.mine, at, options, option, total) * worths[option]

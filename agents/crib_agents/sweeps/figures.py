@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from crib_agents.arena.reports.document import Json
-from crib_agents.arena.reports.plots import COLOURS, INK, labelled_rows, styled
-from crib_agents.players.failure import printable
+from crib_agents.arena.page import COLOURS, INK, labelled_rows, styled
+from crib_agents.arena.reports import Json
+from crib_agents.players import printable
 from crib_agents.sweeps.jobs import EQUILIBRIUM_LOSS
-from crib_agents.sweeps.tables import shown
 
 PANEL_WIDTH, HEIGHT = 4.8, 3.6  # inches
 DASHES = ("-", "--", ":", "-.")
@@ -20,8 +19,8 @@ AXES = {"steps": "training steps", "seconds": "processor seconds of training"}
 LOG_RANGE = 40  # a wider ratio between the first and the last point gets a logarithmic axis
 
 
-def figure_of(report: Json, kind: str) -> Figure:
-    titles = shown(report)
+def figure_of(report: Json, titles: dict[str, str], kind: str) -> Figure:
+    """`titles` names the measures to show, by key."""
     with styled():
         figure = Figure((PANEL_WIDTH * len(titles) + 2.4, HEIGHT), layout="constrained")
         if kind == "results":
@@ -43,7 +42,7 @@ def figure_of(report: Json, kind: str) -> Figure:
     return figure
 
 
-def files_of(figure: Figure) -> dict[str, bytes]:
+def images_of(figure: Figure) -> dict[str, bytes]:
     """The figure as a PDF and as a PNG, by suffix."""
     files = {}
     with styled({"pdf.fonttype": 42}):  # publishers refuse Type 3 fonts

@@ -15,24 +15,23 @@ from safetensors import numpy as safetensors
 from threadpoolctl import threadpool_limits
 
 from crib_agents.arena.match import play_match
-from crib_agents.arena.reports.document import Json
+from crib_agents.arena.reports import Json
 from crib_agents.arena.roster import Entrant, Roster, digest
-from crib_agents.arena.surroundings import Probes, of_agents, of_solution
+from crib_agents.arena.workers import Probes, of_agents, of_solution
 from crib_agents.exploiter.pegging_loss import equilibrium_loss
 from crib_agents.players.specs import load, with_champion
 from crib_agents.policy import STRONGEST
+from crib_agents.policy.adapter import describe
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.failure import describe
 from crib_agents.policy.file import Policy
 from crib_agents.policy.tensorfile import HEADER_KEY
-from crib_agents.training.config.file import find_config
-from crib_agents.training.config.schema import Config
-from crib_agents.training.interface import carry_out, pass_on_signal
+from crib_agents.training import carry_out, pass_on_signal
+from crib_agents.training.config import Config
+from crib_agents.training.config_file import find_config
+from crib_agents.training.folder import TrainingFolder, read_json, read_seconds
 from crib_agents.training.league import SELF, SNAPSHOTS
-from crib_agents.training.run.folder import TrainingFolder, read_json
-from crib_agents.training.run.request import Request
-from crib_agents.training.run.start import factory_of
-from crib_agents.training.run.timing import read_seconds
+from crib_agents.training.request import Request
+from crib_agents.training.start import factory_of
 from crib_env.agent import Agent
 from crib_env.errors import CribError
 
@@ -92,7 +91,7 @@ class TimeSetting:
 
 
 @dataclass(frozen=True)
-class Scoring:
+class ScoringPlan:
     opponents: list[Entrant]
     games: int
     curve_games: int
@@ -105,7 +104,7 @@ class DoRun:
 
     request: Request
     path: Path
-    scoring: Scoring
+    scoring: ScoringPlan
     trust_pickle: bool
 
     def __call__(self) -> Json:

@@ -15,14 +15,22 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, ValidationError, field_validator
 
-from crib_agents.training.config.file import MAX_BYTES, all_of, bundled_configs
-from crib_agents.training.config.schema import Section
-from crib_agents.training.config.values import canonical, read_value
-from crib_agents.training.config.yamltext import Items, Node, Pairs, parse_yaml
-from crib_agents.training.run.request import ConfigLike, Request
+from crib_agents.training.config import Section
+from crib_agents.training.config_file import (
+    MAX_BYTES,
+    Items,
+    Node,
+    Pairs,
+    all_of,
+    bundled_configs,
+    canonical,
+    parse_yaml,
+    read_value,
+)
+from crib_agents.training.request import ConfigLike, Request
 from crib_env.errors import CribError, unknown, within
+from crib_env.files import read_text
 from crib_env.rules import is_whole
-from crib_env.textfile import read_text
 
 FORMAT = 1
 MAX_RUNS = 10_000
@@ -51,7 +59,7 @@ class Setting:
         return replace(Request.of(self.config, self.shared, self.changes, more), format=self.format)
 
 
-class Plan(Section):
+class SweepPlan(Section):
     """The keys of a sweep file."""
 
     format: Literal[1] = 1
@@ -133,7 +141,7 @@ def label(value: Any) -> str:
     return getattr(value, "__name__", None) or getattr(value, "name", None) or str(value)
 
 
-def read_plan(source: ConfigLike, given: Mapping[str, Any]) -> tuple[Plan, str]:
+def read_plan(source: ConfigLike, given: Mapping[str, Any]) -> tuple[SweepPlan, str]:
     """The plan and its name. `source` is a sweep file, or else a config. What is `given` takes precedence."""
     file = None if isinstance(source, Mapping) else _find(os.fspath(source))
     stored = None if file is None else _read_file(file)
@@ -144,7 +152,7 @@ def read_plan(source: ConfigLike, given: Mapping[str, Any]) -> tuple[Plan, str]:
             keys[key] = keys[key] | dict(value) if merges else value
     name = "run" if isinstance(source, Mapping) else Path(source).stem
     try:
-        plan = Plan.model_validate({"config": {}} | {k: v for k, v in keys.items() if v is not None})
+        plan = SweepPlan.model_validate({"config": {}} | {k: v for k, v in keys.items() if v is not None})
     except ValidationError as error:
         in_file = {key: f"{file}, " for key in stored or () if given.get(key) is None}
         raise all_of(in_file.get(str(p["loc"][0]), "") + _explain(p) for p in error.errors()) from None
@@ -195,9 +203,9 @@ def _read_file(path: Path) -> dict[str, Any] | None:
         raise CribError(
             f"{path} is in sweep format {keys['format']}, newer than {FORMAT}. Upgrade cribbage-rl."
         )
-    if strangers := [key for key, _ in root.pairs if canonical(key.text) not in Plan.model_fields]:
+    if strangers := [key for key, _ in root.pairs if canonical(key.text) not in SweepPlan.model_fields]:
         raise all_of(
-            f"{key.place}: {unknown('key', key.text, Plan.model_fields)} A run's settings go under set."
+            f"{key.place}: {unknown('key', key.text, SweepPlan.model_fields)} A run's settings go under set."
             for key in strangers
         )
     with within(str(path)):

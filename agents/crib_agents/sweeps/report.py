@@ -1,19 +1,103 @@
 """A sweep's results by setting. Intervals are across training seeds, so they describe the recipe."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
-from crib_agents.arena.reports.document import Json, versions
-from crib_agents.arena.reports.grids import plain_text
-from crib_agents.arena.tabular import Grid, Row, Tabular
-from crib_agents.sweeps import tables
+from crib_agents.arena.reports import Json, as_text, plain_text, rows_text, versions
+from crib_agents.arena.tables import Cell, Grid, Row, Tabular, latex_table, markdown_table
+from crib_agents.players import printable
 from crib_agents.sweeps.jobs import EQUILIBRIUM_LOSS, MEASURES
-from crib_agents.sweeps.plan import Plan, Setting, label
+from crib_agents.sweeps.plan import Setting, SweepPlan, label
 from crib_env.errors import CribError, unknown
 from crib_env.files import write_whole
+
+# JOINED
+# A sweep's report as text: one table for people, in several forms, and spreadsheets.
+ROWS = ("settings", "runs", "curves")
+
+
+def shown(report: Json) -> dict[str, str]:
+    """The measures that the table and the figures show, with their titles."""
+    titles = {
+        f"{MEASURES[0]}/{o['name']}": f"% won against {printable(o['name'])}" for o in report["opponents"]
+    }
+    if EQUILIBRIUM_LOSS in report["measures"]:
+        titles[EQUILIBRIUM_LOSS] = "points a deal lost to the equilibrium"
+    return titles
+
+
+def grid_of(report: Json) -> Grid:
+    titles, settings = shown(report), report["settings"]
+    main, compared = next(iter(titles)), len(settings) > 1
+    rows = []
+    for entry in settings:
+        cells = [
+            str(entry["seeds"]),
+            "-" if entry["steps"] is None else f"{entry['steps']:,}",
+            "-" if entry["seconds"] is None else f"{entry['seconds']:,.{int(entry['seconds'] < 10)}f}",
+            *(_cell(entry[key], key) for key in titles),
+        ]
+        if compared:
+            cells.insert(4, "" if entry is settings[0] else _cell(entry["lead"][main], main, "+z"))
+        rows.append((printable(entry["name"]), list(map(Cell, cells))))
+    head = ["setting", "seeds", "steps", "seconds", *titles.values()]
+    notes = [
+        f"Means with 95% intervals across training seeds. Win rates are without luck, over "
+        f"{report['games']:,} games a run. Seconds are a run's processor time in training."
+    ]
+    if compared:
+        head.insert(5, "lead")
+        notes.append("The lead is over the first row, paired by seed.")
+    notes += [f"Warning: {printable(text)}" for text in report.get("warnings", ())]
+    return Grid("Sweep", head, rows, notes)
+
+
+def _cell(estimate: Json, key: str, sign: str = "") -> str:
+    scale, digits = (1, 3) if key == EQUILIBRIUM_LOSS else (100, 1)
+    mean, ci = estimate["mean"], estimate["ci"]
+    if mean is None:
+        return "-"
+    return f"{scale * mean:{sign}.{digits}f}" + (f" ± {scale * (ci[1] - mean):.{digits}f}" if ci else "")
+
+
+def files_of(report: Json) -> dict[str, str]:
+    grid = grid_of(report)
+    files = {
+        "report.json": json.dumps(report, indent=2, allow_nan=False),
+        "table.tex": latex_table(grid),
+        "table.md": markdown_table(grid),
+    }
+    for kind in ROWS:
+        if rows := [row | {"setting": as_text(row["setting"])} for row in rows_of(report, kind)]:
+            files[f"{kind}.csv"] = rows_text(rows)
+    return files
+
+
+def rows_of(report: Json, kind: str) -> list[Json]:
+    if kind not in ROWS:
+        raise unknown("kind of row", kind, ROWS)
+    return [
+        _row(report, entry, point)
+        for entry in report["settings"]
+        for point in {"settings": [entry], "runs": entry["runs"], "curves": entry["curve"]}[kind]
+    ]
+
+
+def _row(report: Json, entry: Json, point: Json) -> Json:
+    row: Json = {"setting": entry["name"]}
+    row |= {key: point[key] for key in ("seed", "seeds", "steps", "seconds") if key in point}
+    for key in report["measures"]:
+        if isinstance(point[key], dict):
+            low, high = point[key]["ci"] or (None, None)
+            row |= {key: point[key]["mean"], f"{key}_low": low, f"{key}_high": high}
+        else:
+            row[key] = point[key]
+    return row
+
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +118,7 @@ def across_seeds(values: Sequence[float]) -> Json:
 
 
 def report_of(
-    plan: Plan,
+    plan: SweepPlan,
     settings: Sequence[Setting],
     opponents: Sequence[Json],
     done: Mapping[tuple[str, int], Json | CribError],
@@ -117,10 +201,10 @@ class SweepResult(Tabular):
 
     def rows(self, kind: str = "settings") -> list[Row]:
         """A row for each of the "settings", of the "runs", or of the points on the settings' "curves"."""
-        return tables.rows_of(self._report, kind)
+        return rows_of(self._report, kind)
 
     def _grids(self) -> list[Grid]:
-        grid = tables.grid_of(self._report)
+        grid = grid_of(self._report)
         return [grid._replace(notes=[*grid.notes, *(f"Failed: {text}" for text in self.failures)])]
 
     def plot(self, kind: str = "steps") -> "Figure":
@@ -129,19 +213,19 @@ class SweepResult(Tabular):
 
         if kind not in PLOTS:
             raise unknown("plot", kind, PLOTS)
-        return figure_of(self._report, kind)
+        return figure_of(self._report, shown(self._report), kind)
 
     def write(self) -> None:
-        from crib_agents.sweeps.figures import files_of
+        from crib_agents.sweeps.figures import images_of
 
         folder = self.folder / "report"
         folder.mkdir(exist_ok=True)
-        for name, text in tables.files_of(self._report).items():
+        for name, text in files_of(self._report).items():
             write_whole(folder / name, text.encode())
         for kind in PLOTS if self._report["curve_games"] else PLOTS[-1:]:
-            for suffix, data in files_of(self.plot(kind)).items():
+            for suffix, data in images_of(self.plot(kind)).items():
                 write_whole(folder / f"{kind}.{suffix}", data)
 
     def __repr__(self) -> str:
-        grid = tables.grid_of(self._report)
+        grid = grid_of(self._report)
         return "\n".join([plain_text(grid), *grid.notes])

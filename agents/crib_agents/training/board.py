@@ -15,9 +15,9 @@ from crib_env.core.deck import rank_of
 from crib_env.core.engine import crib_points, hand_points
 from crib_env.core.scoring import MAX_SHOW, heels_points
 from crib_env.envs.driver import Driver
-from crib_env.envs.pegging.deals import pegged_by
+from crib_env.envs.play_game import pegged_by
 from crib_env.jit import Array, kernel
-from crib_env.model.board import DEALER, MAX_NEED, PONE, SIZE, after_pegging, after_show
+from crib_env.statistics.board import DEALER, MAX_NEED, PONE, SIZE, after_pegging, after_show
 
 PAST = 2 * SPARE  # `after_shows` runs down to a player who is this far past the finish
 LEAST_WORTH = 0.002  # added to what a point is worth, since values are divided by that

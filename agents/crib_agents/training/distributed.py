@@ -12,7 +12,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from crib_agents.training.run.launcher import world_size
+from crib_agents.training.stopping import world_size
 from crib_env.errors import CribError
 from crib_env.jit import Array
 

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crib_agents.policy.failure import blamed
+from crib_agents.policy.adapter import blamed
 from crib_agents.policy.torch_module import playing, wants_masks
 from crib_agents.policy.user_backend import UserBackend
-from crib_agents.training.config.schema import Config
+from crib_agents.training.config import Config
 from crib_agents.training.games import TrainingGames
 from crib_env.core.actions import masks_of
-from crib_env.encoders.observation import unpack_views
+from crib_env.encoders import unpack_views
 from crib_env.errors import CribError
 
 LOSS, CRITIC = "extra_loss", "privileged_values"

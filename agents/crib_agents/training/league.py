@@ -8,9 +8,9 @@ import numpy as np
 from crib_agents.players.specs import split_name
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.training.config.schema import LeagueConfig, Shares, share_at
+from crib_agents.training.config import LeagueConfig, Shares, share_at
 from crib_env.agent import Agent
-from crib_env.envs.opponents import SELF, share_out
+from crib_env.envs.options import SELF, share_out
 from crib_env.jit import Array
 
 SNAPSHOTS = "snapshots"

@@ -4,7 +4,7 @@ Each update seeds every generator from the run's seed and its own number, so a c
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -13,29 +13,107 @@ from typing import Any
 import numpy as np
 import torch
 
-from crib_agents.policy.file import INPUTS, RULES, Policy
+from crib_agents.policy.file import INPUTS, NETWORKS, RULES, Policy
+from crib_agents.policy.legacy.afterstate import Afterstate
 from crib_agents.policy.network import Network
-from crib_agents.policy.networks import NETWORKS
-from crib_agents.policy.networks.afterstate import Afterstate
 from crib_agents.policy.torch_module import seeded
 from crib_agents.policy.user_backend import UserBackend
 from crib_agents.policy.user_network import UserNetwork
-from crib_agents.training.averaging import Average
 from crib_agents.training.backend import DivergedError, TorchBackend, pick_precision
 from crib_agents.training.board import Board
-from crib_agents.training.config.schema import Config
+from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.games import TrainingGames
 from crib_agents.training.labelled import LOSS, Labelled
 from crib_agents.training.league import League
-from crib_agents.training.minibatches import Minibatches
-from crib_agents.training.muon import Muon
-from crib_agents.training.row_steps import RowSteps
+from crib_agents.training.optimizers import Muon, RowSteps
 from crib_env.agent import Agent
+from crib_env.core.view import VIEW
 from crib_env.encoders import get_encoder
+from crib_env.envs.driver import LABELS_SIZE
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.model import Model, first_model
+from crib_env.statistics import Statistics, first_model
+
+
+# JOINED
+# Polyak averaging: the mean of the weights over a run's last updates has less noise than any one set.
+class Average:
+    def __init__(self, weights: Mapping[str, Array] | None = None, count: int = 0) -> None:
+        self.weights, self.count = dict(weights or {}), count
+
+    def add(self, weights: Mapping[str, Array]) -> None:
+        """A tensor of whole numbers, which a user's module may hold, takes its latest value."""
+        self.count += 1
+        self.weights = {
+            name: mean + (new - mean) / self.count if new.dtype.kind == "f" else new
+            for name, new in weights.items()
+            for mean in [self.weights.get(name, new)]
+        }
+
+
+# JOINED
+# Dealing the decisions of one update into minibatches.
+class Minibatches:
+    """It keeps the positions. `prepare` turns views and their observations into a network's inputs.
+
+    With `labels`, which gives the games' hidden cards as they are now, it keeps those too, apart from the
+    inputs. `labelled` is then the inputs that it gave last, and their labels.
+    """
+
+    labelled: tuple[Any, torch.Tensor]
+
+    def __init__(
+        self,
+        steps: int,
+        games: int,
+        size: int,
+        prepare: Callable[[Array, Array], Any],
+        device: torch.device,
+        labels: Callable[[], Array] | None = None,
+    ) -> None:
+        self._games, self._size, self._prepare, self._device = games, size, prepare, device
+        self._by_step = size == games  # a minibatch is then one step, whose inputs can be used again
+        self._kept: list[Any] = [None] * steps
+        self._labels_now = labels
+        self._labels = np.zeros((steps, games, LABELS_SIZE if labels else 0), np.bool_)
+        self.rng = np.random.default_rng(0)  # for their order
+
+    def add(self, step: int, views: Array, observations: Array) -> Any:
+        """Keep one position from each game. Returns the network's inputs for them."""
+        inputs = self._prepare(views, observations)
+        self._kept[step] = inputs if self._by_step else (views.copy(), observations)
+        if self._labels_now:
+            self._labels[step] = self._labels_now()
+            self._label(inputs, self._labels[step])
+        return inputs
+
+    def epoch(self, arrays: Sequence[Array]) -> Iterator[tuple[Any, list[torch.Tensor]]]:
+        """Each minibatch's inputs, with its rows of `arrays`, which are indexed by [step, game]."""
+        steps, games = len(self._kept), self._games
+        columns = [array.reshape(steps * games, *array.shape[2:]) for array in arrays]
+        if self._by_step:
+            batches = (
+                (self._kept[s], slice(s * games, (s + 1) * games)) for s in self.rng.permutation(steps)
+            )
+        else:
+            order = self.rng.permutation(steps * games).reshape(-1, self._size)
+            batches = ((self._inputs_at(rows), rows) for rows in np.sort(order))
+        for inputs, rows in batches:
+            if self._labels_now:
+                self._label(inputs, self._labels.reshape(steps * games, -1)[rows])
+            yield inputs, [torch.as_tensor(column[rows], device=self._device) for column in columns]
+
+    def _label(self, inputs: Any, labels: Array) -> None:
+        self.labelled = inputs, torch.as_tensor(labels, dtype=torch.float32, device=self._device)
+
+    def _inputs_at(self, rows: Array) -> Any:
+        """`rows` are rising places in the flattened rollout."""
+        steps, games = np.divmod(rows, self._games)
+        parts = [[array[games[steps == s]] for array in self._kept[s]] for s in np.unique(steps)]
+        views, observations = zip(*parts, strict=True)
+        return self._prepare(np.concatenate(views, dtype=VIEW), np.concatenate(observations))
+
 
 # What the run's seed is used for.
 WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
@@ -91,7 +169,7 @@ class Learner(ABC):
         fixed: Mapping[str, Agent],
         ranks: ProcessGroup,
         device: torch.device,
-        model: Model | None = None,
+        model: Statistics | None = None,
         factory: type | None = None,
     ) -> None:
         """`factory` is the class that the config names as `network.module`, if any."""

@@ -10,15 +10,12 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from crib_env.core.actions import N_ACTIONS
-from crib_env.envs.batch import Batch
+from crib_env.envs.batch import Batch, Opening, Resetter
 from crib_env.envs.episodes import LEARNER
-from crib_env.envs.inputs import Opening, Resetter
-from crib_env.envs.layout import Observation, row_of
-from crib_env.envs.opponents import Opponents
-from crib_env.envs.options import Options
-from crib_env.envs.vector_parts import one_each
-from crib_env.errors import CribError
-from crib_env.fixed import FixedOptions, refusal_to_set
+from crib_env.envs.options import Opponents, Options
+from crib_env.envs.spaces import Observation, row_of
+from crib_env.envs.vector import one_each
+from crib_env.errors import CribError, FixedOptions, refusal_to_set
 from crib_env.jit import Array
 
 

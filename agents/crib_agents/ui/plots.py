@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from crib_agents.analysis.charts import Grid, Grids, Leads
-from crib_agents.arena.reports.plots import STYLE, WON
-from crib_agents.ui.estimates import UNITS, show
+from crib_agents.analysis.charts import ChartGrid, Grids, Leads
+from crib_agents.arena.page import STYLE, WON
+from crib_agents.ui.reasons import UNITS, show
 from crib_env.cards import spell
 
 PANEL = 6.4  # inches
@@ -39,7 +39,7 @@ def draw(charts: Sequence[Grids | Leads], form: str) -> bytes:
     return out.getvalue()
 
 
-def _heat_map(axes: Any, grid: Grid, limits: tuple[float, float]) -> None:
+def _heat_map(axes: Any, grid: ChartGrid, limits: tuple[float, float]) -> None:
     colours = ListedColormap(matplotlib.colormaps["YlGn"](np.linspace(0, DARKEST, 256)))
     image = axes.imshow(grid.values, colours, vmin=limits[0], vmax=limits[1], aspect="auto")
     for axis, names in ((axes.xaxis, grid.columns), (axes.yaxis, grid.rows)):

@@ -14,11 +14,10 @@ from platformdirs import user_data_path
 
 from crib_agents.ui import YOU
 from crib_env.errors import CribError
-from crib_env.files import write_whole
+from crib_env.files import read_text, write_whole
 from crib_env.jsontext import check_keys, parse_json, unquoted
 from crib_env.record import AnyRecord, GameRecord, read_any, read_records, write_records
 from crib_env.rules import is_whole
-from crib_env.textfile import read_text
 
 MATCH_FORMAT = 1
 ENTERED = "-entered"  # follows the date in the name of a file from `crib enter`

@@ -6,7 +6,7 @@ import numpy as np
 
 from crib_agents.policy.parts import COUNTS, PART_INDEX, UNKNOWN
 from crib_agents.policy.tables import inputs as of
-from crib_agents.policy.tables.inputs import Card, Discard, Position, Reading
+from crib_agents.policy.tables.inputs import Card, Discard, Reading, Standing
 from crib_env.core.actions import KEPT, N_DISCARDS, THROWN
 from crib_env.core.deck import FULL_PACK, copies, pips, rank_of, suit_of
 from crib_env.core.engine import layable
@@ -24,14 +24,13 @@ from crib_env.core.scoring import (
 )
 from crib_env.core.view import is_discarding, opp_go_room, own_show, pile_of, unseen_tally
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.bits import lowest_bit, whole
-from crib_env.jit.memory import LANES, borrowed, scratch
-from crib_env.model.board import on_board
+from crib_env.jit.intrinsics import LANES, borrowed, lowest_bit, scratch, whole
+from crib_env.statistics.board import on_board
 
 STARTERS = 46
 SUIT_POINTS = 7  # the suits add less than this: at most a flush of five, and nobs
 ONE_OF_EACH = FULL_PACK // 4  # a tally
-_READING, _POSITION, _CARD, _DISCARD = (len(facts._fields) for facts in (Reading, Position, Card, Discard))
+_READING, _POSITION, _CARD, _DISCARD = (len(facts._fields) for facts in (Reading, Standing, Card, Discard))
 
 
 class Moves(NamedTuple):
@@ -144,7 +143,7 @@ def _ranks_and_sets(a: int, b: int, c: int, d: int) -> tuple[int, ...]:
 
 @kernel
 def _over_starters(
-    means: Array, view: Record, option: int, at: Position, outlook: Array, chances: Array
+    means: Array, view: Record, option: int, at: Standing, outlook: Array, chances: Array
 ) -> int:
     """Fill in the means of `with_starter` for one discard. Returns the least that its hand can count."""
     six, unseen, least = view["hand"], -1, COUNTS
@@ -269,7 +268,7 @@ def _left_over(hand: Array, rank: int, place: int) -> int:
 
 
 @kernel
-def _card(view: Record, at: Position, pile: int, rank: int, their_set: int, unseen: int) -> Card:
+def _card(view: Record, at: Standing, pile: int, rank: int, their_set: int, unseen: int) -> Card:
     hand, pegs = view["hand"], copies(points_by_rank(pile, view["count"]), rank)
     a, b, c = _left_over(hand, rank, 0), _left_over(hand, rank, 1), _left_over(hand, rank, 2)
     laid = rank, pegs, view["count"] + pips(rank), _from_top(pile, 0), _from_top(pile, 1)

@@ -14,8 +14,8 @@ from crib_agents.policy.rows import Layout
 from crib_env.core.deck import HANDS
 from crib_env.core.scoring import MAX_COUNT
 from crib_env.jit import Array, kernel
-from crib_env.jit.bits import whole
-from crib_env.model.board import MAX_NEED, SIZE
+from crib_env.jit.intrinsics import whole
+from crib_env.statistics.board import MAX_NEED, SIZE
 
 SPARE = 32  # the outlook runs down to a player who is this far past the finish
 # From the board values. `outlook[role, SPARE + short, theirs]` is a seat's value, knowing only its own hand's
@@ -82,7 +82,7 @@ BELIEF = Layout(
 )
 
 
-class Position(NamedTuple):
+class Standing(NamedTuple):
     role: int
     played: int
     left: int
@@ -104,9 +104,9 @@ _BOARD = (
     "role short:-1..14 theirs:1..24",
     "role short_in_fours:0..30 theirs_in_fours:0..30",
 )
-DISCARD_POSITION = Layout(Position._fields, SIZES, *_BOARD)
+DISCARD_POSITION = Layout(Standing._fields, SIZES, *_BOARD)
 CARD_POSITION = Layout(
-    Position._fields + Reading._fields,
+    Standing._fields + Reading._fields,
     SIZES,
     *_BOARD,
     "role played left",
@@ -229,7 +229,7 @@ def _near(points: float, scale: float) -> float:
 @kernel
 def position_of(
     role: int, played: int, left: int, need: int, theirs: int, show: int, their_show: float, crib: float
-) -> Position:
+) -> Standing:
     short, theirs_short, crib = (
         need - show,
         theirs - whole(their_show + NEARLY_HALF),
@@ -237,11 +237,11 @@ def position_of(
     )
     dealer_short = role * short + (1 - role) * theirs_short - crib
     fours = (short + 3) // 4, theirs // 4
-    return Position(role, played, left, need, theirs, short, theirs_short, crib, dealer_short, *fours)
+    return Standing(role, played, left, need, theirs, short, theirs_short, crib, dealer_short, *fours)
 
 
 @kernel
-def _stakes(outlook: Array, worth: Array, at: Position, short: int, theirs: int) -> tuple[float, ...]:
+def _stakes(outlook: Array, worth: Array, at: Standing, short: int, theirs: int) -> tuple[float, ...]:
     """My value at these needs, and its slopes and bends in points."""
     role, here = at.role, prospect(outlook, at.role, short, theirs)
     unit, (mine, others) = (
@@ -262,7 +262,7 @@ def _stakes(outlook: Array, worth: Array, at: Position, short: int, theirs: int)
 
 
 @kernel
-def position_inputs(outlook: Array, worth: Array, at: Position, they_count_out: float) -> tuple[float, ...]:
+def position_inputs(outlook: Array, worth: Array, at: Standing, they_count_out: float) -> tuple[float, ...]:
     """The outlook supposes an ordinary crib and other hand, so it is read again for what is known of them."""
     richer = at.crib - whole(USUAL_CRIB + 0.5)
     theirs = at.theirs_short + USUAL_SHOW - (1 - at.role) * richer

@@ -1,1 +1,78 @@
-"""The table in a terminal, and advice and reviews as text."""
+"""Text in and out, for a terminal or a pipe, with or without colour and suit signs."""
+
+import io
+import re
+import sys
+import time
+from contextlib import AbstractContextManager, nullcontext, suppress
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from crib_agents.analysis.finding import printable
+
+WIDTH = 80
+SEAT_STYLES = ("bold green", "bold magenta")
+BEAT = 0.45  # seconds before each call, so that a person can follow the play
+
+_CARD = re.compile(r"(?:10|[A2-9JQK])[♣♦♥♠]")
+_SIGNS, _PLAIN = "♣♦♥♠·●○─±", "CDHS.Oo-~"
+
+
+class Screen:
+    def __init__(self, colour: bool = True) -> None:
+        self._console = Console(color_system="auto" if colour else None, highlight=False, markup=False)
+        self._console.width = min(self._console.width, WIDTH)
+        self.interactive = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+        if self.interactive:
+            with suppress(ImportError):
+                import readline  # noqa: F401 (importing it gives `input` its arrow keys)
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            with suppress(io.UnsupportedOperation):
+                sys.stdin.reconfigure(errors="replace")  # a stray byte is one more typing mistake
+
+    def say(self, *parts: str | Text | tuple[str, str], indent: int = 0) -> None:
+        """Print a paragraph, wrapped at words. Every card in it gets its colour."""
+        text = Text.assemble(*parts)
+        for card in _CARD.finditer(text.plain):
+            ink = "red3" if card[0][-1] in "♦♥" else "grey0"
+            text.stylize(f"not dim bold {ink} on bright_white", *card.span())
+        text.plain = self._printable(text.plain)
+        for line in text.wrap(self._console, self._console.width - indent):
+            line.rstrip()
+            self._console.print(Text(" " * indent * bool(line)) + line, soft_wrap=True)
+
+    def verbatim(self, line: str) -> None:
+        """Print a line unbroken, so that a path or a command in it can be copied."""
+        self._console.print(line, soft_wrap=True)
+
+    def heading(self, title: str) -> None:
+        self.say()
+        self.say(
+            ("── ", "dim"), (title, "bold"), (" " + "─" * (self._console.width - cell_len(title) - 5), "dim")
+        )
+
+    def ask(self, prompt: str) -> str:
+        """One line of input. Piped input is echoed, so that the output reads as the game went."""
+        line = input(self._printable(f"{prompt} > ")).lstrip("\ufeff").strip()
+        if not self.interactive:
+            print(printable(line)[: WIDTH - len(prompt) - 3])
+        return line
+
+    def thinking(self) -> AbstractContextManager[object]:
+        """A spinner on a terminal, while the look-ahead loads."""
+        if not self.interactive:
+            return nullcontext()
+        return self._console.status("Looking ahead. The first time, this has to compile.", spinner="line")
+
+    def pause(self) -> None:
+        if self.interactive:
+            time.sleep(BEAT)
+
+    def _printable(self, text: str) -> str:
+        try:
+            _SIGNS.encode(self._console.encoding)
+        except (UnicodeError, LookupError):
+            return text.translate(str.maketrans(_SIGNS, _PLAIN))
+        return text

@@ -1,24 +1,29 @@
 """Reviews as tables of text, within 80 columns."""
 
 from collections.abc import Iterable
+from math import ceil
 
+from crib_agents.analysis.advice import Advice
 from crib_agents.analysis.analyst import Analyst
+from crib_agents.analysis.charts import ChartGrid, Grids, Leads
 from crib_agents.analysis.game_review import Choice, GameReview
-from crib_agents.analysis.review import Review
-from crib_agents.analysis.totals import Tally
-from crib_agents.ui.estimates import show
-from crib_agents.ui.review_words import (
+from crib_agents.analysis.review import Review, Tally
+from crib_agents.ui.reasons import UNITS, show
+from crib_agents.ui.terminal import WIDTH, Screen
+from crib_agents.ui.words import (
     TREND,
+    Column,
+    columns,
     cost_note,
     for_whom,
     outcome,
     place_of,
     say_cost,
+    sentences,
     standing,
     sums_note,
     verdicts,
 )
-from crib_agents.ui.terminal.screen import Screen
 from crib_env.cards import spell
 
 DECISIONS_HEADER = "Deal", "Score", "Hand, and the count it faced", "You", "Agent", "Best", "Cost"
@@ -108,3 +113,81 @@ def _cells(choice: Choice, rank: str) -> tuple[str, ...]:
 
 def _row(*cells: str) -> str:
     return "{:<5}{:<8}{:<31} {:<8}{:<8}{:<8}{:>10}".format(*cells)
+
+
+# JOINED
+# Advice as a table of text, within 80 columns.
+def print_advice(screen: Screen, advice: Advice, agent: str, most: int | None = None) -> None:
+    """The move and why. Then every option, or the `most` best with the agent's and the highest mean."""
+    move, *rest = sentences(advice, agent)
+    screen.say((move, "bold"), " ", " ".join(rest))
+    always = advice.chosen.cards, advice.richest.cards
+    options = [
+        o for place, o in enumerate(advice.distinct) if most is None or place < most or o.cards in always
+    ]
+    discarding, figures = advice.view.discarding, columns(advice, brief=most is not None)
+    cards = [Column("Throw" if discarding else "Play", "", lambda option: spell(option.cards))]
+    cards += [Column("Keep", "", lambda option: spell(option.kept))] * discarding
+
+    def laid_out(column: Column) -> list[str]:
+        cells = [column.heading, *map(column.cell, options)]
+        return [(cell.ljust if column in cards else cell.rjust)(max(map(len, cells))) for cell in cells]
+
+    def table() -> list[tuple[str, ...]]:
+        return list(zip(*map(laid_out, cards + figures), strict=True))
+
+    while 2 + len(" ".join(table()[0])) > WIDTH and any(column.extra for column in figures):
+        figures.remove(next(column for column in figures if column.extra))
+    rows = table()
+    gap = "  " if 2 + len("  ".join(rows[0])) <= WIDTH else " "
+    screen.say()
+    screen.say((f"  {gap.join(rows[0])}", "dim"))
+    for option, row in zip(options, rows[1:], strict=True):
+        mark = "*" if option.cards == advice.chosen.cards else " "
+        screen.say((f"{mark} {gap.join(row)}", "bold" if option.equal or option is options[0] else ""))
+    screen.say()
+    meanings = (f"{column.heading}: {column.meaning}." for column in figures)
+    screen.say((" ".join([*meanings, f"* is {agent}'s choice."]), "dim"))
+
+
+# JOINED
+# Charts as tables of text, within 80 columns.
+MOST = 13  # rows and columns of a grid
+
+
+def print_chart(screen: Screen, chart: Grids | Leads) -> None:
+    if isinstance(chart, Leads):
+        return _print_leads(screen, chart)
+    for grid in chart:
+        _print_grid(screen, grid)
+
+
+def _print_grid(screen: Screen, grid: ChartGrid) -> None:
+    down, across = (slice(None, None, ceil(len(names) / MOST)) for names in (grid.rows, grid.columns))
+    screen.heading(grid.title)
+    screen.say((f"Down: {grid.down}. Across: {grid.across}.", "dim"))
+    cells = [[grid.show(value) for value in values] for values in grid.values[down, across]]
+    screen.say((" " * 3 + "".join(f"{name:>5}" for name in grid.columns[across]), "bold"))
+    for name, row in zip(grid.rows[down], cells, strict=True):
+        screen.say((f"{name:>3}", "bold"), "".join(f" {cell:>4}" for cell in row))
+
+
+def _print_leads(screen: Screen, leads: Leads) -> None:
+    analyst = leads.setting.analyst
+    screen.heading(f"The first card of the play, {leads.setting}")
+    screen.say((f"{'Lead':<6}{'Held':>6}{'Best':>7}{'Cost':>8}", "dim"))
+    for led in sorted(leads.ranks, key=lambda led: led.cost):
+        screen.say(
+            f"{spell(led.rank):<6}{led.held:>6}{led.best:>7.0%}{show(analyst.rank, led.cost, finer=1):>8}"
+        )
+    notes = (
+        f"Held: by how many of {leads.hands} hands, each after its best discard. Best: how often it is "
+        f"then the best lead. Cost: the {UNITS[analyst.rank]} that leading it gives up, on average."
+    )
+    screen.say((notes, "dim"))
+    screen.heading("The hands that are kept most often")
+    screen.say((f"{'Hand':<14}{'Lead':<6}The cost of the others", "dim"))
+    for each in leads.common:
+        (best, _), *others = each.costs.items()
+        costs = "".join(f"{spell(rank):>2}: {show(analyst.rank, cost, finer=1):<9}" for rank, cost in others)
+        screen.say(f"{spell(each.hand):<14}{spell(best):<6}{costs}")

@@ -2,29 +2,171 @@
 
 import hashlib
 import sys
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from crib_agents.analysis.advice import advice_for
-from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.opponents import KINDS, ExpectedOpponent
-from crib_agents.analysis.position import Position
-from crib_agents.ui.calls import Call, skunk_lines
-from crib_agents.ui.estimates import say_opponent
-from crib_agents.ui.match import Match, is_finished
-from crib_agents.ui.opponents import BUILT_IN, DEFAULT_AGENT, Opponent, short_name
-from crib_agents.ui.resume import Sitting, command_to_resume, remember, resume
+from crib_agents.analysis.analyst import KINDS, Analyst, ExpectedOpponent, Judgement
+from crib_agents.analysis.moves import PositionMoves
+from crib_agents.analysis.position import Position, in_order
+from crib_agents.ui import YOU
+from crib_agents.ui.calls import Call, Pegs, judge_claim, phrases, show_title, skunk_lines
+from crib_agents.ui.match import (
+    BUILT_IN,
+    DEFAULT_AGENT,
+    Match,
+    Opponent,
+    Sitting,
+    command_to_resume,
+    is_finished,
+    remember,
+    resume,
+    short_name,
+)
+from crib_agents.ui.reasons import say_opponent
 from crib_agents.ui.saves import SaveFile, games_folder
-from crib_agents.ui.speech import judge_claim
-from crib_agents.ui.web.advice import GIVEN, Question, advice_json, menu_name
-from crib_agents.ui.web.frames import frames_of, turn_frame
-from crib_agents.ui.web.graph import chance_line
-from crib_agents.ui.web.past import OnTable, PastGame, PastGames
+from crib_agents.ui.web.study import GIVEN, OnTable, PastGame, PastGames, Question, advice_json, menu_name
+from crib_env.cards import Cards
 from crib_env.errors import CribError, unknown
 from crib_env.game import Game
 from crib_env.record import result_of
 from crib_env.rules import PRESETS, Rules
+from crib_env.seat import SeatView
+
+# JOINED
+# Frames: the table as the person sees it after each call. The page draws them in order.
+#
+# They are made from the calls and the person's own cards alone, so no hidden card can reach the page.
+Laid = tuple[tuple[int, str], ...]  # seat and card
+
+_SAID = ("kind", "seat", "deal", "words", "points", "pegs", "scoring")  # what a frame takes from its call
+
+
+@dataclass(frozen=True)
+class Frame:
+    id: int = 0  # the index of its call in the game
+    kind: str = ""
+    seat: int = YOU
+    deal: int = 0
+    words: str = ""
+    points: int = 0
+    pegs: Pegs = ((0, 0), (0, 0))
+    standing: str = ""  # the game points, in words
+    dealer: int = YOU
+    cut: Cards = ()  # the cards cut for the first deal, by seat
+    hand: Cards = ()
+    opponent_holds: int = 0
+    crib_holds: int = 0
+    starter: str | None = None
+    spent: Laid = ()  # the cards of earlier counts
+    pile: Laid = ()
+    count: int | None = None
+    count_was: int | None = None  # the count that has just ended, when the person is to lead
+    scoring: Cards = ()  # the cards of `pile` that make these points
+    show: dict[str, Any] | None = None
+
+
+def frames_of(match: Match, calls: list[Call]) -> list[Frame]:
+    """The frames of the latest deal."""
+    deals = match.game.deals
+    dealt, thrown = (deals[-1].hands[YOU], deals[-1].discards[YOU] or ()) if deals else ((), ())
+    frames, frame = [], Frame()
+    for index, call in enumerate(calls):
+        if call.deal == len(deals):
+            said = {name: getattr(call, name) for name in _SAID}
+            said["standing"] = match.standing_at(call)
+            frame = replace(
+                frame, id=index, **said, **_changes(frame, call, dealt, thrown, match.opponent.name)
+            )
+            frames.append(frame)
+    return frames
+
+
+def turn_frame(last: Frame, view: SeatView) -> Frame:
+    """The table as the person is to move. It differs from the `last` frame when they lead to a new count."""
+    if view.discarding or view.pile:
+        return last
+    return replace(
+        last, spent=last.spent + last.pile, pile=(), count=0, count_was=last.count or None, scoring=()
+    )
+
+
+def _changes(frame: Frame, call: Call, dealt: Cards, thrown: Cards, opponent: str) -> dict[str, Any]:
+    def without(cards: Cards, n: int) -> dict[str, Any]:
+        if call.seat == YOU:
+            return {"hand": tuple(card for card in frame.hand if card not in cards)}
+        return {"opponent_holds": frame.opponent_holds - n}
+
+    if call.show:
+        show = {
+            "title": show_title(call, opponent),
+            "cards": call.cards,
+            "phrases": [asdict(phrase) for phrase in phrases(call.show)],
+        }
+        crib_holds = 0 if call.kind == "crib" else frame.crib_holds
+        return {"show": show, "spent": (), "pile": (), "count": None, "crib_holds": crib_holds}
+    match call.kind:
+        case "cut":
+            return {"dealer": call.seat, "cut": call.cards}
+        case "deal":
+            return {"dealer": call.seat, "hand": dealt, "opponent_holds": len(dealt)}
+        case "discard":
+            return {**without(thrown, 2), "crib_holds": frame.crib_holds + 2}
+        case "starter":
+            return {"starter": call.cards[0], "count": 0}
+        case "play":
+            began_again = call.count <= (frame.count or 0)
+            spent, pile = (frame.spent + frame.pile, ()) if began_again else (frame.spent, frame.pile)
+            laid = (*pile, (call.seat, call.cards[0]))
+            return {**without(call.cards, 1), "spent": spent, "pile": laid, "count": call.count}
+    return {}
+
+
+# JOINED
+# The person's chance to win through a game, for the web table's graph.
+POINTS_A_DEAL = 11  # points on the graph: two for each of the five moves, and one for the show
+
+
+def chance_line(match: Match, calls: list[Call], analyst: Analyst) -> list[dict[str, float]]:
+    """The person's chance to win, with each point's index in `calls`, and its place along the deals."""
+    # An agent that is expected may be slow, and would hold up every move. Its kind stands in for it.
+    line = dict(_points(match, calls, replace(analyst, opponent=KINDS[analyst.opponent.kind])))
+    return [
+        {"frame": index, "x": deal and deal - 1 + min(n / POINTS_A_DEAL, 1), "chance": line[index]}
+        for deal, indices in groupby(line, lambda index: calls[index].deal)
+        for n, index in enumerate(indices, 1)
+    ]
+
+
+def _points(match: Match, calls: list[Call], analyst: Analyst) -> Iterator[tuple[int, float]]:
+    """The chance between deals, and before and after each of the person's moves, by the index of the call."""
+    record, by_chance = match.record, replace(analyst, rank="win")
+    decisions = ((game.view(YOU), cards) for game, seat, cards in record.decisions() if seat == YOU)
+    for index, call in enumerate(calls):
+        if call.kind in ("discard", "play") and call.seat == YOU:
+            view, cards = next(decisions)
+            yield index - 1, _chance(view, None, analyst)
+            yield index, _chance(view, in_order(cards), analyst)
+        elif call.kind in ("cut", "three_for_last", "crib", "win"):
+            next_dealer = (record.first_dealer + call.deal) % 2
+            yield index, by_chance.before_deal(record.rules, *call.scores, next_dealer == YOU)
+    if match.view:
+        yield len(calls) - 1, _chance(match.view, None, analyst)
+
+
+@lru_cache(maxsize=1024)
+def _chance(view: SeatView, cards: Cards | None, analyst: Analyst) -> float:
+    """After the move of these `cards`, or else after the best move."""
+    judgement = _judgement(view, analyst)
+    return judgement.figure(judgement.moves.index(cards) if cards else judgement.best, "win").value
+
+
+@lru_cache(maxsize=4)
+def _judgement(view: SeatView, analyst: Analyst) -> Judgement:
+    return Judgement(analyst, PositionMoves(Position.of(view)))
 
 
 class StalePageError(CribError):

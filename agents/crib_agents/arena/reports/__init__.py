@@ -1,1 +1,0 @@
-"""Reports. `document` makes the JSON one, and every other form is drawn from that."""

@@ -1,1 +1,0 @@
-"""What moves and scores are worth, as measured by having agents play."""

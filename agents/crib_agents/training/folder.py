@@ -1,0 +1,258 @@
+"""A run folder in use: one run at a time, never overwritten, and each file written whole or not at all."""
+
+import json
+import os
+import re
+import socket
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from crib_agents.policy import CHAMPIONS, STRONGEST, RunFolder
+from crib_agents.policy.file import Policy
+from crib_agents.policy.tensorfile import DamagedError
+from crib_agents.training.config import Config
+from crib_agents.training.config_file import MAX_BYTES, dump_config, read_config
+from crib_env.errors import CribError
+from crib_env.files import PARTIAL, WriteError, read_text, write_whole
+from crib_env.jit import watching_compiler
+
+# These may differ when a run is resumed, though the last three can change how the weights are rounded.
+FREE_KEYS = ("checkpoint_seconds", "env.threads", "threads", "device", "precision")
+
+# The first release did not sort its default opponents. Runs that it started so must keep that order.
+_FIRST_ORDER = {"self": 0.5, "snapshots": 0.15, "heuristic": 0.35}
+_FIRST_ORDER_SAVED = "\nopponents:\n  self: 0.5\n  snapshots: 0.15\n  heuristic: 0.35\nrival: "
+
+
+class TrainingFolder(RunFolder):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.start = self.checkpoints / "start.safetensors"  # the policy that a fine-tune began with
+        self._lock = FileLock(self.lock, timeout=0)  # the system frees it however the process ends
+
+    def claim(self, config: Config, resume: bool, request: Mapping[str, Any] | None = None) -> Config:
+        """Take the folder for a new run, or with `resume` for the one that is here. Returns its config."""
+        if self.path.is_file():
+            raise CribError(f"{self.path} is a file. Name a folder with --out.")
+        with self.writing():
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire()
+            except Timeout:
+                raise CribError(
+                    f"Another run is using {self.path}{self._holder()}. Stop it, or choose another --out."
+                ) from None
+        with suppress(OSError):
+            self.holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        for partial in (*self.path.glob(f".*{PARTIAL}"), *self.checkpoints.glob(f".*{PARTIAL}")):
+            with suppress(OSError):
+                partial.unlink()  # left by a process that was killed
+        found = self.contents()
+        if found and not resume:
+            raise CribError(
+                f"{self.path} already holds a run ({found[0].name}). "
+                "Add --resume to go on with it, choose another folder with --out, or delete this one."
+            )
+        if not found:
+            with self.writing():
+                self.request.unlink(missing_ok=True)
+            if request is not None:
+                self.write(self.request, json.dumps(request, indent=2).encode())
+            self.write(self.config, dump_config(config).encode())
+            return config
+        if not self.config.exists():
+            raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
+        saved = self.read_config()
+        self.refuse(changes(saved.model_copy(update={"steps": max(saved.steps, config.steps)}), config))
+        if _FIRST_ORDER_SAVED in self._config_text():
+            return config.model_copy(update={"opponents": _FIRST_ORDER})
+        return config
+
+    def extend(self, steps: int, done: int) -> None:
+        """Make a run that has `done` some steps an unfinished one of `steps`. Its result is still a stage."""
+        extensions = [*self.read_about().get("extensions", ()), {"at": done, "to": steps}]
+        with self.writing():
+            self.policy.unlink(missing_ok=True)  # first, or a crash could leave it as the longer run's result
+        if self.about.exists():
+            self.write_about(extensions=extensions)
+        text = re.sub(r"(?m)^steps:.*\n?", "", read_text(self.config, MAX_BYTES))  # all else stays as it was
+        self.write(self.config, f"{text.rstrip()}\nsteps: {steps}\n".encode())
+
+    def is_finished(self, say: Callable[[str], None] = lambda _: None) -> bool:
+        """Whether the run's policy is there, and whole."""
+        if not self.policy.exists():
+            return False
+        try:
+            Policy.read(self.policy)
+        except DamagedError as error:
+            say(f"{error.fault} Making it again.")
+            return False
+        return True
+
+    def read_about(self) -> dict[str, Any]:
+        about = read_json(self.about)
+        return about if isinstance(about, dict) else {}
+
+    def write_about(self, **entries: Any) -> None:
+        self.write(self.about, json.dumps(self.read_about() | entries, indent=2).encode())
+
+    def refuse(self, differences: Sequence[str]) -> None:
+        """Raise if there are any `differences` from the run that is here."""
+        if differences:
+            raise CribError(
+                f"{self.path} holds a run with other settings: {'; '.join(differences)}. "
+                f"Go on with: crib train {self.config} --resume. Or choose another --out."
+            )
+
+    def read_config(self, overrides: Sequence[str] = ()) -> Config:
+        return read_config(Config, str(self.config), overrides)
+
+    def read_request(self) -> Any:
+        """What the run was started with, or None where that is not known."""
+        return read_json(self.request)
+
+    def champion(self) -> str:
+        """The lasting name of what `champion` meant when the run here began, or means to a new one."""
+        if self.about.exists():
+            return str(self.read_about().get("champion", CHAMPIONS[0]))
+        return CHAMPIONS[0] if self.config.exists() and "\nsignal:" not in self._config_text() else STRONGEST
+
+    def _config_text(self) -> str:
+        return read_text(self.config, MAX_BYTES)
+
+    def states(self) -> list[Path]:
+        """The checkpoints that are here, the latest first."""
+        return [path for path in (self.state, self.state_before) if path.exists()]
+
+    def keep_state(self) -> None:
+        """Make the latest checkpoint the one before too, so that another can replace it."""
+        with self.writing():
+            self.state_before.unlink(missing_ok=True)
+            try:
+                self.state_before.hardlink_to(self.state)
+            except OSError:  # not every file system has links
+                with suppress(FileNotFoundError):
+                    self.state.rename(self.state_before)
+
+    def release(self) -> None:
+        if self._lock.is_locked:
+            with suppress(OSError):
+                self.holder.unlink()
+        self._lock.release()
+
+    def write(self, path: Path, data: bytes) -> None:
+        with self.writing():
+            path.parent.mkdir(exist_ok=True)
+            write_whole(path, data)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, WriteError) as error:
+            cause = (
+                f"Cannot write to {self.path}: {error.strerror or error}."
+                if isinstance(error, OSError)
+                else error
+            )
+            raise CribError(f"{cause} Any checkpoint is intact: mend the cause, then add --resume.") from None
+
+    def _holder(self) -> str:
+        with suppress(OSError, ValueError):
+            return f" ({self.holder.read_text():.100})"
+        return ""
+
+
+def read_json(path: Path) -> Any:
+    """None if the file is missing or damaged."""
+    with suppress(OSError, ValueError, RecursionError):
+        return json.loads(path.read_bytes())
+    return None
+
+
+def flat(settings: Config | Mapping[str, Any]) -> dict[str, Any]:
+    """Settings by their whole names, such as ppo.entropy."""
+    found: dict[str, Any] = {}
+    for key, value in dict(settings).items():
+        is_section = isinstance(Config.model_fields[key].default, BaseModel) and isinstance(
+            value, BaseModel | dict
+        )
+        found |= {f"{key}.{k}": v for k, v in dict(value).items()} if is_section else {key: value}
+    return found
+
+
+def changes(saved: Config, config: Config, keys: Collection[str] | None = None) -> list[str]:
+    """How `config` would make another run than `saved`, among `keys` or in all."""
+    before, now = flat(saved), flat(config)
+    return [
+        f"{key} was {before[key]}, not {value}"
+        for key, value in now.items()
+        if value != before[key] and key not in FREE_KEYS and (keys is None or key in keys)
+    ]
+
+
+# JOINED
+# The processor time of a run's updates. It is kept out of checkpoints, which the seed alone decides.
+FORMAT = 1
+RECENT = 3  # entries kept besides those of the stages: enough for both checkpoints, and one cut short
+
+
+@dataclass
+class Stopwatch:
+    """Processor seconds of all this process's threads, less those spent compiling and loading kernels."""
+
+    seconds: float = 0.0
+    _depth: int = 0
+
+    @classmethod
+    @contextmanager
+    def running(cls) -> Iterator["Stopwatch"]:
+        watch = cls(-time.process_time())
+        with watching_compiler(watch._pause, watch._go_on):
+            yield watch
+        watch.seconds += time.process_time()
+
+    def _pause(self) -> None:
+        self._depth += 1
+        self.seconds += time.process_time() * (self._depth == 1)
+
+    def _go_on(self) -> None:
+        self.seconds -= time.process_time() * (self._depth == 1)
+        self._depth = max(self._depth - 1, 0)
+
+
+def read_seconds(folder: RunFolder) -> dict[int, float]:
+    """By steps. It is empty for a run that kept none."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        stored = json.loads(folder.timing.read_bytes())["seconds"]
+        return {int(steps): float(seconds) for steps, seconds in stored.items()}
+    return {}
+
+
+class Timing:
+    """`total` is over every rank and every sitting, or None where an earlier sitting kept no record."""
+
+    def __init__(self, folder: TrainingFolder, steps: int, *, fresh: bool) -> None:
+        self._folder = folder
+        self._seconds = {at: seconds for at, seconds in read_seconds(folder).items() if at <= steps}
+        self.total = 0.0 if fresh else self._seconds.get(steps)
+
+    def add(self, seconds: float) -> None:
+        if self.total is not None:
+            self.total += seconds
+
+    def note(self, steps: int) -> None:
+        if self.total is not None:
+            self._seconds[steps] = round(self.total, 6)
+
+    def write(self) -> None:
+        kept = self._folder.stages().keys() | sorted(self._seconds)[-RECENT:]
+        seconds = {steps: self._seconds[steps] for steps in sorted(kept & self._seconds.keys())}
+        self._folder.write(self._folder.timing, json.dumps({"format": FORMAT, "seconds": seconds}).encode())

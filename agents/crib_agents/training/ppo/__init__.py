@@ -1,1 +1,0 @@
-"""The `sampled` learner, which is sb3-contrib's MaskablePPO."""
