@@ -8,7 +8,7 @@ from benchmarks.figure import Figure
 from crib_agents import load
 from crib_env import Agent, Games
 from crib_env.jit import Array
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 from crib_env.statistics.board import MAX_NEED
 from crib_env.statistics.results import WINS, measured_results, results_ignoring_the_score
 
@@ -26,7 +26,7 @@ STAGES = {
 
 def measure() -> Iterator[Figure]:
     champion = load("champion-2")
-    solved = results_ignoring_the_score(first_model().packed["board"][0])[WINS]
+    solved = results_ignoring_the_score(default_statistics().packed["board"][0])[WINS]
     for against, opponent in (("strong", champion), ("ordinary", load("heuristic"))):
         tables = {"measured": measured_results(against)[WINS]} | (
             {"solved": solved} if against == "strong" else {}

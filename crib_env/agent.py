@@ -20,7 +20,7 @@ from crib_env.encoders import CARDS, ENCODERS, VIEW_SIZE, unpack_views
 from crib_env.errors import CribError, IllegalMoveError, switch, unknown
 from crib_env.jit import Array, kernel
 from crib_env.rules import Rules, RulesLike, get_rules
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 from crib_env.statistics.baselines import BASELINES, HEURISTIC, baseline_actions
 
 # JOINED
@@ -187,7 +187,7 @@ _KEY_WEIGHTS = np.random.default_rng(0).integers(2**62, size=VIEW_SIZE)
 
 def keys_for(views: Array) -> Array:
     """A random-looking key for each view, always the same for the same view."""
-    packed = CARDS.encode(views, first_model())[:, :VIEW_SIZE].astype(np.float64)
+    packed = CARDS.encode(views, default_statistics())[:, :VIEW_SIZE].astype(np.float64)
     # The view's numbers as integers, hashed by a product with random weights; the key is bits 16 to 47.
     return (packed * 128).astype(np.int64) @ _KEY_WEIGHTS >> 16 & 0xFFFFFFFF
 
@@ -283,7 +283,7 @@ class Baseline(Agent):
         self.index = BASELINES.index(name)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return baseline_actions(self.index, views, np.asarray(keys, np.int64), first_model().packed)
+        return baseline_actions(self.index, views, np.asarray(keys, np.int64), default_statistics().packed)
 
     def move_probabilities(self, views: Array) -> Array:
         """A baseline picks evenly among at most 15 moves, so 15 keys that are evenly spread find them all."""

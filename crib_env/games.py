@@ -21,7 +21,7 @@ from crib_env.errors import CribError, FixedOptions, IllegalMoveError
 from crib_env.jit import Array, kernel
 from crib_env.rules import Rules, RulesLike, blank_games, get_rules, is_whole
 from crib_env.seat import SeatView
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 MAX_GAMES = 1 << 22  # about 1 GB, and 9 GB more for their `features`
 
@@ -155,7 +155,7 @@ class Games(FixedOptions):
 
     def observations(self, kind: str = "features", seat: int | None = None) -> Array:
         """`views` as the environments' observations of that name: float32, with a row for each game."""
-        return get_encoder(kind).encode(self.views(seat), first_model())
+        return get_encoder(kind).encode(self.views(seat), default_statistics())
 
     def ask(self, agent: Agent) -> Array:
         """The action that `agent` takes for the seat on turn in each game, and -1 in a finished one."""

@@ -25,7 +25,6 @@ LAYERS = [
     ("crib_env.openspiel",),
     ("crib_env.envs",),
     ("crib_env",),
-    ("crib_env.core.feature_layout",),  # a released name for a module that has moved
     ("crib_env.encoders",),
     ("crib_env.statistics",),
     ("crib_env.core",),

@@ -17,7 +17,7 @@ from crib_env.encoders.features import fetch_board, fill_board, fill_discards, f
 from crib_env.errors import unknown
 from crib_env.jit import Array, Record, bind, kernel
 from crib_env.jit.intrinsics import borrowed, prefetch
-from crib_env.statistics import MODEL, Statistics
+from crib_env.statistics import STATS, Statistics
 from crib_env.statistics.board import UNKNOWN_SHOW
 
 # JOINED
@@ -44,21 +44,21 @@ CARDS_SIZE = COUNT_AT + MAX_COUNT + 1
 
 
 @kernel
-def fill_features(out: Array, views: Array, models: Array) -> None:
+def fill_features(out: Array, views: Array, packed: Array) -> None:
     """Write a `features` observation for each view. While one is encoded, the next is prefetched."""
     out, following = borrowed(out), 0
     for i in range(-1, len(views)):
         show = following
         if i + 1 < len(views):
             following = own_show(views[i + 1]) if views[i + 1]["starter"] != NO_CARD else UNKNOWN_SHOW
-            fetch_board(views[i + 1], models[0], following)
+            fetch_board(views[i + 1], packed[0], following)
         if i >= 0:
             _pack_view(out[i], views[i])
-            _fill_features(out[i, VIEW_SIZE:], views[i], models[0], show)
+            _fill_features(out[i, VIEW_SIZE:], views[i], packed[0], show)
 
 
 @kernel
-def fill_cards(out: Array, views: Array, models: Array) -> None:
+def fill_cards(out: Array, views: Array, packed: Array) -> None:
     out = borrowed(out)
     for i in range(len(views)):
         _pack_view(out[i], views[i])
@@ -93,17 +93,17 @@ def _pack_view(out: Array, view: Record) -> None:
 
 
 @kernel
-def _fill_features(out: Array, view: Record, model: Record, show: int) -> None:
+def _fill_features(out: Array, view: Record, stats: Record, show: int) -> None:
     """Write the features of `view` into `out`, which must hold zeros."""
     # The next row is fetched in two halves, as the processor would stall on so many fetches at once.
     halfway = FEATURES_SIZE + 17 * 16
     _prefetch_range(out, FEATURES_SIZE, halfway)
-    worth = fill_board(out, view, model, show)
+    worth = fill_board(out, view, stats, show)
     _prefetch_range(out, halfway, 2 * FEATURES_SIZE + VIEW_SIZE)
     if is_discarding(view):
-        fill_discards(out, view, model, worth)
+        fill_discards(out, view, stats, worth)
     elif show != UNKNOWN_SHOW:
-        fill_play(out, view, model, show, worth)
+        fill_play(out, view, stats, show, worth)
 
 
 @kernel
@@ -147,18 +147,18 @@ class Encoder:
     name: str
     version: int
     size: int
-    fill: Callable[[Array, Array, Array], None] = field(repr=False)  # (out, views, a model's `packed`)
+    fill: Callable[[Array, Array, Array], None] = field(repr=False)  # (out, views, `Statistics.packed`)
 
-    def encode(self, views: Array, model: Statistics) -> Array:
+    def encode(self, views: Array, statistics: Statistics) -> Array:
         """A new float32 array with one observation for each view."""
         out = np.empty((len(views), self.size), np.float32)
-        self.fill(out, np.ascontiguousarray(views), model.packed)
+        self.fill(out, np.ascontiguousarray(views), statistics.packed)
         return out
 
     @cached_property
     def bound(self) -> Callable[[Array, Array, Array], None]:
         """`fill` without its type dispatch. The arrays must be contiguous and of exactly the right types."""
-        return bind(self.fill, np.empty((0, 0), np.float32), np.empty(0, VIEW), np.empty(0, MODEL))
+        return bind(self.fill, np.empty((0, 0), np.float32), np.empty(0, VIEW), np.empty(0, STATS))
 
     def __reduce__(self) -> tuple[Callable[..., "Encoder"], tuple[str, int]]:
         return get_encoder, (self.name, self.version)

@@ -61,37 +61,37 @@ def stage_of(view: Record, show: int) -> Stage:
 
 
 @kernel
-def value_after(stage: Stage, model: Record, my_gain: int, their_gain: int) -> float:
+def value_after(stage: Stage, stats: Record, my_gain: int, their_gain: int) -> float:
     """My value if I peg `my_gain` and then they peg `their_gain`, with some of the play still to come."""
     role, show, mine, theirs, to_come = stage
     mine = max(mine - my_gain, 0)
     theirs = max(theirs - their_gain * (mine > 0), 0)
-    value = to_come * model["stage_values"][role, show, mine, theirs, 0]
-    value += (1 - to_come) * model["stage_values"][role, show, mine, theirs, 1]
+    value = to_come * stats["stage_values"][role, show, mine, theirs, 0]
+    value += (1 - to_come) * stats["stage_values"][role, show, mine, theirs, 1]
     return value + f.LEAST_WORTH * (my_gain - their_gain)
 
 
 @kernel
-def fetch_board(view: Record, model: Record, show: int) -> None:
+def fetch_board(view: Record, stats: Record, show: int) -> None:
     """Prefetch the board values that `view` will read. They are too scattered to stay in the CPU cache."""
     role, _, mine, theirs, _ = stage_of(view, show)
     for gain in range(8):
-        prefetch(model["stage_values"][role, show, max(mine - gain, 0), theirs], 0)
-    prefetch(model["stage_values"][role, show, mine, max(theirs - 7, 0)], 0)
+        prefetch(stats["stage_values"][role, show, max(mine - gain, 0), theirs], 0)
+    prefetch(stats["stage_values"][role, show, mine, max(theirs - 7, 0)], 0)
     for at in range(0, SHOWS + 1 if show == UNKNOWN_SHOW else 0, 16):
-        prefetch(model["before_play"][role, mine, theirs], at)
-        prefetch(model["crib_slope"][role, mine, theirs], at)
+        prefetch(stats["before_play"][role, mine, theirs], at)
+        prefetch(stats["crib_slope"][role, mine, theirs], at)
 
 
 @kernel
-def fill_board(out: Array, view: Record, model: Record, show: int) -> float:
+def fill_board(out: Array, view: Record, stats: Record, show: int) -> float:
     """Write the board block. Returns how much one point changes the value of this position."""
     mine, theirs = needs_of(view)
     stage = stage_of(view, show)
-    now = value_after(stage, model, 0, 0)
+    now = value_after(stage, stats, 0, 0)
     # Average the slope of the value over 4 points either way and over 2 points either way.
-    swing = value_after(stage, model, 4, 0) - value_after(stage, model, 0, 4)
-    swing += 2 * (value_after(stage, model, 2, 0) - value_after(stage, model, 0, 2))
+    swing = value_after(stage, stats, 4, 0) - value_after(stage, stats, 0, 4)
+    swing += 2 * (value_after(stage, stats, 2, 0) - value_after(stage, stats, 0, 2))
     worth = max(swing / 16, f.LEAST_WORTH)
     out[f.DISCARDING], out[f.DEALING] = is_discarding(view), view["dealer"]
     out[f.VALUE], out[f.LEVERAGE] = 2 * now - 1, clip(f.LEVERAGE_SCALE * worth)
@@ -99,8 +99,8 @@ def fill_board(out: Array, view: Record, model: Record, show: int) -> float:
         out[f.MY_SHOW], out[f.COUNTS_OUT] = show / 12, show >= mine
         out[f.SHORT_BY] = 1 / (mine - show) if show < mine else 0.0
     for i, gain in enumerate(f.GAINS):
-        out[f.MY_GAINS + i] = clip((value_after(stage, model, gain, 0) - now) / (gain * worth))
-        out[f.THEIR_GAINS + i] = clip((now - value_after(stage, model, 0, gain)) / (gain * worth))
+        out[f.MY_GAINS + i] = clip((value_after(stage, stats, gain, 0) - now) / (gain * worth))
+        out[f.THEIR_GAINS + i] = clip((now - value_after(stage, stats, 0, gain)) / (gain * worth))
     for start, need in ((f.MY_NEED, max(mine, 1)), (f.THEIR_NEED, max(theirs, 1))):
         knot = KNOT_ABOVE[need]
         upper = (need - f.KNOTS[knot - 1]) / (f.KNOTS[knot] - f.KNOTS[knot - 1])
@@ -139,9 +139,9 @@ def _left_after(view: Record, rank: int) -> tuple[int, int, int]:
 
 
 @kernel
-def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) -> None:
+def fill_play(out: Array, view: Record, stats: Record, show: int, worth: float) -> None:
     odds, chances = scratch(13, np.float64), scratch(13, np.float64)
-    whole, held = fill_odds(odds, view, model, passed_over(view)), opp_cards_left(view)
+    whole, held = fill_odds(odds, view, stats, passed_over(view)), opp_cards_left(view)
     hand, n = tally_of(view["hand"]), view["n_played"]
     for rank in range(13):
         out[f.PLAY_AT + f.HELD + rank] = copies(hand, rank)
@@ -162,7 +162,7 @@ def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) 
 
     mine, theirs = needs_of(view)
     stage = stage_of(view, show)
-    now, legal, pile_now = value_after(stage, model, 0, 0), legal_actions(view), pile_of(view)
+    now, legal, pile_now = value_after(stage, stats, 0, 0), legal_actions(view), pile_of(view)
     legal, values = legal >> N_DISCARDS, scratch(13, np.float64)
     while legal:
         rank, legal = lowest_bit(legal), legal & (legal - 1)  # take the lowest rank out of the set
@@ -172,7 +172,7 @@ def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) 
         first, second, third = _answers(left, pile, count)
 
         # Most replies peg nothing and allow no answer that does. They share one value.
-        quiet = value_after(stage, model, points, 0)
+        quiet = value_after(stage, stats, points, 0)
         for reply in range(13):
             values[reply] = quiet
         replied = answered = scores = wins = 0.0
@@ -188,7 +188,7 @@ def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) 
                 scores + chance * AS_FLOAT[int(pegs > 0)],
                 wins + chance * AS_FLOAT[int(pegs >= theirs)],
             )
-            values[reply] = value_after(stage, model, points + answer * (pegs < theirs), pegs)
+            values[reply] = value_after(stage, stats, points + answer * (pegs < theirs), pegs)
         answerable = RANKS_THAT_FIT[min(count + pips(left[0]), MAX_COUNT)] if left[0] != NO_RANK else 0
         # Replies that fit, and leave no room for my lowest card.
         blocking = RANKS_THAT_FIT[count] & ~answerable
@@ -199,7 +199,7 @@ def fill_play(out: Array, view: Record, model: Record, show: int, worth: float) 
 
         at = f.RANKS_AT + rank * f.RANK_SIZE
         follow_up = max(_best_card(left, pile, count), 0)
-        value += go * value_after(stage, model, points + max(follow_up, int(count < MAX_COUNT)), 0)
+        value += go * value_after(stage, stats, points + max(follow_up, int(count < MAX_COUNT)), 0)
         out[at + f.NET] = clip((value - now) / worth / 2)
         out[at + f.POINTS], out[at + f.WINS] = clip(points / 2), points >= mine
         out[at + f.REPLY], out[at + f.ANSWER] = clip(replied / 2), clip(answered / 2)
@@ -246,7 +246,7 @@ def _suit_outcomes(six: Array, a: int, b: int, c: int, d: int) -> tuple[int, int
 
 
 @kernel
-def fill_discards(out: Array, view: Record, model: Record, worth: float) -> None:
+def fill_discards(out: Array, view: Record, stats: Record, worth: float) -> None:
     """Each stage loops over all the discards, so that the processor can work on several at once."""
     six, role, sign = view["hand"], int(view["dealer"]), 1 if view["dealer"] else -1
     mine, theirs = needs_of(view)
@@ -257,11 +257,11 @@ def fill_discards(out: Array, view: Record, model: Record, worth: float) -> None
         scratch(LANES, np.float64),
     )
     for option in range(N_DISCARDS):
-        extras[option] = crib_extra(six, option, role, model)
-        cribs[option] = crib_by_rank(six, option, role, model) + extras[option]
-    _sum_over_starters(out, values, means, spreads, extras, view, model)
+        extras[option] = crib_extra(six, option, role, stats)
+        cribs[option] = crib_by_rank(six, option, role, stats) + extras[option]
+    _sum_over_starters(out, values, means, spreads, extras, view, stats)
 
-    usual = model["before_play"][role, mine, theirs, UNKNOWN_SHOW]
+    usual = stats["before_play"][role, mine, theirs, UNKNOWN_SHOW]
     cribs[N_DISCARDS] = values[N_DISCARDS] = means[N_DISCARDS] = spreads[N_DISCARDS] = 0
     for option in range(LANES):
         means[option] = mean = means[option] / STARTERS
@@ -274,7 +274,7 @@ def fill_discards(out: Array, view: Record, model: Record, worth: float) -> None
     for option in range(N_DISCARDS):
         a, b, c, d = kept_cards(six, option)
         row, block = hand_index(a, b, c, d), _block(out, option)
-        pegs_for, pegs_against = model["peg_means"][role, row, 0], model["peg_means"][role, row, 1]
+        pegs_for, pegs_against = stats["peg_means"][role, row, 0], stats["peg_means"][role, row, 1]
         block[f.BOARD_GAP] = values[option]
         block[f.FULL_GAP] = values[option] + out[f.MY_GAINS] * pegs_for - out[f.THEIR_GAINS] * pegs_against
         block[f.MEAN_GAP] = means[option] + sign * cribs[option]
@@ -282,9 +282,9 @@ def fill_discards(out: Array, view: Record, model: Record, worth: float) -> None
         block[f.CRIB_MEAN] = (cribs[option] - 4.75) / 2
         block[f.PEGS_FOR], block[f.PEGS_AGAINST] = clip(pegs_for - 2 - role), clip(pegs_against - 3 + role)
         if mine < MOST_PEGGED:
-            block[f.PEG_OUT] = model["peg_tails"][role, row, 0, mine]
+            block[f.PEG_OUT] = stats["peg_tails"][role, row, 0, mine]
         if theirs < MOST_PEGGED:
-            block[f.PEGGED_OUT] = model["peg_tails"][role, row, 1, theirs]
+            block[f.PEGGED_OUT] = stats["peg_tails"][role, row, 1, theirs]
         best_board, best_full = max(best_board, block[f.BOARD_GAP]), max(best_full, block[f.FULL_GAP])
         best_mean = max(best_mean, block[f.MEAN_GAP])
     for option in range(N_DISCARDS):
@@ -301,7 +301,7 @@ def _block(out: Array, option: int) -> Array:
 
 @kernel
 def _sum_over_starters(
-    out: Array, values: Array, totals: Array, squares: Array, extras: Array, view: Record, model: Record
+    out: Array, values: Array, totals: Array, squares: Array, extras: Array, view: Record, stats: Record
 ) -> None:
     """For each discard, sum its board value, the hand's count and the square of that over the starters.
 
@@ -311,8 +311,8 @@ def _sum_over_starters(
     mine, theirs = needs_of(view)
     by_show, slopes, counts = scratch(SHOWS, np.float64), scratch(SHOWS, np.float64), scratch(13, np.float64)
     for show in range(SHOWS):
-        by_show[show] = model["before_play"][role, mine, theirs, show]
-        slopes[show] = model["crib_slope"][role, mine, theirs, show]
+        by_show[show] = stats["before_play"][role, mine, theirs, show]
+        slopes[show] = stats["crib_slope"][role, mine, theirs, show]
     for rank in range(13):
         counts[rank] = copies(unseen, rank)
     every_rank = ranks_in(unseen) == ranks_in(FULL_PACK)
@@ -323,8 +323,8 @@ def _sum_over_starters(
         x, y = rank_of(six[THROWN[option, 0]]), rank_of(six[THROWN[option, 1]])
         points, cribs, shift = (
             RANK_POINTS[row],
-            model["crib_means"][role, x, y],
-            extras[option] - model["mean_crib"],
+            stats["crib_means"][role, x, y],
+            extras[option] - stats["mean_crib"],
         )
         low, high, lucky = _suit_outcomes(six, a, b, c, d)
         value = 0.0
@@ -350,7 +350,7 @@ def _sum_over_starters(
                 lucky,
                 mine - low,
                 mine - high,
-                model["peg_tails"][role, row, 0],
+                stats["peg_tails"][role, row, 0],
             )
 
 

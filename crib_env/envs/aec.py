@@ -105,7 +105,7 @@ class CribbageAECEnv(FixedOptions, AECEnv):
         game, seat = self._started_game(), option("agent", agent, PLAYERS)
         batch, views = self._batch, np.zeros(1, VIEW)
         fill_view(views[0], game, seat)
-        return with_mask(batch.encoder.encode(views, batch.model)[0], self._mask(agent))
+        return with_mask(batch.encoder.encode(views, batch.statistics)[0], self._mask(agent))
 
     def state(self) -> Array:
         """The whole game, for a central critic. By seat: the observation, the labels, and 1 if on turn."""

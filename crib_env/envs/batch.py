@@ -26,7 +26,7 @@ from crib_env.envs.threads import MAX_THREADS
 from crib_env.errors import CribError, IllegalMoveError, unknown
 from crib_env.jit import Array, Record, bind
 from crib_env.rules import Rules, blank_games, get_rules
-from crib_env.statistics import WIN, first_model
+from crib_env.statistics import WIN, default_statistics
 
 
 class NotResetError(CribError, ResetNeeded):
@@ -64,12 +64,12 @@ class Batch(Driver):
             restart_at_once=restart_at_once,
         )
         stakes = self.rules.game_points if options.stakes == "game_points" else WIN
-        self.use_model(
-            (options.model or first_model()).with_stakes(stakes), options.point_bonus, options.board
+        self.use_statistics(
+            (options.model or default_statistics()).with_stakes(stakes), options.point_bonus, options.board
         )
         levels = options.level_rewards and one_deal and reward_kind in (WIN_CHANCE, LUCK_FREE)
         scale = SCALES[options.reward] if options.scale_rewards else 1.0
-        board = self.reward_model["board"][0] if levels else None
+        board = self.reward_stats["board"][0] if levels else None
         self._scales = RewardScales(scale, board) if levels or scale != 1 else None
         self._forfeits = Forfeits(options.on_illegal)
         self.encoder = get_encoder(options.observation)
@@ -149,7 +149,7 @@ class Batch(Driver):
         if self._mask_inside:
             observations["action_mask"][done] = self.masks[done]
             observations = observations["observation"]
-        observations[done] = self.encoder.encode(self.views[done], self.model)
+        observations[done] = self.encoder.encode(self.views[done], self.statistics)
 
     def _illegal(self, actions: Array) -> IllegalMoveError:
         index = int((forbidden(actions, self.masks) & ~self.slots["ended"]).argmax())

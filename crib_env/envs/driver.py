@@ -1,4 +1,4 @@
-"""The loop that steps a batch of games. Environments, matches, training and model fitting all use it."""
+"""The loop that steps a batch of games. Environments, matches, training and fitting all use it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -20,9 +20,9 @@ from crib_env.envs.threads import run_each, split
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record, bind, kernel
 from crib_env.rules import Rules, blank_games
-from crib_env.statistics import MODEL, Statistics, first_model
+from crib_env.statistics import STATS, Statistics, default_statistics
 from crib_env.statistics.board import SIZE
-from crib_env.statistics.results import measured_model
+from crib_env.statistics.results import packed_with_measured_board
 
 # JOINED
 # The cards that a seat cannot see, as labels for a privileged critic or a belief head.
@@ -70,10 +70,10 @@ Player = Agent | None  # None is the caller, whose actions come through `advance
 
 @cache
 def _bound_advance() -> Callable[..., int]:
-    slots, views, chosen, actions, models = (
-        np.empty(0, kind) for kind in (SLOT, VIEW, bool, np.int64, MODEL)
+    slots, views, chosen, actions, packed = (
+        np.empty(0, kind) for kind in (SLOT, VIEW, bool, np.int64, STATS)
     )
-    return bind(episodes.advance, slots, views, np.empty((0, 0), np.int8), chosen, actions, models, models)
+    return bind(episodes.advance, slots, views, np.empty((0, 0), np.int8), chosen, actions, packed, packed)
 
 
 class Driver:
@@ -94,23 +94,25 @@ class Driver:
         self.slots["asked"], self.slots["ended"], self.slots["players"] = NOBODY, True, CALLER
         for name, value in options.items():
             self.slots[name] = value
-        self.use_model(first_model())
+        self.use_statistics(default_statistics())
         self._agents: dict[int, Agent] = {}
         self._parts, self._all, self._no_actions = split(n, threads), np.ones(n, bool), np.zeros(n, np.int64)
 
-    def use_model(self, model: Statistics, point_bonus: float = 0.0, board: str = "measured") -> None:
-        """Take rewards and observations from `model`.
+    def use_statistics(
+        self, statistics: Statistics, point_bonus: float = 0.0, board: str = "measured"
+    ) -> None:
+        """Take rewards and observations from `statistics`.
 
-        Rewards follow the measured board values, or with `board="solved"` the model's own. They add
-        `point_bonus` for each point of lead.
+        Rewards follow the measured board values, or with `board="solved"` those solved from `statistics`.
+        They add `point_bonus` for each point of lead.
         """
-        self.model, self.point_bonus, self.board = model, point_bonus, board
-        self.reward_model = model.packed if board == "solved" else measured_model(model)
+        self.statistics, self.point_bonus, self.board = statistics, point_bonus, board
+        self.reward_stats = statistics.packed if board == "solved" else packed_with_measured_board(statistics)
         if point_bonus:
-            self.reward_model = self.reward_model.copy()
+            self.reward_stats = self.reward_stats.copy()
             needs = np.arange(SIZE)
-            self.reward_model["board"] += point_bonus * (needs - needs[:, None])
-        self._baseline_model = first_model().packed
+            self.reward_stats["board"] += point_bonus * (needs - needs[:, None])
+        self._baseline_stats = default_statistics().packed
 
     def seat(self, players: Sequence[Player], choice: Array) -> None:
         """From now on, seat s of game i is played by `players[choice[i, s]]`."""
@@ -140,7 +142,7 @@ class Driver:
 
     def take_up(self, chosen: Array) -> None:
         """Call this after writing games and their `needs` into the `chosen` slots, with the caller to act."""
-        episodes.take_up(self.slots, self.views, self.masks, chosen, self.reward_model)
+        episodes.take_up(self.slots, self.views, self.masks, chosen, self.reward_stats)
 
     def advance(self, actions: Array, chosen: Array | None = None) -> None:
         """Make the caller's moves (one a slot), and play on. If an agent fails, nothing changes.
@@ -178,15 +180,15 @@ class Driver:
 
     def observe(self, encoder: Encoder) -> Array:
         """A new array, with an observation of each of `views`."""
-        out, fill, models = (
+        out, fill, packed = (
             np.empty((len(self.views), encoder.size), np.float32),
             encoder.bound,
-            self.model.packed,
+            self.statistics.packed,
         )
         if len(self._parts) == 1:
-            fill(out, self.views, models)
+            fill(out, self.views, packed)
         else:
-            run_each(lambda part: fill(out[part], self.views[part], models), self._parts)
+            run_each(lambda part: fill(out[part], self.views[part], packed), self._parts)
         return out
 
     def labels(self, part: slice = slice(None)) -> Array:
@@ -208,7 +210,7 @@ class Driver:
             asking = self._advance_parts(*self._ask_agents())
 
     def _advance_parts(self, actions: Array, chosen: Array) -> int:
-        advance, rewards, baselines = _bound_advance(), self.reward_model, self._baseline_model
+        advance, rewards, baselines = _bound_advance(), self.reward_stats, self._baseline_stats
         if len(self._parts) == 1:
             return advance(self.slots, self.views, self.masks, chosen, actions, rewards, baselines)
         arrays = self.slots, self.views, self.masks, chosen, actions
@@ -228,11 +230,11 @@ class Driver:
         return actions, seats != NOBODY
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.endswith("_model")}
+        return {name: value for name, value in vars(self).items() if not name.endswith("_stats")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self.use_model(self.model, self.point_bonus, self.board)
+        self.use_statistics(self.statistics, self.point_bonus, self.board)
 
 
 # JOINED

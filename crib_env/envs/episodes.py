@@ -65,19 +65,19 @@ SLOT_BYTES = f"V{SLOT.itemsize}"  # NumPy copies records slowly, field by field
 
 @kernel
 def advance(
-    slots: Array, views: Array, masks: Array, chosen: Array, actions: Array, models: Array, baselines: Array
+    slots: Array, views: Array, masks: Array, chosen: Array, actions: Array, packed: Array, baselines: Array
 ) -> int:
     """Make the move that each `chosen` slot waits for, and play on. Returns how many now wait for an agent.
 
     The caller's illegal move forfeits; an agent's must be legal. `views` and `masks` are left as those of
-    whoever must decide next. Rewards come from the model in `models`, and baselines use their own.
+    whoever must decide next. `packed` and `baselines` are the statistics of the rewards and of the baselines.
     """
     asking, masks = 0, borrowed(masks)
     for i in range(len(slots)):
         slot = slots[i]
         if chosen[i] and not (slot["one_game"] and slot["game"]["phase"] == OVER):
             _move(slot, actions[i])
-            _play_on(slot, views[i], models[0], baselines[0])
+            _play_on(slot, views[i], packed[0], baselines[0])
             _write_next_view(slot, views[i], masks[i])
             asking += slot["asked"] != NOBODY
     return asking
@@ -93,11 +93,11 @@ def count_illegal(slots: Array, actions: Array) -> int:
 
 
 @kernel
-def take_up(slots: Array, views: Array, masks: Array, chosen: Array, models: Array) -> None:
+def take_up(slots: Array, views: Array, masks: Array, chosen: Array, packed: Array) -> None:
     """Go on from games that were written into the `chosen` slots, with `needs` set and the caller to act."""
     for i in range(len(slots)):
         if chosen[i]:
-            _start_rewards(slots[i], models[0])
+            _start_rewards(slots[i], packed[0])
             slots[i]["seat"], slots[i]["asked"] = seat_to_act(slots[i]["game"]), NOBODY
             _write_next_view(slots[i], views[i], masks[i])
 
@@ -117,18 +117,18 @@ def _move(slot: Record, action: int) -> None:
 
 
 @kernel
-def _play_on(slot: Record, view: Record, model: Record, baselines: Record) -> None:
+def _play_on(slot: Record, view: Record, stats: Record, baselines: Record) -> None:
     """Play and deal until an agent or the caller must decide, or an episode ends and is not to restart."""
     game, deals = slot["game"], slot["ended"]
     while True:
         if deals:
-            _begin_deal(slot, model)
+            _begin_deal(slot, stats)
         seat = play_baselines(game, slot["players"][0], slot["players"][1], view, baselines)
         slot["asked"] = seat if seat != NOBODY and slot["players"][seat] != CALLER else NOBODY
         if slot["asked"] != NOBODY:
             return
         if slot["owed"]:
-            _pay(slot, model)
+            _pay(slot, stats)
         if seat != NOBODY:
             slot["seat"] = seat
             return
@@ -151,7 +151,7 @@ def _write_next_view(slot: Record, view: Record, mask: Array) -> None:
 
 
 @kernel
-def _begin_deal(slot: Record, model: Record) -> None:
+def _begin_deal(slot: Record, stats: Record) -> None:
     """Deal again if the game is between deals; otherwise start the slot's next game."""
     game = slot["game"]
     if game["phase"] != DEAL:
@@ -167,15 +167,15 @@ def _begin_deal(slot: Record, model: Record) -> None:
     deal_cards(game)
     for seat in range(2):
         slot["needs"][seat] = game["target"] - game["score"][seat]
-    _start_rewards(slot, model)
+    _start_rewards(slot, stats)
 
 
 @kernel
-def _start_rewards(slot: Record, model: Record) -> None:
+def _start_rewards(slot: Record, stats: Record) -> None:
     """Note how the game stands now, since the next reward is the change from here."""
     slot["ended"], slot["before_cut"] = False, slot["game"]["phase"] == DISCARD
     for seat in range(_seats_paid(slot)):
-        slot["standings"][seat] = standing(slot["game"], seat, slot["reward_kind"], model)
+        slot["standings"][seat] = standing(slot["game"], seat, slot["reward_kind"], stats)
 
 
 @kernel
@@ -189,7 +189,7 @@ def _seats_paid(slot: Record) -> int:
 
 
 @kernel
-def _pay(slot: Record, model: Record) -> None:
+def _pay(slot: Record, stats: Record) -> None:
     game, kind, rewards = slot["game"], slot["reward_kind"], slot["rewards"]
     slot["owed"] = False
     if slot["forfeited"]:
@@ -201,8 +201,8 @@ def _pay(slot: Record, model: Record) -> None:
     for seat in range(_seats_paid(slot)):
         if kind == LUCK_FREE and cut:
             mine, theirs = slot["needs"][seat], slot["needs"][1 - seat]
-            slot["standings"][seat] = luck_free_start(game, seat, mine, theirs, model)
-        now = standing(game, seat, kind, model)
+            slot["standings"][seat] = luck_free_start(game, seat, mine, theirs, stats)
+        now = standing(game, seat, kind, stats)
         rewards[seat], slot["standings"][seat] = now - slot["standings"][seat], now
     if _seats_paid(slot) == 1:
         rewards[1] = 0.0 - rewards[0]

@@ -20,12 +20,12 @@ WIN, GAME_POINTS, POINTS, WIN_CHANCE, LUCK_FREE = range(5)
 
 
 @kernel
-def standing(game: Record, seat: int, reward: int, model: Record) -> float:
+def standing(game: Record, seat: int, reward: int, stats: Record) -> float:
     """The potential of `game` for `seat`. A reward is the change in it."""
     if reward == POINTS:
         return game["score"][seat] - game["score"][1 - seat]
     if reward in (WIN_CHANCE, LUCK_FREE):
-        return game_value(game, model, seat, reward == LUCK_FREE and game["starter_up"])
+        return game_value(game, stats, seat, reward == LUCK_FREE and game["starter_up"])
     if game["phase"] != OVER:
         return 0.0
     return (1 if game["winner"] == seat else -1) * (game_points_won(game) if reward == GAME_POINTS else 1)
@@ -50,22 +50,22 @@ def _outcome_of_cut(game: Record, starter: int) -> tuple[int, int, int]:
 
 @kernel
 def _value_of_outcome(
-    outcome: tuple[int, int, int], dealing: bool, mine: int, theirs: int, model: Record
+    outcome: tuple[int, int, int], dealing: bool, mine: int, theirs: int, stats: Record
 ) -> float:
     heels, pone_show, dealer_show = outcome
     dealer, pone = (mine, theirs) if dealing else (theirs, mine)
-    value = value_with_shows(model, dealer - heels, pone, pone_show, dealer_show, 0)
+    value = value_with_shows(stats, dealer - heels, pone, pone_show, dealer_show, 0)
     return value if dealing else 1 - value
 
 
 @kernel
-def value_at_cut(game: Record, starter: int, seat: int, mine: int, theirs: int, model: Record) -> float:
+def value_at_cut(game: Record, starter: int, seat: int, mine: int, theirs: int, stats: Record) -> float:
     """The seat's value with both discards known and ordinary pegging to come, from these needs."""
-    return _value_of_outcome(_outcome_of_cut(game, starter), game["dealer"] == seat, mine, theirs, model)
+    return _value_of_outcome(_outcome_of_cut(game, starter), game["dealer"] == seat, mine, theirs, stats)
 
 
 @kernel
-def mean_over_cuts(game: Record, seat: int, mine: int, theirs: int, model: Record) -> float:
+def mean_over_cuts(game: Record, seat: int, mine: int, theirs: int, stats: Record) -> float:
     """The mean of `value_at_cut` over the 40 starters."""
     dealt = 0
     for i in range(6):
@@ -75,23 +75,23 @@ def mean_over_cuts(game: Record, seat: int, mine: int, theirs: int, model: Recor
         if not dealt >> starter & 1:
             outcome = _outcome_of_cut(game, starter)
             if outcome != previous:  # most starters of one rank give the same points
-                value = _value_of_outcome(outcome, game["dealer"] == seat, mine, theirs, model)
+                value = _value_of_outcome(outcome, game["dealer"] == seat, mine, theirs, stats)
                 previous = outcome
             total += value
     return total / 40
 
 
 @kernel
-def luck_free_start(game: Record, seat: int, mine: int, theirs: int, model: Record) -> float:
+def luck_free_start(game: Record, seat: int, mine: int, theirs: int, stats: Record) -> float:
     """The standing from which the luck-free reward measures a deal, once both have discarded.
 
     It is the value with the real cards, less what the seat's discard gained over the heuristic's on average
     over the 40 starters. So the deal's rewards sum to the new value, less terms whose mean no choice can
     move. `mine` and `theirs` are the needs when the deal began.
     """
-    start = value_at_cut(game, game["starter"], seat, mine, theirs, model)
+    start = value_at_cut(game, game["starter"], seat, mine, theirs, stats)
     six = game["dealt"][seat]
-    usual = best_mean_discard(six, game["dealer"] == seat, model)
+    usual = best_mean_discard(six, game["dealer"] == seat, stats)
     first, second = six[THROWN[usual, 0]], six[THROWN[usual, 1]]
     if first == game["discards"][seat, 0] and second == game["discards"][seat, 1]:
         return start
@@ -102,7 +102,7 @@ def luck_free_start(game: Record, seat: int, mine: int, theirs: int, model: Reco
             spare["dealt"][player, i] = game["dealt"][player, i]
     discard(spare, seat, first, second)
     discard(spare, 1 - seat, game["discards"][1 - seat, 0], game["discards"][1 - seat, 1])
-    gain = mean_over_cuts(game, seat, mine, theirs, model) - mean_over_cuts(spare, seat, mine, theirs, model)
+    gain = mean_over_cuts(game, seat, mine, theirs, stats) - mean_over_cuts(spare, seat, mine, theirs, stats)
     return start - gain
 
 

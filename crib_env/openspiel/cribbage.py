@@ -21,7 +21,7 @@ from crib_env.jit import Array, Record
 from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_info, game_type, line
 from crib_env.rules import blank_games, get_rules
 from crib_env.seat import SeatView
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 DEFAULTS: dict[str, Any] = {
     "rules": "standard",
@@ -176,7 +176,7 @@ class CribbageState(EngineState):
 
     def arrays(self, player: int, perfect_recall: bool) -> dict[str, Array]:
         game = self.get_game()
-        parts = {"observation": game.encoder.encode(self.views(player), first_model())[0]}
+        parts = {"observation": game.encoder.encode(self.views(player), default_statistics())[0]}
         if perfect_recall and game.recalls_game:
             deals = self._recalled()[::-1]
             laid = (deals["plays"] + 1) * np.where(deals["played_by"] == player, 1, -1)

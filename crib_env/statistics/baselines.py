@@ -54,16 +54,16 @@ def greedy_action(view: Record, key: int) -> int:
 
 
 @kernel
-def heuristic_action(view: Record, model: Record) -> int:
+def heuristic_action(view: Record, stats: Record) -> int:
     """Discard for the best mean hand and crib.
 
     In the play, lay the card with the most points less the expected reply, and prefer a high card where those
     are nearly equal.
     """
     if is_discarding(view):
-        return best_mean_discard(view["hand"], view["dealer"], model)
+        return best_mean_discard(view["hand"], view["dealer"], stats)
     odds = scratch(13, np.float64)
-    whole, held = fill_odds(odds, view, model, 0), opp_cards_left(view)
+    whole, held = fill_odds(odds, view, stats, 0), opp_cards_left(view)
     legal, best, best_worth, pile = legal_actions(view) >> N_DISCARDS, 0, -99.0, pile_of(view)
     points = points_by_rank(pile, view["count"])
     while legal:
@@ -75,16 +75,16 @@ def heuristic_action(view: Record, model: Record) -> int:
 
 
 @kernel
-def baseline_action(baseline: int, view: Record, key: int, model: Record) -> int:
+def baseline_action(baseline: int, view: Record, key: int, stats: Record) -> int:
     if baseline == RANDOM:
         return pick(legal_actions(view), key)
     if baseline == GREEDY:
         return greedy_action(view, key)
-    return heuristic_action(view, model)
+    return heuristic_action(view, stats)
 
 
 @kernel
-def play_baselines(game: Record, player_0: int, player_1: int, view: Record, model: Record) -> int:
+def play_baselines(game: Record, player_0: int, player_1: int, view: Record, stats: Record) -> int:
     """Move for the players that are BASELINES. Returns the seat of another, or NOBODY if the deal ends.
 
     `view` is working space.
@@ -96,12 +96,12 @@ def play_baselines(game: Record, player_0: int, player_1: int, view: Record, mod
             return seat
         fill_view(view, game, seat)
         key = 0 if player == HEURISTIC else decision_key(game, seat)
-        take_action(game, seat, baseline_action(player, view, key, model))
+        take_action(game, seat, baseline_action(player, view, key, stats))
 
 
 @kernel
-def baseline_actions(baseline: int, views: Array, keys: Array, models: Array) -> Array:
+def baseline_actions(baseline: int, views: Array, keys: Array, packed: Array) -> Array:
     actions = np.empty(len(views), np.int64)
     for i in range(len(views)):
-        actions[i] = baseline_action(baseline, views[i], keys[i], models[0])
+        actions[i] = baseline_action(baseline, views[i], keys[i], packed[0])
     return actions

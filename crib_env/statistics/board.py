@@ -2,7 +2,7 @@
 
 A position is given by each player's *need*, the points that they lack to win, so one array serves every
 target. A value is the chance to win or, when game points are at stake, the expected game points mapped onto
-0..1. The chances of each deal's points come from a model's statistics.
+0..1. The chances of each deal's points come from a `Statistics`.
 """
 
 import numpy as np
@@ -133,21 +133,21 @@ def fill_before_play(out: Array, before_show: Array, pegging: Array) -> None:
 
 
 @kernel
-def value_before_deal(model: Record, dealer: bool, my_need: int, their_need: int) -> float:
+def value_before_deal(stats: Record, dealer: bool, my_need: int, their_need: int) -> float:
     """My value before a deal, or at the end of the game if a need is 0."""
     if dealer:
-        return model["board"][on_board(my_need, their_need)]
-    return 1 - model["board"][on_board(their_need, my_need)]
+        return stats["board"][on_board(my_need, their_need)]
+    return 1 - stats["board"][on_board(their_need, my_need)]
 
 
 @kernel
-def value_with_cards(game: Record, model: Record, dealer: int, pone: int, starter: int, played: int) -> float:
+def value_with_cards(game: Record, stats: Record, dealer: int, pone: int, starter: int, played: int) -> float:
     """The dealer's value at these needs, given both hands, the crib and `starter`, at ordinary pegging.
 
     `played` cards have been laid. This reads hidden cards: it may judge play, but never inform it.
     """
     pone_show, dealer_show = shows_with(game, starter)
-    return value_with_shows(model, dealer, pone, pone_show, dealer_show, played)
+    return value_with_shows(stats, dealer, pone, pone_show, dealer_show, played)
 
 
 @kernel
@@ -159,12 +159,12 @@ def shows_with(game: Record, starter: int) -> tuple[int, int]:
 
 @kernel
 def value_with_shows(
-    model: Record, dealer: int, pone: int, pone_show: int, dealer_show: int, played: int
+    stats: Record, dealer: int, pone: int, pone_show: int, dealer_show: int, played: int
 ) -> float:
-    board, pegging, value = model["board"], model["pegging_left"], 0.0
+    board, pegging, value = stats["board"], stats["pegging_left"], 0.0
     if dealer <= 0:
         return board[on_board(0, pone)]
-    if max(dealer, pone) <= MAX_NEED and min(dealer - dealer_show, pone - pone_show) > model["most_pegged"]:
+    if max(dealer, pone) <= MAX_NEED and min(dealer - dealer_show, pone - pone_show) > stats["most_pegged"]:
         for i in range(pegging.shape[1]):  # nobody can go out, so the checks below are not needed
             p, d = (
                 pone - pone_show - pegging[played, i, PONE],
@@ -180,13 +180,13 @@ def value_with_shows(
 
 
 @kernel
-def game_value(game: Record, model: Record, seat: int, see_cards: bool) -> float:
+def game_value(game: Record, stats: Record, seat: int, see_cards: bool) -> float:
     """What the game is worth to `seat`. Within a deal, `see_cards` needs the starter to be up."""
     mine, theirs = game["target"] - game["score"][seat], game["target"] - game["score"][1 - seat]
     if game["phase"] == DEAL or game["phase"] == OVER:
-        return value_before_deal(model, (game["first_dealer"] + game["deals"]) & 1 == seat, mine, theirs)
+        return value_before_deal(stats, (game["first_dealer"] + game["deals"]) & 1 == seat, mine, theirs)
     if not see_cards:
-        return value_before_deal(model, game["dealer"] == seat, mine, theirs)
+        return value_before_deal(stats, game["dealer"] == seat, mine, theirs)
     if game["dealer"] == seat:
-        return value_with_cards(game, model, mine, theirs, game["starter"], game["n_played"])
-    return 1 - value_with_cards(game, model, theirs, mine, game["starter"], game["n_played"])
+        return value_with_cards(game, stats, mine, theirs, game["starter"], game["n_played"])
+    return 1 - value_with_cards(game, stats, theirs, mine, game["starter"], game["n_played"])

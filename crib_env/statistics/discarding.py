@@ -64,7 +64,7 @@ def hand_mean(six: Array, option: int) -> float:
 
 
 @kernel
-def crib_extra(six: Array, option: int, role: int, model: Record) -> float:
+def crib_extra(six: Array, option: int, role: int, stats: Record) -> float:
     """What `crib_means` leaves out: suits, and that the opponent cannot throw the cards that I keep."""
     x, y = six[THROWN[option, 0]], six[THROWN[option, 1]]
     extra = SUITED_THROW if suit_of(x) == suit_of(y) else 0.0
@@ -72,39 +72,39 @@ def crib_extra(six: Array, option: int, role: int, model: Record) -> float:
         if rank_of(card) == JACK:
             extra += copies(suits_left(six), suit_of(card)) / STARTERS
     for card in kept_cards(six, option):
-        extra += model["crib_shifts"][role, rank_of(x), rank_of(y), rank_of(card)]
+        extra += stats["crib_shifts"][role, rank_of(x), rank_of(y), rank_of(card)]
     return extra
 
 
 @kernel
-def crib_by_rank(six: Array, option: int, role: int, model: Record) -> float:
+def crib_by_rank(six: Array, option: int, role: int, stats: Record) -> float:
     """The mean of `crib_means` over the starters."""
     x, y = rank_of(six[THROWN[option, 0]]), rank_of(six[THROWN[option, 1]])
-    return _over_starters(model["crib_means"][role, x, y], model["crib_sums"][role, x, y], six) / STARTERS
+    return _over_starters(stats["crib_means"][role, x, y], stats["crib_sums"][role, x, y], six) / STARTERS
 
 
 @kernel
-def crib_mean(six: Array, option: int, role: int, model: Record) -> float:
+def crib_mean(six: Array, option: int, role: int, stats: Record) -> float:
     """The mean count of the crib, if the opponent throws as sound players do."""
-    return crib_by_rank(six, option, role, model) + crib_extra(six, option, role, model)
+    return crib_by_rank(six, option, role, stats) + crib_extra(six, option, role, stats)
 
 
 @kernel
-def best_mean_discard(six: Array, dealer: bool, model: Record) -> int:
+def best_mean_discard(six: Array, dealer: bool, stats: Record) -> int:
     """The discard with the best mean hand, plus the mean crib for the dealer or less it for the pone."""
-    close, best, best_worth = _candidate_discards(six, int(dealer), model), 0, -99.0
+    close, best, best_worth = _candidate_discards(six, int(dealer), stats), 0, -99.0
     if close & (close - 1) == 0:  # only one discard is a candidate
         return lowest_bit(close)
     while close:
         option, close = lowest_bit(close), close & (close - 1)
-        crib = crib_mean(six, option, int(dealer), model)
+        crib = crib_mean(six, option, int(dealer), stats)
         worth = hand_mean(six, option) + (crib if dealer else -crib)
         best, best_worth = option if worth > best_worth else best, max(worth, best_worth)
     return best
 
 
 @kernel
-def _candidate_discards(six: Array, role: int, model: Record) -> int:
+def _candidate_discards(six: Array, role: int, stats: Record) -> int:
     """The discards that may be the best, as a bit set, by a bound that costs a third of the exact means."""
     ranks, bounds, reached = scratch(6, np.uint8), scratch(N_DISCARDS, np.float32), np.float32(-99)
     jacks = 0
@@ -120,7 +120,7 @@ def _candidate_discards(six: Array, role: int, model: Record) -> int:
             ranks[KEPT[option, 2]],
             ranks[KEPT[option, 3]],
         )
-        row, crib = HAND_INDEX[a, b, c, d], model["crib_terms"][role, x, y]
+        row, crib = HAND_INDEX[a, b, c, d], stats["crib_terms"][role, x, y]
         bounds[option] = (
             KEPT_TERMS[row, 13]
             + KEPT_TERMS[row, x]

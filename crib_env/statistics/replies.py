@@ -31,7 +31,7 @@ def passed_over(view: Record) -> int:
 
 
 @kernel
-def fill_odds(odds: Array, view: Record, model: Record, doubted: int) -> float:
+def fill_odds(odds: Array, view: Record, stats: Record, doubted: int) -> float:
     """Set `odds[rank]` to its unseen cards, weighted by how often players keep it. Returns their sum.
 
     The opponent's cards are then treated as draws from a pack with these numbers of each rank. A go rules
@@ -46,7 +46,7 @@ def fill_odds(odds: Array, view: Record, model: Record, doubted: int) -> float:
     cards, weight = 0, 1e-9
     for rank in range(13):
         n = copies(unseen, rank) if pips(rank) > room else 0
-        odds[rank] = n * model["holds"][role, a, b, c, rank] * (HOLD_BACK if doubted >> rank & 1 else 1.0)
+        odds[rank] = n * stats["holds"][role, a, b, c, rank] * (HOLD_BACK if doubted >> rank & 1 else 1.0)
         cards, weight = cards + n, weight + odds[rank]
     for rank in range(13):
         odds[rank] *= cards / weight

@@ -38,10 +38,10 @@ def measured_board(stakes: Stakes = WIN, against: str = "strong") -> Array:
 
 
 @lru_cache(maxsize=4)
-def measured_model(model: Statistics) -> Array:
-    """Like `model.packed`, for rewards and luck: its values before a deal are the measured ones."""
-    packed = model.packed.copy()
-    packed["board"] = measured_board(model.stakes)[DEALER]
+def packed_with_measured_board(statistics: Statistics) -> Array:
+    """Like `statistics.packed`, for rewards and luck: its values before a deal are the measured ones."""
+    packed = statistics.packed.copy()
+    packed["board"] = measured_board(statistics.stakes)[DEALER]
     return packed
 
 

@@ -4,9 +4,9 @@ from playing import episode, first_legal, make, make_vec
 
 from crib_env.agent import Baseline
 from crib_env.cards import DECK
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 from crib_env.statistics.board import value_before_deal
-from crib_env.statistics.results import measured_model
+from crib_env.statistics.results import packed_with_measured_board
 
 HANDS = ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"]
 
@@ -27,7 +27,7 @@ def test_each_reward_sums_to_what_it_measures(seed):
     assert sum(play("game_points", seed)[0]) == np.sign(margin) * (
         1 + (abs(margin) > 30) + (abs(margin) > 60)
     )
-    at_start = value_before_deal(measured_model(first_model())[0], True, 81, 81)
+    at_start = value_before_deal(packed_with_measured_board(default_statistics())[0], True, 81, 81)
     assert sum(play("win_chance", seed)[0]) == pytest.approx((margin > 0) - at_start)
 
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.board import win_rate
 from crib_agents.rollouts.fitting import measure
 from crib_env.agent import Baseline
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 from crib_env.statistics.board import DEALER, PONE
 from crib_env.statistics.results import OPPONENTS, WINS, measured_results
 
@@ -52,7 +52,7 @@ def test_values_measured_for_unequal_players_agree_with_whole_games():
 
 @pytest.mark.parametrize("board", ["solved", "measured"])
 def test_the_option_board_chooses_the_values_that_rewards_follow(board):
-    values = {"solved": first_model().packed["board"][0], "measured": measured_results()[WINS, DEALER]}
+    values = {"solved": default_statistics().packed["board"][0], "measured": measured_results()[WINS, DEALER]}
     envs = gym.make_vec(
         "crib_env:Cribbage-v0", 8, reward="win_chance", board=board, autoreset_mode="SameStep"
     )

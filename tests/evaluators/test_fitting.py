@@ -27,13 +27,13 @@ def test_statistics_agree_with_new_games(model):
     rng = np.random.default_rng(1)
     deals = watch(Switches(), 10_000, rng)
     dealers = deals["score"][np.arange(len(deals)), deals["dealer"]]
-    totals = model.statistics["totals"].sum(axis=0)
+    totals = model.arrays["totals"].sum(axis=0)
     assert totals @ np.arange(len(totals)) == pytest.approx(dealers.mean(), abs=0.2)
 
 
 def test_a_model_survives_its_file(model, tmp_path):
     (tmp_path / "model").write_bytes(model_file(model))
-    np.testing.assert_equal(dict(read_model(tmp_path / "model").statistics), dict(model.statistics))
+    np.testing.assert_equal(dict(read_model(tmp_path / "model").arrays), dict(model.arrays))
 
 
 @pytest.mark.parametrize(("deals", "seed", "message"), [(10, 0, "deals must be"), (1000, -1, "seed must be")])

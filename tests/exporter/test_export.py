@@ -31,7 +31,7 @@ from crib_agents.policy.user_network import UserNetwork
 from crib_env import CribError, Games, Rules, SeatView
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 ROOT = Path(__file__).parents[2]
 FIXTURE = ROOT / "tests/fixtures/onnx-format-1.onnx"
@@ -91,7 +91,7 @@ def player_in(path):
 
 def assert_plays_as(agent, path):
     """On any batch, the file gives the probabilities with which the agent plays."""
-    play, observations = player_in(path), FEATURES.encode(fresh_views(), first_model())
+    play, observations = player_in(path), FEATURES.encode(fresh_views(), default_statistics())
     wanted, discarding = agent.move_probabilities(fresh_views()), masks_of(fresh_views())[:, 0]
     for rows in (slice(None), slice(0), slice(1), slice(-1, None), discarding, ~discarding):
         np.testing.assert_allclose(play(observations[rows]), wanted[rows], atol=ROUNDING)

@@ -16,7 +16,7 @@ from crib_agents.solver.strategy import StrategyAgent
 from crib_env import CardAgent, CribError, IllegalMoveError, SeatView
 from crib_env.agent import keys_for
 from crib_env.encoders import CARDS
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 SIX = SeatView.build("AS 2D 5H 5C 9S KD", dealer=True)
 KEYS = ((np.arange(200) + 0.5) / 200 * 2**32).astype(np.int64)  # evenly spread, so shares are within 1/200
@@ -58,7 +58,7 @@ def test_act_follows_its_probabilities_and_predict_and_ask_give_the_likeliest(ki
     assert np.eye(28)[made].mean(axis=1) == pytest.approx(chances, abs=0.006)
     seats = [SeatView.from_core(view) for view in views]
     for actions in (
-        agent.predict(CARDS.encode(views, first_model()))[0],
+        agent.predict(CARDS.encode(views, default_statistics()))[0],
         [agent.predict(seat)[0] for seat in seats],
         [seat.action_for(seat.ask(agent)) for seat in seats],
     ):
@@ -68,7 +68,7 @@ def test_act_follows_its_probabilities_and_predict_and_ask_give_the_likeliest(ki
 @pytest.mark.parametrize("name", ["random", "greedy"])
 def test_a_baseline_breaks_its_ties_by_the_view_in_predict_and_by_a_key_of_0_in_ask(name):
     agent, views = load(name), views_from_play()
-    predicted = agent.predict(CARDS.encode(views, first_model()))[0]
+    predicted = agent.predict(CARDS.encode(views, default_statistics()))[0]
     assert np.array_equal(predicted, agent.act(views, keys_for(views)))
     assert all(seat.ask(agent) == seat.ask(agent, 0) for seat in map(SeatView.from_core, views[:20]))
 

@@ -17,7 +17,7 @@ from crib_agents.solver import exploitability
 from crib_env import CribError
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 # Each way to scale, and the source of the agent that the refusal describes.
 IMPORTS = """
@@ -91,7 +91,7 @@ def test_raw_observations_are_not_refused_even_if_rewards_were_scaled(scale):
 )
 def test_the_way_out_plays_and_exports_as_the_model_was_trained(kind, source, crib):
     model, views = trained(SCALED[kind]), views_from_play()
-    raw = CARDS.encode(views, first_model())
+    raw = CARDS.encode(views, default_statistics())
     if env := model.get_vec_normalize_env():
         env.save("statistics.pkl")
     scaled = env.normalize_obs(raw) if env else model.env.envs[0].get_wrapper_attr("observation")(raw)
@@ -108,7 +108,10 @@ def test_a_model_with_the_mask_in_its_observation_plays_through_its_statistics(k
         return VecNormalize(DummyVecEnv([lambda: env]), norm_obs_keys=keys)
 
     model, views = trained(scale, observation="cards", mask_in_observation=True), views_from_play()
-    raw = {"observation": CARDS.encode(views, first_model()), "action_mask": masks_of(views).astype(np.int8)}
+    raw = {
+        "observation": CARDS.encode(views, default_statistics()),
+        "action_mask": masks_of(views).astype(np.int8),
+    }
     wanted = model.predict(model.env.normalize_obs(raw), action_masks=masks_of(views), deterministic=True)[0]
     assert np.array_equal(wrap(model).predict(raw)[0], wanted)
     with pytest.raises(CribError, match="VecNormalize"):

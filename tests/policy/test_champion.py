@@ -20,7 +20,7 @@ from crib_env.core.scoring import show_points
 from crib_env.encoders import FEATURES, VIEW_SIZE, unpack_views
 from crib_env.encoders import feature_layout as features
 from crib_env.jit import kernel
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 
 @pytest.fixture(params=["champion", "champion+search"])
@@ -118,7 +118,7 @@ def test_the_count_out_rule_binds_only_a_pone_who_is_sure_and_safe(dealer, my_ne
     scores = {"my_score": 121 - my_need, "opp_score": 121 - their_need}
     views = SeatView.build("5C 5D 5H 2S 8C 9D", dealer=dealer, **scores).to_core()
     logits = np.zeros((1, 28))
-    CountOuts().apply(logits, views, FEATURES.encode(views, first_model()))
+    CountOuts().apply(logits, views, FEATURES.encode(views, default_statistics()))
     assert (logits < 0).sum() == risks
 
 

@@ -15,7 +15,7 @@ from crib_env.cards import RANKS
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.core.view import least_need
 from crib_env.encoders import FEATURES
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 
 def gaps_of(views):
@@ -27,7 +27,7 @@ def gaps_of(views):
 
 def inputs_of(views, share=1):
     network = Afterstate(FEATURES, 8, extra=LookAhead(share))
-    return network.prepare(NumpyBackend({}), views, FEATURES.encode(views, first_model()))
+    return network.prepare(NumpyBackend({}), views, FEATURES.encode(views, default_statistics()))
 
 
 @cache

@@ -23,9 +23,9 @@ from crib_env import (
     read_records,
     write_records,
 )
-from crib_env.core import feature_layout
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.view import VIEW
+from crib_env.encoders import feature_layout
 
 VIEW_FIELDS = """target three_for_last game_points my_score opp_score dealer hand discards starter plays mine
 n_played pile_start count"""

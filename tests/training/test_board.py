@@ -11,7 +11,7 @@ from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.every_move import EveryMoveLearner
 from crib_agents.training.games import TrainingGames
 from crib_env.agent import Baseline
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 from crib_env.statistics.board import DEALER, PONE
 from crib_env.statistics.results import measured_board
 
@@ -26,7 +26,7 @@ def games_of(board, *changes):
 @pytest.mark.slow
 def test_values_learned_from_the_heuristics_deals_near_those_solved_for_it():
     games, heuristic = games_of("learned", "env.games=8192", "env.late_starts=0.2"), Baseline("heuristic")
-    board, solved = Board(games, learned=True), first_model().packed["board"][0]
+    board, solved = Board(games, learned=True), default_statistics().packed["board"][0]
     games.face([heuristic], np.zeros(8192, np.int64))
     close = np.abs(np.subtract(*np.indices(solved.shape))) <= 12
 
@@ -38,7 +38,7 @@ def test_values_learned_from_the_heuristics_deals_near_those_solved_for_it():
         after = games.play(heuristic.act(games.views, np.zeros(8192)))
         board.learn(summaries(after[after["done"]]))
     assert error() < 0.02 < guessed / 3
-    assert np.shares_memory(board.values, games.reward_model)
+    assert np.shares_memory(board.values, games.reward_stats)
 
 
 def test_a_fine_tunes_learned_values_stay_near_the_measured_ones():
@@ -61,7 +61,7 @@ def test_the_pone_counts_first_and_the_dealer_may_peg_out_before_that():
 
 def test_the_outlook_over_ordinary_hands_is_the_value_before_the_deal():
     games = games_of("solved")
-    board, hands = Board(games, learned=False), games.model.packed["hands"][0]
+    board, hands = Board(games, learned=False), games.statistics.packed["hands"][0]
     shorts = SPARE + 70 - np.arange(hands.shape[1])
     assert hands[DEALER] @ board.constants["outlook"][DEALER, shorts, 65] == pytest.approx(
         board.values[70, 65], abs=0.02

@@ -99,7 +99,7 @@ def test_a_discard_that_is_far_behind_is_seldom_valued(judged):
 @pytest.mark.parametrize("late_starts", [0, 1])
 def test_a_moves_value_is_what_it_earns(judged, opponents, late_starts):
     lines, targets, games, learner = judged(f"opponents={opponents}", f"env.late_starts={late_starts}")
-    rows, board = np.arange(GAMES), learner.games.reward_model
+    rows, board = np.arange(GAMES), learner.games.reward_stats
     for step in range(STEPS):
         made, other = lines.actions[step], 27 - games.masks[:, ::-1].argmax(axis=1)
         earned = really_earned(games, other, board) - really_earned(games, made, board)
@@ -116,7 +116,7 @@ def test_a_moves_value_is_what_it_earns(judged, opponents, late_starts):
 
 def test_a_discards_value_follows_what_it_earns(judged):
     lines, targets, games, learner = judged("env.late_starts=0")
-    board, worths = learner.games.reward_model, point_worths(games.views, *learner.board.constants.values())
+    board, worths = learner.games.reward_stats, point_worths(games.views, *learner.board.constants.values())
     earned = really_earned(games, np.full(GAMES, 0), board) - really_earned(games, np.full(GAMES, 14), board)
     said = (targets.values[0, :, 0] - targets.values[0, :, 14]) * worths
     assert (lines.actions[0] < 15).all() and np.corrcoef(earned, said)[0, 1] > 0.6

@@ -10,12 +10,12 @@ from runs import tiny
 import crib_agents
 from crib_agents.policy.file import Policy, model_file
 from crib_agents.training.run import train
-from crib_env.statistics import Statistics, first_model
+from crib_env.statistics import Statistics, default_statistics
 
 
 @pytest.fixture(scope="module")
 def model():
-    statistics = first_model().statistics | {"throws": np.ones((2, 13, 13), "f4")}
+    statistics = default_statistics().arrays | {"throws": np.ones((2, 13, 13), "f4")}
     return Statistics(statistics)
 
 
@@ -30,7 +30,7 @@ def trained(folder, *changes):
 
 
 def test_a_run_trains_under_the_model_of_its_start_unless_it_names_another(model, tmp_path):
-    own, plain = policy_file(tmp_path / "own", model), policy_file(tmp_path / "plain", first_model())
+    own, plain = policy_file(tmp_path / "own", model), policy_file(tmp_path / "plain", default_statistics())
     (tmp_path / "model").write_bytes(model_file(model))
     inherited = trained(tmp_path / "1", f"start_from={own}")
     named = trained(tmp_path / "2", f"start_from={plain}", f"model={tmp_path / 'model'}")

@@ -11,7 +11,7 @@ from crib_agents.training.backend import TorchBackend, pick_precision
 from crib_agents.training.run import train
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 
 def test_auto_is_float32_on_a_processor():
@@ -39,7 +39,7 @@ def test_logits_and_gradients_in_bfloat16_are_close_to_those_in_float32():
 @pytest.mark.parametrize(("kind", "encoder"), [(Afterstate, FEATURES), (Scoring, CARDS)])
 def test_outputs_in_bfloat16_are_close_to_those_of_numpy(kind, encoder):
     network, views = kind(encoder, 16), views_from_play(games=3, steps=17)
-    rng, model = np.random.default_rng(0), first_model()
+    rng, model = np.random.default_rng(0), default_statistics()
     weights = {
         name: rng.normal(0, 0.1, shape).astype("f4") for name, shape in network.weight_shapes().items()
     }

@@ -17,7 +17,7 @@ from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.request import Request
 from crib_agents.training.run import train
 from crib_env import CribError
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 BOTH, NEITHER = ("look_ahead", "count_outs"), (None, None)
@@ -108,8 +108,8 @@ def test_a_policy_has_the_extras_that_its_config_names_or_that_it_started_with(t
 def test_a_model_file_opens_with_its_statistics():
     old, *later = (FIXTURES / f"model-format-{version}.safetensors" for version in (1, 2, 3))
     assert len({model_file(read_model(file)) for file in (old, *later)}) == 1
-    model, first = read_model(old), first_model()
-    assert all(np.array_equal(model.statistics[name], array) for name, array in first.statistics.items())
+    model, first = read_model(old), default_statistics()
+    assert all(np.array_equal(model.arrays[name], array) for name, array in first.arrays.items())
 
 
 @pytest.mark.parametrize("version", [3, 4])

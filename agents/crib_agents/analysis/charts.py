@@ -21,7 +21,7 @@ from crib_env.core.deck import HANDS, rank_of
 from crib_env.games import Games
 from crib_env.jit import Array, kernel
 from crib_env.rules import Rules
-from crib_env.statistics import HAND_WAYS, first_model
+from crib_env.statistics import HAND_WAYS, default_statistics
 from crib_env.statistics.board import PONE
 
 CRIB_HANDS = 40_000  # deals for each role; every throw of each is counted
@@ -160,7 +160,7 @@ def lead_chart(setting: ChartBasis, hands: int) -> Leads:
             for place, (rank, cost) in enumerate(costs.items()):
                 by_rank[rank].append((place == 0, cost))
     ranks = [RankLed(r, len(by_rank[r]), *np.mean(by_rank[r], 0).tolist()) for r in RANKS if by_rank[r]]
-    often_kept = first_model().statistics["keeps"][PONE] * HAND_WAYS
+    often_kept = default_statistics().arrays["keeps"][PONE] * HAND_WAYS
     common = ["".join(RANKS[r] for r in HANDS[row]) for row in sorted(np.argsort(-often_kept)[:COMMON_HANDS])]
     by_hand = [HandLed(hand, setting.costs(setting.position(tuple(hand)))) for hand in common]
     return Leads(setting, with_choice, ranks, by_hand)

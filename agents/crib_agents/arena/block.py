@@ -19,8 +19,8 @@ from crib_env.game import Deal
 from crib_env.jit import Array
 from crib_env.record import GameRecord
 from crib_env.rules import Rules
-from crib_env.statistics import first_model
-from crib_env.statistics.results import measured_model
+from crib_env.statistics import default_statistics
+from crib_env.statistics.results import packed_with_measured_board
 
 BLOCK_PAIRS = 250
 
@@ -72,7 +72,9 @@ def play_block(
     """Luck is judged by the "measured" `board` values, or by the "solved" ones, which never change."""
     mirrored = _MirroredGames((agent, opponent), deals)
     games = mirrored.games
-    models = first_model().packed if board == "solved" else measured_model(first_model())
+    models = (
+        default_statistics().packed if board == "solved" else packed_with_measured_board(default_statistics())
+    )
     points, times_counted = np.zeros((2, deals.pairs, 2, 2, len(kernels.SOURCES)), np.int32)
     lucks = np.zeros((deals.pairs, luck.TERMS))
     sample, heuristic = comparison_deals(deals.seed, deals.first_pair), HeuristicDeals(deals.pairs)

@@ -22,13 +22,13 @@ from crib_env.core.scoring import heels_points
 from crib_env.envs.driver import Driver
 from crib_env.jit import Array, Record, kernel
 from crib_env.rules import MAX_TARGET, Rules
-from crib_env.statistics import STATISTICS
+from crib_env.statistics import ARRAY_SHAPES
 from crib_env.statistics.board import DEALER, PONE, after_pegging, after_show, on_board
 
 FOLDS = 2  # pair i belongs to fold i % FOLDS, and the folds share no random numbers
 SAMPLE = 256  # other deals, for each fold of a block
 # Each real deal is compared with as many others as the model has typical outcomes of the play.
-COMPARED = STATISTICS["pegging_left"][1]
+COMPARED = ARRAY_SHAPES["pegging_left"][1]
 PEGGINGS = 4  # of those outcomes, over which a cut is judged
 
 TERMS = 3

@@ -11,7 +11,7 @@ from crib_env.encoders import FEATURES, Encoder, get_encoder, unpack_views
 from crib_env.envs.options import STAKES, option, switch
 from crib_env.errors import CribError, flags_as_keywords
 from crib_env.jit import Array
-from crib_env.statistics import WIN, Stakes, Statistics, first_model
+from crib_env.statistics import WIN, Stakes, Statistics, default_statistics
 
 
 @flags_as_keywords()
@@ -55,7 +55,7 @@ def wrap(
         adapter.try_module(*trial_positions(encoder))
     mixes = adapter.outputs == PROBABILITIES if sample is None else switch("sample", sample)
     agent = WrappedAgent(
-        adapter, encoder or FEATURES, (model or first_model()).with_stakes(WIN), stakes, mixes
+        adapter, encoder or FEATURES, (model or default_statistics()).with_stakes(WIN), stakes, mixes
     )
     # An observation holds its view, so ours can be compared with those that a model was last given.
     seen = last_given(policy) if is_sb3_algorithm(policy) else None

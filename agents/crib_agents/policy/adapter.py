@@ -24,7 +24,7 @@ from crib_env.errors import CribError, IllegalMoveError
 from crib_env.games import Games
 from crib_env.jit import Array
 from crib_env.rules import MAX_TARGET, PRESETS, Rules
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 
 # JOINED
@@ -253,7 +253,7 @@ def decisions(*more: Rules) -> Array:
 
 
 def observe(views: Array) -> Array:
-    return CARDS.encode(views, first_model())
+    return CARDS.encode(views, default_statistics())
 
 
 def _views_of_games(rules: Rules, rng: np.random.Generator) -> Array:

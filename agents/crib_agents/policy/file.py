@@ -23,7 +23,7 @@ from crib_env.errors import CribError
 from crib_env.files import PathLike
 from crib_env.jit import Array
 from crib_env.rules import Rules, get_rules, is_whole
-from crib_env.statistics import Statistics, first_model
+from crib_env.statistics import Statistics, default_statistics
 
 # JOINED
 # A model as tensors: in a policy file, a checkpoint, or a model file of its own.
@@ -32,14 +32,14 @@ MAX_BYTES = 1 << 30
 
 
 def model_tensors(model: Statistics) -> dict[str, Array]:
-    return named("statistics", model.statistics)
+    return named("statistics", model.arrays)
 
 
 def model_among(tensors: Mapping[str, Array]) -> Statistics:
     """The model in a file's tensors, checked. An error's message is worded to follow "FILE is damaged:"."""
     model = Statistics(under("statistics", tensors))
-    check_tensors(model.statistics, statistics.STATISTICS)
-    statistics.check_range(model.statistics)
+    check_tensors(model.arrays, statistics.ARRAY_SHAPES)
+    statistics.check_range(model.arrays)
     return model
 
 
@@ -98,7 +98,7 @@ class Policy:
 
     network: Network
     weights: Mapping[str, Array]
-    model: Statistics = field(default_factory=first_model)
+    model: Statistics = field(default_factory=default_statistics)
     steps: int = 0
     temperature: float | None = None
     rule: Rule | None = None

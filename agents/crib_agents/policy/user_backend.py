@@ -15,7 +15,7 @@ from crib_env.encoders import Encoder, unpack_views
 from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.seat import SeatView
-from crib_env.statistics import first_model
+from crib_env.statistics import default_statistics
 
 LOADING_SEED = 0  # for a module whose first weights will be replaced
 
@@ -25,7 +25,7 @@ def trial_positions(encoder: Encoder) -> tuple[Array, Array]:
     views = [SeatView.build("AS 2D 5H 5C 9S KD", dealer=dealer) for dealer in (True, False)]
     views.append(SeatView.build("2D 5H 5C KD", dealer=False, discards="AS 9S", starter="6D", my_score=70))
     core = np.concatenate([view.to_core() for view in views])
-    return encoder.encode(core, first_model()), masks_of(core)
+    return encoder.encode(core, default_statistics()), masks_of(core)
 
 
 def weights_of(module: nn.Module, name: str) -> dict[str, Array]:

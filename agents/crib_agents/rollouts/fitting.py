@@ -24,7 +24,14 @@ from crib_env.errors import CribError
 from crib_env.jit import Array, kernel
 from crib_env.rules import Rules, is_whole
 from crib_env.start import check_seed
-from crib_env.statistics import HAND_WAYS, MOST_IN_DEAL, MOST_PEGGED, STATISTICS, Statistics, first_model
+from crib_env.statistics import (
+    ARRAY_SHAPES,
+    HAND_WAYS,
+    MOST_IN_DEAL,
+    MOST_PEGGED,
+    Statistics,
+    default_statistics,
+)
 from crib_env.statistics.board import DEALER, MAX_NEED, PONE, SIZE
 from crib_env.statistics.results import WINS, results_ignoring_the_score
 
@@ -119,7 +126,7 @@ def fit(steps: Steps, equals: bool) -> Array:
 
 
 def _heuristic_results() -> Array:
-    return results_ignoring_the_score(first_model().packed["board"][0].clip(0, 1))
+    return results_ignoring_the_score(default_statistics().packed["board"][0].clip(0, 1))
 
 
 def _from_other_seat(rows: Array) -> Array:
@@ -153,7 +160,7 @@ def fit_model(agent: Agent, deals: int, seed: int = 0) -> Statistics:
         raise CribError(f"deals must be a whole number from {FEWEST_DEALS:,} to {MOST_DEALS:,}, not {deals}.")
     check_seed(seed)
     return Statistics(
-        fit_statistics(watch(agent, deals, np.random.default_rng(seed)), first_model().statistics)
+        fit_statistics(watch(agent, deals, np.random.default_rng(seed)), default_statistics().arrays)
     )
 
 
@@ -171,16 +178,16 @@ def watch(agent: Agent, deals: int, rng: np.random.Generator) -> Array:
 
 def fit_statistics(deals: Array, prior: Mapping[str, Array]) -> dict[str, Array]:
     """No deal may have ended its game. `prior` stands in for the pegging of ranks that are seldom kept."""
-    counts = {name: np.zeros(STATISTICS[name]) for name in ("totals", "goes_out", "hands", "cribs")}
+    counts = {name: np.zeros(ARRAY_SHAPES[name]) for name in ("totals", "goes_out", "hands", "cribs")}
     _count_scores(deals, *counts.values())
     found = {name: count / len(deals) for name, count in counts.items()} | fit_keeps(deals, prior)
     found["pegging_left"] = np.stack([_typical(left) for left in _pegging_left(deals)])
-    return {name: np.ascontiguousarray(found[name], np.float32) for name in STATISTICS}
+    return {name: np.ascontiguousarray(found[name], np.float32) for name in ARRAY_SHAPES}
 
 
 def fit_keeps(deals: Array, prior: Mapping[str, Array]) -> dict[str, Array]:
     """The statistics `keeps`, `throws` and `pegs`."""
-    keeps, throws, pegs = (np.zeros(STATISTICS[name]) for name in ("keeps", "throws", "pegs"))
+    keeps, throws, pegs = (np.zeros(ARRAY_SHAPES[name]) for name in ("keeps", "throws", "pegs"))
     pegged, whole = _pegging_left(deals)[0].clip(max=MOST_PEGGED - 1), deals["n_played"] == 8
     for role in range(2):
         where = np.arange(len(deals)), deals["dealer"] ^ role ^ 1  # the seat that has this role
@@ -234,7 +241,7 @@ def _pegging_left(deals: Array) -> Array:
 
 def _typical(outcomes: Array) -> Array:
     """A few rows of `outcomes` whose means and low tails are close to those of all the rows."""
-    n, rng = STATISTICS["pegging_left"][1], np.random.default_rng(0)
+    n, rng = ARRAY_SHAPES["pegging_left"][1], np.random.default_rng(0)
     outcomes = outcomes[:200_000].astype(float)
     moments = np.column_stack([2 * outcomes, outcomes.prod(axis=1) / 8, *(outcomes > k for k in range(9))])
     wanted, chosen = moments.mean(axis=0), rng.integers(len(outcomes), size=n)

@@ -38,8 +38,8 @@ class Board:
     """
 
     def __init__(self, games: Driver, learned: bool, guess: bool = True) -> None:
-        statistics, pegging = games.model.statistics, games.model.statistics["pegging_left"][0]
-        self.values: Array = games.reward_model["board"][0]
+        statistics, pegging = games.statistics.arrays, games.statistics.arrays["pegging_left"][0]
+        self.values: Array = games.reward_stats["board"][0]
         pegs = [np.bincount(points.astype(int).clip(0, MAX_SHOW), None, MAX_SHOW + 1) for points in pegging.T]
         self.chances = np.array([*pegs, *statistics["hands"], statistics["cribs"]], np.float64)
         self.learned, self.deals = learned, np.full((SIZE, SIZE), GUESS_COUNTS if guess else MEASURED_COUNTS)

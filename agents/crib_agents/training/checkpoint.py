@@ -16,7 +16,7 @@ from crib_agents.training.league import Snapshot
 from crib_agents.training.learner import Average, Learner
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.statistics import Statistics, first_model
+from crib_env.statistics import Statistics, default_statistics
 
 FORMAT = 4
 MAX_BYTES = 1 << 36
@@ -123,4 +123,4 @@ def _from_format_1(tensors: dict[str, Array]) -> dict[str, Array]:
     """It held every field of the engine's records, the moves among them, and always used the first model."""
     moves = ("seed", "first_dealer", "deals", "discards", "plays")
     names = {f"games/game.{name}": f"games/{name}" for name in moves}
-    return {names.get(name, name): t for name, t in tensors.items()} | model_tensors(first_model())
+    return {names.get(name, name): t for name, t in tensors.items()} | model_tensors(default_statistics())

@@ -120,7 +120,7 @@ class Player(Agent):
     def __init__(self, learner: Learner, temperature: float) -> None:
         self.network, layers = learner.network.with_extra_inputs(0), learner.layers
         self.layers = layers.to_play() if isinstance(layers, TorchBackend) else layers
-        self.model, self.temperature = learner.games.model, temperature
+        self.model, self.temperature = learner.games.statistics, temperature
 
     def act(self, views: Array, keys: Array) -> Array:
         outputs = [self.outputs(views[at : at + CHUNK]) for at in range(0, len(views), CHUNK)]

@@ -66,7 +66,7 @@ class TrainingGames(Batch):
         if config.signal.kind == "every_move":  # only the curves read its rewards, and points cost least
             options = replace(options, reward="points", episode="deal", scale_rewards=False)
         super().__init__(env.games, options, threads=env.threads)
-        self.reward_model = self.reward_model.copy()  # a run may learn its board values
+        self.reward_stats = self.reward_stats.copy()  # a run may learn its board values
         self.played, self.won = np.zeros((2, env.games), np.int64)
         self.episodes = EpisodeTally(env.games)
 

@@ -33,7 +33,7 @@ from crib_env.encoders import get_encoder
 from crib_env.envs.driver import LABELS_SIZE
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.statistics import Statistics, first_model
+from crib_env.statistics import Statistics, default_statistics
 
 
 # JOINED
@@ -178,7 +178,7 @@ class Learner(ABC):
         self._gradient_steps = 0  # in this update
         self.total_updates = -(-config.steps // (config.rollout * ranks.size))
         self.total_steps = self.total_updates * config.rollout * ranks.size
-        self.model = model or first_model()
+        self.model = model or default_statistics()
         self.games = TrainingGames(config, self.model)
         self.games.seed(np.random.default_rng(seed_for(config, DEALS, ranks.rank)))
         self.league = League(config.opponents, fixed, config.league, config.env.games)
@@ -284,7 +284,7 @@ class Learner(ABC):
 
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
-        weights, model = self.layers.export(), self.games.model
+        weights, model = self.layers.export(), self.games.statistics
         rules = self.games.rules
         return Policy(self.network, weights, model, self.steps, self.temperature, self.rule, rules)
 

@@ -14,7 +14,7 @@ from crib_agents.training.folder import TrainingFolder
 from crib_env.agent import Agent
 from crib_env.errors import CribError
 from crib_env.rules import is_whole
-from crib_env.statistics import Statistics, first_model
+from crib_env.statistics import Statistics, default_statistics
 
 
 def factory_of(config: Config, live: Mapping[str, Any]) -> type | None:
@@ -75,4 +75,4 @@ def starting_model(config: Config, folder: TrainingFolder, start: Policy | None)
     """Once a run has saved, its checkpoint carries the model, and no other file is needed."""
     if config.model is not None and not folder.states():
         return read_model(os.path.expanduser(config.model))
-    return first_model() if start is None else start.model
+    return default_statistics() if start is None else start.model

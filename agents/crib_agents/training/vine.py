@@ -67,9 +67,9 @@ def value_moves(lines: Lines, games: Driver, player: Any, board: Board, discards
     branches = games.play_out(slots.view(SLOT_BYTES)[places].view(SLOT), moves, player)
 
     values, trust = np.zeros((2, *outputs.shape), np.float32)
-    values[places, moves] = _values(branches, slots["seat"][places], games.reward_model)
+    values[places, moves] = _values(branches, slots["seat"][places], games.reward_stats)
     trust[places, moves] = trust[np.arange(len(actions)), actions] = 1
-    finals = _values(ends, np.zeros(len(ends), np.int8), games.reward_model)
+    finals = _values(ends, np.zeros(len(ends), np.int8), games.reward_stats)
     _back_up(
         values, trust, slots, outputs, actions, finals, lines.is_last.ravel(), shape[1], player.temperature
     )
