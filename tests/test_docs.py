@@ -13,26 +13,27 @@ from pathlib import Path
 from types import ModuleType
 
 import pytest
-import typer
 from sb3_contrib import MaskablePPO
+from typer.core import TyperCommand
 
 import crib_agents
 import crib_env
-from crib_agents import cli
-from crib_agents import sweeps as running
-from crib_agents.arena import match
-from crib_agents.arena import match as contests
-from crib_agents.solver import solution
-from crib_agents.sweeps import figures, jobs
-from crib_agents.training import config_file as configfile
-from crib_agents.training.config import Config
+from crib_agents import solver
+from crib_env.cards import RANKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 RUN_WHOLE = ("tutorial", "research")
-MOST_GAMES, MOST_RANKS = 4, 7
-TINY = ["steps=32", "env.games=8", "ppo={rollout_steps: 4, batch_size: 32}"]
-TINY += ["evaluation={times: 1, games: 0, rival_games: 0}"]
+MOST_RANKS = 7
+TINY = {"steps": 32, "env.games": 8, "ppo.rollout_steps": 4, "ppo.batch_size": 32}
+TINY |= {"evaluation.times": 1, "evaluation.games": 0, "evaluation.rival_games": 0}
+BUDGETS = {  # keywords of the public functions, and so flags of the commands, that replace a page's own
+    "train": {"set": TINY},
+    "sweep": {"set": TINY, "games": 4, "curve_games": 4, "workers": 1},
+    "evaluate": {"games": 4},
+    "tournament": {"games": 4},
+    "benchmark": {"fraction": 0.0004},
+}
 
 
 def blocks(page):
@@ -49,32 +50,38 @@ def commands(code):
                 yield words[starts[0] + 1 :]
 
 
+def budget_flags(command):
+    budget = dict(BUDGETS.get(command, {}))
+    settings = [f"--set={key}={value}" for key, value in budget.pop("set", {}).items()]
+    return settings + [f"--{key.replace('_', '-')}={value}" for key, value in budget.items()]
+
+
+def within_budget(function, budget):
+    def call(*args, **options):
+        settings = {"set": (options.get("set") or {}) | budget["set"]} if "set" in budget else {}
+        return function(*args, **options | budget | settings)
+
+    return call
+
+
+def on_a_small_pack(function):
+    def call(*args, ranks=RANKS, **options):
+        assert len(ranks) <= MOST_RANKS, "A page's Python must not solve the whole play."
+        return function(*args, ranks=ranks, **options)
+
+    return call
+
+
 @pytest.fixture
 def small_budgets(monkeypatch):
-    read, split, learn, solve = (
-        configfile._read,
-        match.split_deals,
-        MaskablePPO.learn,
-        solution.find_equilibrium,
-    )
-
-    def read_tiny(model, source, overrides, *more):
-        return read(model, source, [*overrides, *TINY] if model is Config else overrides, *more)
-
-    def solve_small(game, *args):
-        assert len(game.ranks) <= MOST_RANKS, "A page's Python must not solve the whole play."
-        return solve(game, *args)
-
-    monkeypatch.setattr(configfile, "_read", read_tiny)
-    for module in (match, contests):
-        monkeypatch.setattr(
-            module, "split_deals", lambda rules, seed, n: split(rules, seed, min(n, MOST_GAMES))
-        )
+    for name, budget in BUDGETS.items():
+        monkeypatch.setitem(vars(crib_agents), name, within_budget(getattr(crib_agents, name), budget))
+    for name in ("exploit", "equilibrium_loss"):
+        monkeypatch.setitem(vars(crib_agents), name, on_a_small_pack(getattr(crib_agents, name)))
+    for name in ("solve", "exploitability"):
+        monkeypatch.setattr(solver, name, on_a_small_pack(getattr(solver, name)))
+    learn = MaskablePPO.learn
     monkeypatch.setattr(MaskablePPO, "learn", lambda model, *_, **options: learn(model, 1, **options))
-    monkeypatch.setattr(solution, "find_equilibrium", solve_small)
-    monkeypatch.setattr(running, "runs_that_fit", lambda *_: 1)
-    monkeypatch.setattr(jobs.TimeSetting, "__call__", lambda _: 32)
-    monkeypatch.setattr(figures, "images_of", lambda _: {})  # slow, and tested with the sweeps
 
 
 @pytest.mark.filterwarnings("ignore:.*has no effect")  # the small budgets replace the pages' settings
@@ -88,17 +95,16 @@ def test_the_code_of_a_page_runs(page, small_budgets, crib, tmp_path, monkeypatc
     monkeypatch.setitem(sys.modules, "page", module := ModuleType("page"))
     requests = re.findall(r'^\{"op".*\n', PAGES[page].read_text("utf-8"), re.MULTILINE)  # for the example bot
     monkeypatch.setattr(sys, "stdin", io.StringIO("".join(requests)))
+    if page not in RUN_WHOLE:
+        monkeypatch.setattr(TyperCommand, "invoke", lambda *_: None)
     for language, code in blocks(page):
         if file := re.match(r"# (\S+\.(py|yaml))\n", code):
             Path(file[1]).write_text(code, "utf-8")
         elif language == "python":
             exec(compile(code, f"a block of {PAGES[page].name}", "exec"), vars(module))
         for args in commands(code) if language == "sh" else ():
-            if page in RUN_WHOLE:
-                status, _, err = crib(*args)
-                assert status == 0, f"crib {shlex.join(args)}\n{err}"
-            elif not {"-h", "--help"} & set(args):
-                typer.main.get_command(cli._app(args[0])).commands[args[0]].make_context("crib", args[1:])
+            status, _, err = crib(*args, *budget_flags(args[0]))
+            assert status == 0, f"crib {shlex.join(args)}\n{err}"
 
 
 @pytest.mark.parametrize("package", [crib_agents, crib_env], ids=lambda package: package.__name__)
