@@ -10,7 +10,7 @@ from pathlib import Path
 from crib_agents import load
 from crib_agents.policy.file import model_file
 from crib_agents.policy.tensorfile import output_of
-from crib_agents.rollouts.fitting import fit_model
+from crib_agents.rollouts.fitting import fit_statistics
 from crib_env import CribError
 
 
@@ -26,7 +26,7 @@ def main() -> None:
     try:
         output.check(args.out, args.force)
         with closing(load(args.agent)) as agent:
-            output.write(args.out, model_file(fit_model(agent, args.deals, args.seed)), args.force)
+            output.write(args.out, model_file(fit_statistics(agent, args.deals, args.seed)), args.force)
     except CribError as error:
         parser.error(str(error))
 

@@ -76,7 +76,7 @@ def test_installed_it_trains_evaluates_and_serves_the_table_and_compiles_only_on
     env |= {"PYTHONPATH": str(site), "XDG_CACHE_HOME": str(cache), "XDG_DATA_HOME": str(work)}
     crib, installed, there = site / "bin" / "crib", files(site), {"cwd": work, "env": env}
 
-    where = "import crib_agents.training.config.file as c; print(c.bundled_configs()['quick'])"
+    where = "import crib_agents.training.config_file as c; print(c.bundled_configs()['quick'])"
     assert Path(python("-c", where, **there).stdout.strip()).is_relative_to(site.resolve())
     said = python(crib, "train", "smoke", "--set", "steps=4096", **there).stderr
     assert said.count("Compiling") == 1  # though this is no terminal

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playing import finished
 
-from crib_agents.analysis.position import parse_played, parse_score, read_position, who_laid
+from crib_agents.analysis.notation import parse_played, parse_score, who_laid
+from crib_agents.analysis.position import read_position
 from crib_env import CribError, Game, Rules, count_hand
 from crib_env.cards import pretty
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from crib_agents.policy.file import model_file, read_model
-from crib_agents.rollouts.fitting import fit_model, watch
+from crib_agents.rollouts.fitting import fit_statistics, watch
 from crib_env import Agent, CribError
 from crib_env.core.actions import masks_of
 
@@ -20,7 +20,7 @@ class Switches(Agent):
 
 @pytest.fixture(scope="module")
 def model():
-    return fit_model(Switches(), 20_000)
+    return fit_statistics(Switches(), 20_000)
 
 
 def test_statistics_agree_with_new_games(model):
@@ -39,4 +39,4 @@ def test_a_model_survives_its_file(model, tmp_path):
 @pytest.mark.parametrize(("deals", "seed", "message"), [(10, 0, "deals must be"), (1000, -1, "seed must be")])
 def test_bad_sizes_are_refused(deals, seed, message):
     with pytest.raises(CribError, match=message):
-        fit_model(Switches(), deals, seed)
+        fit_statistics(Switches(), deals, seed)

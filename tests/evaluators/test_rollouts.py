@@ -9,7 +9,7 @@ import pytest
 from playing import in_play, lay
 
 import crib_agents
-from crib_agents.rollouts import RolloutEvaluator
+from crib_agents.rollouts import MoveValues, RolloutEvaluator
 from crib_env import Agent, CribError, Game, Games, IllegalMoveError, SeatView
 from crib_env.agent import Baseline, draw, softmax
 from crib_env.cards import card_number
@@ -124,17 +124,22 @@ def is_within(found, truth, errors=3.5):
     )
 
 
+def results(found):
+    """The chance of each of the five results, along the last axis."""
+    return MoveValues(*np.stack([found.values(weights) for weights in np.eye(5)], axis=-1))
+
+
 @pytest.mark.parametrize("name", ["finish", "pair", "go"])
 @pytest.mark.slow
 def test_the_estimates_are_those_of_exact_enumeration(name):
     views, truth = position(name)[0].to_core(), exact(name)
     found = RolloutEvaluator(*AGENTS, BOARD, 10_000).roll_out(views)
     first = masks_of(views).argmax(axis=1)
-    assert is_within(found.results(), truth) and np.nanmax(found.results().errors) < 0.005
-    assert is_within(found.values((1, 2, 3)), truth @ result_weights((1, 2, 3)))
+    assert is_within(results(found), truth) and np.nanmax(results(found).errors) < 0.005
+    assert is_within(found.values(result_weights((1, 2, 3))), truth @ result_weights((1, 2, 3)))
     assert is_within(found.gains(first), truth[:, WINS] - truth[first, WINS])
     # The weights matter: if the opponent's moves are taken for random ones, the answer is another.
-    assert not is_within(RolloutEvaluator(*AGENTS, BOARD, 10_000, floor=1).roll_out(views).results(), truth)
+    assert not is_within(results(RolloutEvaluator(*AGENTS, BOARD, 10_000, floor=1).roll_out(views)), truth)
 
 
 @pytest.mark.parametrize(("name", "samples"), [("finish", 64), ("go", 256), ("pair", 64)])

@@ -8,7 +8,6 @@ import pytest
 
 from crib_agents.solver import exploitability, solve
 from crib_agents.solver import solution as caching
-from crib_agents.solver import solution as memory
 from crib_env.envs.play_game import PlayGame
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "solution-format-1.zip"
@@ -80,7 +79,7 @@ def test_two_at_once_solve_once(file, monkeypatch):
 
 
 def test_too_little_memory_is_said_before_any_work(crib, file, monkeypatch):
-    monkeypatch.setattr(memory, "free_memory", lambda: 1000)
+    monkeypatch.setattr(caching, "free_memory", lambda: 1000)
     status, _, err = crib("solve", "--ranks", RANKS)
     assert (status, file.exists()) == (2, False)
     assert "GB of memory" in err

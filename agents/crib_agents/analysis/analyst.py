@@ -22,9 +22,15 @@ from crib_env.rules import Rules
 from crib_env.statistics.board import on_board
 from crib_env.statistics.results import measured_results
 
-# JOINED
-# The opponent that advice expects: one of the two kinds of player, or any agent.
 PLAYED_BY = {"strong": "champion", "ordinary": "heuristic"}  # each kind of player, in roll-outs
+
+SETTLED = 0.001  # a difference in the chance to win that is too small to play for
+ZERO_SUM = ("win", "points")  # the rankings in which one player's loss is the other's gain
+
+# Hands for a discard, the opening lead and a later card, while the leader needs no more than so many. The
+# nearer the finish, the more a single hand can swing. A lead costs least, since no hand has to be weighed.
+HANDS = {FINISH: (1024, 1536, 1024), 32: (640, 768, 384), np.inf: (640, 768, 256)}
+LEADERS = 4  # moves that are tried against a second opponent, where each would cost a roll-out
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +80,6 @@ def expecting(against: AgentLike, *, trust_pickle: bool = False) -> Iterator[Exp
                 f"Cannot expect the opponent {named!r:.60}: give {', '.join(KINDS)} or an agent. {error}"
             ) from None
         yield ExpectedOpponent(ORDINARY.kind if isinstance(agent, Baseline) else STRONG.kind, agent)
-
-
-SETTLED = 0.001  # a difference in the chance to win that is too small to play for
-ZERO_SUM = ("win", "points")  # the rankings in which one player's loss is the other's gain
-
-# Hands for a discard, the opening lead and a later card, while the leader needs no more than so many. The
-# nearer the finish, the more a single hand can swing. A lead costs least, since no hand has to be weighed.
-HANDS = {FINISH: (1024, 1536, 1024), 32: (640, 768, 384), np.inf: (640, 768, 256)}
-LEADERS = 4  # moves that are tried against a second opponent, where each would cost a roll-out
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from itertools import islice, product
+from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,16 +77,14 @@ class Grids(NamedTuple):
         return {"rows": self.dealer.rows, "columns": self.dealer.columns, **figures}
 
 
-@dataclass(frozen=True)
-class RankLed:
+class RankLed(NamedTuple):
     rank: str
     held: int  # by how many of the hands
     best: float  # the share of those from which it is the best lead
     cost: float  # the mean that leading it from them gives up
 
 
-@dataclass(frozen=True)
-class HandLed:
+class HandLed(NamedTuple):
     hand: str  # its ranks
     costs: dict[str, float]  # of leading each, the best first
 
@@ -100,11 +97,8 @@ class Leads:
     common: list[HandLed]
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "hands": self.hands,
-            "ranks": [*map(asdict, self.ranks)],
-            "common": [*map(asdict, self.common)],
-        }
+        ranks, common = ([each._asdict() for each in rows] for rows in (self.ranks, self.common))
+        return {"hands": self.hands, "ranks": ranks, "common": common}
 
 
 def crib_chart(setting: ChartBasis) -> Grids:
@@ -150,8 +144,9 @@ def board_chart(setting: ChartBasis) -> Grids:
 
 def lead_chart(setting: ChartBasis, hands: int) -> Leads:
     """Each rank as a lead, over so many hands from which the pone has made the champion's discard."""
-    by_rank, with_choice = defaultdict(list), 0
-    for cards in islice(_deals(), hands):
+    by_rank, with_choice, rng = defaultdict(list), 0, random.Random(0)
+    for _ in range(hands):
+        cards = tuple(rng.sample(DECK, 7))  # six, and a starter
         discards = setting.position(cards[:6])
         move = discards.choice_of(STRONG.agent)[1]
         costs = setting.costs(setting.position(discards.kept[move], cards[6], discards.cards[move]))
@@ -164,10 +159,3 @@ def lead_chart(setting: ChartBasis, hands: int) -> Leads:
     common = ["".join(RANKS[r] for r in HANDS[row]) for row in sorted(np.argsort(-often_kept)[:COMMON_HANDS])]
     by_hand = [HandLed(hand, setting.costs(setting.position(tuple(hand)))) for hand in common]
     return Leads(setting, with_choice, ranks, by_hand)
-
-
-def _deals() -> Iterator[Cards]:
-    """Six cards and a starter, the same on every run."""
-    rng = random.Random(0)
-    while True:
-        yield tuple(rng.sample(DECK, 7))

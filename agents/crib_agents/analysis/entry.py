@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from crib_agents.analysis.position import parse_played, parse_score, read_cards, who_laid
+from crib_agents.analysis.notation import parse_played, parse_score, read_cards, who_laid
 from crib_env.cards import Cards, check_pack, spell
 from crib_env.entered import EnteredDeal, EnteredGame, Scores, take
 from crib_env.errors import CribError

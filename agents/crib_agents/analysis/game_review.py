@@ -8,12 +8,12 @@ against both kinds of opponent. What the players' decisions do not explain is lu
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from crib_agents.analysis.analyst import Analyst, Judgement
-from crib_agents.analysis.finding import PERSON, Moment, moments_of
+from crib_agents.analysis.finding import PERSON
 from crib_agents.analysis.moves import PositionMoves
-from crib_agents.analysis.position import Position
+from crib_agents.analysis.position import Position, in_order
 from crib_agents.analysis.valuation import Interval
 from crib_agents.rollouts.playouts import Cause
 from crib_env.agent import Agent
@@ -21,92 +21,22 @@ from crib_env.cards import RANKS, Cards, card_number, spell
 from crib_env.core.deck import pips
 from crib_env.core.scoring import count_points, fits, peg_points, push
 from crib_env.core.view import opp_cards_left, pile_of
-from crib_env.entered import EnteredGame
+from crib_env.entered import EnteredGame, Scores
 from crib_env.game import Game, Result
 from crib_env.record import AnyRecord, result_of
 from crib_env.seat import SeatView
 from crib_env.statistics.discarding import hand_mean
 
-
-# JOINED
-# Kinds of mistake, named as a teacher would name them, so that those which recur can be counted.
-def name_mistake(position: Position, played: Cards, best: Cards, cause: Cause) -> str:
-    """The main `cause` of its cost, by the first thing that is true of `played` and not of `best`."""
-    view, mine, better = position.guesses[0].view, position.guessed(played), position.guessed(best)
-    if view.discarding:
-        return next(_discards(view, mine, better, cause))
-    return next(_plays(view, mine[0], better[0], cause))
-
-
-def _only_of(played: list[str], best: list[str]) -> Iterator[str]:
-    return (trait for trait in played if trait not in best)
-
-
-def _discards(view: SeatView, played: Cards, best: Cards, cause: Cause) -> Iterator[str]:
-    if cause == "hand":
-        kept, better = (
-            hand_mean(view.to_core()[0]["hand"], view.action_for(move)) for move in (played, best)
-        )
-        yield "Keeping a weaker hand" if kept < better else "Keeping the wrong hand for the score"
-    if cause == "crib" and not view.dealer:
-        yield from (f"Throwing {gift} to their crib" for gift in _only_of(_gifts(played), _gifts(best)))
-    yield {
-        "crib": "Starving your own crib" if view.dealer else "Giving their crib more",
-        "pegging out": "Keeping the wrong cards to peg out",
-        "their pegging out": "Keeping cards that let them peg out",
-        "pegging": "Keeping cards that peg less",
-        "their pegging": "Keeping cards that give more away in the play",
-    }[cause]
-
-
-def _gifts(thrown: Cards) -> list[str]:
-    a, b = (RANKS.index(card[0]) for card in thrown)
-    gifts = {
-        "a five": 5 in (pips(a), pips(b)),
-        "a pair": a == b,
-        "a fifteen": pips(a) + pips(b) == 15,
-        "touching cards": abs(a - b) == 1,
-    }
-    return [gift for gift, given in gifts.items() if given]
-
-
-def _plays(view: SeatView, played: str, best: str, cause: Cause) -> Iterator[str]:
-    rank, better, pile = card_number(played) // 4, card_number(best) // 4, pile_of(view.to_core()[0])
-    pegged, on_offer = (peg_points(push(pile, r), view.count + pips(r)) for r in (rank, better))
-    if "pegging out" in cause:
-        yield "Missing a chance to peg out" if cause == "pegging out" else "Letting them peg out"
-    if cause == "pegging":
-        yield "Passing up points in the play" if pegged < on_offer else "Spoiling your own later pegging"
-    if not view.pile:
-        yield f"Leading {'the wrong' if _lead(rank) == _lead(better) else 'a'} {_lead(rank)}"
-    if pegged > on_offer:
-        yield "Taking points that cost more later"
-    yield from _only_of(_openings(view, rank), _openings(view, better))
-    yield "Giving more away in the play"
-
-
-def _lead(rank: int) -> str:
-    if pips(rank) in (5, 10):
-        return "five" if pips(rank) == 5 else "ten-card"
-    return "low card" if pips(rank) < 5 else "6, 7, 8 or 9"
-
-
-def _openings(view: SeatView, rank: int) -> list[str]:
-    """What laying `rank` lets the opponent do next."""
-    core, count = view.to_core()[0], view.count + int(pips(rank))
-    pile = push(pile_of(core), rank)
-    replies = [r for r in range(len(RANKS)) if opp_cards_left(core) and fits(count, r)]
-    # What a reply of another rank pegs, beyond any fifteen or 31, can only be a run.
-    totals = {r: count + pips(r) for r in replies if r != rank}
-    runs = [r for r, total in totals.items() if peg_points(push(pile, r), total) > count_points(total)]
-    openings = {
-        "Leaving the count at 5 or 21, for a ten-card": bool(replies) and count in (5, 21),
-        "Playing close enough for them to make a run": bool(runs),
-    }
-    return [opening for opening, given in openings.items() if given]
-
-
 MISTAKE = 0.001  # a smaller cost is not worth a player's thought
+
+
+class Moment(NamedTuple):
+    """A decision of a record, whole or entered, as its player saw it."""
+
+    deal: int
+    seat: int
+    position: Position
+    move: Cards
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,10 +49,10 @@ class Choice:
     agent: Cards
     best: Cards  # the move that advice gives
     win_chance: float  # after the move played
-    cost: float  # given up against `best`; 0 for a move that is sound
-    mistake: str | None  # the kind of mistake, if it is one
     win_chance_ci: Interval  # each is a 95% interval
+    cost: float  # given up against `best`; 0 for a move that is sound
     cost_ci: Interval | None  # if there is a cost
+    mistake: str | None  # the kind of mistake, if it is one
 
     @property
     def kind(self) -> str:
@@ -146,26 +76,13 @@ class Choice:
         return f"deal {self.deal}, {verb} {spell(self.played)}{instead}"
 
     def to_json(self) -> dict[str, Any]:
-        position = self.position
-        names = (
-            "pile",
-            "played",
-            "agent",
-            "best",
-            "win_chance",
-            "win_chance_ci",
-            "cost",
-            "cost_ci",
-            "mistake",
-        )
-        return {
-            "deal": self.deal,
+        position, figures = self.position, {k: v for k, v in vars(self).items() if k != "position"}
+        where = {
             "kind": self.kind,
             "dealer": position.dealer,
             "scores": [position.my_score, position.opp_score],
-            "hand": position.hand,
-            **{name: getattr(self, name) for name in names},
         }
+        return {"deal": self.deal, **where, "hand": position.hand, "pile": self.pile} | figures
 
 
 @dataclass(frozen=True)
@@ -257,9 +174,8 @@ def review_game(record: AnyRecord, seat: int, agent: Agent, analyst: Analyst) ->
     lost = [[0.0, 0.0] for _ in record.deals]  # by deal and seat
     latest: tuple[Judgement, int, int] | None = None  # the last deal's last decision, its move and its seat
     for moment in moments_of(record):
-        if moment.deal == open_deal and not moment.seat == seat == reader:
-            continue
-        if len(moment.position.hand) == 1:
+        hidden = moment.deal == open_deal and not moment.seat == seat == reader
+        if hidden or len(moment.position.hand) == 1:
             continue
         moves = PositionMoves(moment.position)
         if len({tuple(card[0] for card in move) for move in moves.cards}) == 1:
@@ -286,6 +202,36 @@ def review_game(record: AnyRecord, seat: int, agent: Agent, analyst: Analyst) ->
     return GameReview(record, seat, analyst, tuple(choices), tuple(deals), whole, their_decisions)
 
 
+def moments_of(record: AnyRecord) -> Iterator[Moment]:
+    """Every move whose position is known, in order, forced cards too."""
+    if isinstance(record, EnteredGame):
+        return (moment for n in range(len(record.deals)) for moment in _entered(record, n + 1))
+    return (
+        Moment(len(game.deals), seat, Position.of(game.view(seat)), in_order(cards))
+        for game, seat, cards in record.decisions()
+    )
+
+
+def _entered(game: EnteredGame, number: int) -> Iterator[Moment]:
+    deal, before, rules = game.deals[number - 1], game.board[number - 1], game.rules
+
+    def setting(seat: int, scores: Scores) -> tuple[bool, int, int]:
+        return deal.dealer == seat, scores[seat], scores[1 - seat]
+
+    for seat, (kept, thrown) in enumerate(zip(deal.kept, deal.discards, strict=True)):
+        if kept and thrown:
+            position = Position((*kept, *thrown), *setting(seat, before), rules)
+            yield Moment(number, seat, position, in_order(thrown))
+    held = [list(kept) for kept in deal.kept]
+    pegs = deal.pegging(before, rules.target)
+    for n, ((seat, card), scores) in enumerate(zip(deal.plays, pegs, strict=False)):
+        if held[seat] and rules.target not in scores:
+            known = deal.played(seat)[:n], deal.starter, deal.discards[seat]
+            position = Position(tuple(held[seat]), *setting(seat, scores), rules, *known)
+            yield Moment(number, seat, position, (card,))
+            held[seat].remove(card)
+
+
 def _choice(moment: Moment, judgement: Judgement, agent: Agent) -> Choice:
     position, moves, played = moment.position, judgement.moves, judgement.moves.index(moment.move)
     chance, cost, mistake = judgement.figure(played, "win"), judgement.cost(played), None
@@ -297,9 +243,7 @@ def _choice(moment: Moment, judgement: Judgement, agent: Agent) -> Choice:
         cause, _ = judgement.beside(played).cause(judgement.best, played)
         mistake = name_mistake(position, moment.move, best, cause)
     lost, lost_ci = cost or (0.0, None)
-    return Choice(
-        moment.deal, position, moment.move, theirs, best, chance.value, lost, mistake, chance.ci, lost_ci
-    )
+    return Choice(moment.deal, position, moment.move, theirs, best, *chance, lost, lost_ci, mistake)
 
 
 def _ends(
@@ -326,3 +270,81 @@ def _ends(
     judgement, move, mover = latest
     value = judgement.figure(move, analyst.rank).value
     return [*ends, value if mover == seat else analyst.for_opponent(value)]
+
+
+def name_mistake(position: Position, played: Cards, best: Cards, cause: Cause) -> str:
+    """As a teacher would, so that mistakes which recur can be counted.
+
+    It names the main `cause` of the cost, by the first thing that is true of `played` and not of `best`.
+    """
+    view, mine, better = position.guesses[0].view, position.guessed(played), position.guessed(best)
+    if view.discarding:
+        return next(_discards(view, mine, better, cause))
+    return next(_plays(view, mine[0], better[0], cause))
+
+
+def _only_of(played: list[str], best: list[str]) -> Iterator[str]:
+    return (trait for trait in played if trait not in best)
+
+
+def _discards(view: SeatView, played: Cards, best: Cards, cause: Cause) -> Iterator[str]:
+    if cause == "hand":
+        six = view.to_core()[0]["hand"]
+        kept, better = (hand_mean(six, view.action_for(move)) for move in (played, best))
+        yield "Keeping a weaker hand" if kept < better else "Keeping the wrong hand for the score"
+    if cause == "crib" and not view.dealer:
+        yield from (f"Throwing {gift} to their crib" for gift in _only_of(_gifts(played), _gifts(best)))
+    yield {
+        "crib": "Starving your own crib" if view.dealer else "Giving their crib more",
+        "pegging out": "Keeping the wrong cards to peg out",
+        "their pegging out": "Keeping cards that let them peg out",
+        "pegging": "Keeping cards that peg less",
+        "their pegging": "Keeping cards that give more away in the play",
+    }[cause]
+
+
+def _gifts(thrown: Cards) -> list[str]:
+    a, b = (RANKS.index(card[0]) for card in thrown)
+    gifts = {
+        "a five": 5 in (pips(a), pips(b)),
+        "a pair": a == b,
+        "a fifteen": pips(a) + pips(b) == 15,
+        "touching cards": abs(a - b) == 1,
+    }
+    return [gift for gift, given in gifts.items() if given]
+
+
+def _plays(view: SeatView, played: str, best: str, cause: Cause) -> Iterator[str]:
+    rank, better, pile = card_number(played) // 4, card_number(best) // 4, pile_of(view.to_core()[0])
+    pegged, on_offer = (peg_points(push(pile, r), view.count + pips(r)) for r in (rank, better))
+    if "pegging out" in cause:
+        yield "Missing a chance to peg out" if cause == "pegging out" else "Letting them peg out"
+    if cause == "pegging":
+        yield "Passing up points in the play" if pegged < on_offer else "Spoiling your own later pegging"
+    if not view.pile:
+        yield f"Leading {'the wrong' if _lead(rank) == _lead(better) else 'a'} {_lead(rank)}"
+    if pegged > on_offer:
+        yield "Taking points that cost more later"
+    yield from _only_of(_openings(view, rank), _openings(view, better))
+    yield "Giving more away in the play"
+
+
+def _lead(rank: int) -> str:
+    if pips(rank) in (5, 10):
+        return "five" if pips(rank) == 5 else "ten-card"
+    return "low card" if pips(rank) < 5 else "6, 7, 8 or 9"
+
+
+def _openings(view: SeatView, rank: int) -> list[str]:
+    """What laying `rank` lets the opponent do next."""
+    core, count = view.to_core()[0], view.count + int(pips(rank))
+    pile = push(pile_of(core), rank)
+    replies = [r for r in range(len(RANKS)) if opp_cards_left(core) and fits(count, r)]
+    # What a reply of another rank pegs, beyond any fifteen or 31, can only be a run.
+    totals = {r: count + pips(r) for r in replies if r != rank}
+    runs = [r for r, total in totals.items() if peg_points(push(pile, r), total) > count_points(total)]
+    openings = {
+        "Leaving the count at 5 or 21, for a ten-card": bool(replies) and count in (5, 21),
+        "Playing close enough for them to make a run": bool(runs),
+    }
+    return [opening for opening, given in openings.items() if given]

@@ -1,4 +1,8 @@
-"""What the roll-outs say of a position's moves, and which of the differences their error supports."""
+"""What the roll-outs say of a position's moves, and which of the differences their error supports.
+
+A *ranking* is what a player plays for. By it, a move's *worth* is on 0..1, and more is better. Its *figure*
+is the chance or the game points that are shown.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,20 +16,14 @@ import numpy as np
 
 from crib_agents.analysis.moves import Figures, PositionMoves, limits
 from crib_agents.players.searching import close_margin
-from crib_agents.rollouts import RolloutEvaluator
+from crib_agents.rollouts import MoveValues, RolloutEvaluator, Rollouts
 from crib_agents.rollouts.playouts import Cause, effects, mean
-from crib_agents.rollouts.tallies import MoveValues, Rollouts
 from crib_env.core.actions import N_ACTIONS
 from crib_env.jit import Array
 from crib_env.rules import Rules
-from crib_env.statistics import WIN, Stakes
+from crib_env.statistics import WIN
 from crib_env.statistics.results import NO_SKUNK, RESULTS, SKUNKS, WINS, measured_results, result_weights
 
-# JOINED
-# What a player may play for.
-#
-# A move's *worth* is on 0..1, and more is better. Its *figure* is the chance or the game points that are
-# shown.
 # Each ranking's figure, by its name in `Option`. A player plays to avoid the last.
 RANKINGS = {
     "win": "win_chance",
@@ -35,9 +33,13 @@ RANKINGS = {
 }
 _RESULT_OF = {"win": WINS, "skunk": SKUNKS, "skunked": NO_SKUNK}
 
+DIGITS = 6  # moves that differ by less are equal
+TAIL = 0.025  # the chance of missing the truth on each side of an interval
+Z = NormalDist().inv_cdf(1 - TAIL)
 
-def stakes_for(rank: str, rules: Rules) -> Stakes:
-    return rules.game_points if rank == "points" else WIN
+Interval = tuple[float, float]
+
+_ONE_AT_A_TIME = Lock()  # the web table has threads, and an opponent that is a program has only one pipe
 
 
 def result_weights_for(rank: str, rules: Rules) -> Array:
@@ -56,15 +58,6 @@ def figure_of(worths: Array, rank: str, rules: Rules) -> Array:
     if rank == "points":
         return (2 * worths - 1) * rules.game_points[2]
     return 1 - worths if rank == "skunked" else worths
-
-
-DIGITS = 6  # moves that differ by less are equal
-TAIL = 0.025  # the chance of missing the truth on each side of an interval
-Z = NormalDist().inv_cdf(1 - TAIL)
-
-Interval = tuple[float, float]
-
-_ONE_AT_A_TIME = Lock()  # the web table has threads, and an opponent that is a program has only one pipe
 
 
 class Estimate(NamedTuple):
@@ -89,10 +82,9 @@ class Valuation:
         n = len(moves.cores) if moves.position.ranks_missing else 1
         each, rollouts, endings = replace(evaluator, samples=-(-evaluator.samples // n)), [], []
         for i, actions in enumerate(moves.actions[:n, wanted]):
+            asked = np.isin(range(N_ACTIONS), actions)
             with _ONE_AT_A_TIME:
-                found, ended = replace(each, seed=i).trace(
-                    moves.cores[[i]], np.isin(range(N_ACTIONS), actions)
-                )
+                found, ended = replace(each, seed=i).trace(moves.cores[[i]], asked)
             ended["weight"] /= ended["weight"].sum(axis=0)
             rollouts.append(found)
             endings.append(ended[:, np.unique(actions, return_inverse=True)[1]])
@@ -116,12 +108,9 @@ class Valuation:
         def means(name: str) -> Array:
             return self.moves.shared(np.array([mean(each, each[name]) for each in self.endings.values()]))
 
-        found = {"reply_mean": means("reply")}
-        if self.moves.position.discarding:
-            found = {
-                "crib_mean": means("crib_mean"),
-                "pegging_mean": means("pegging") - means("their_pegging"),
-            }
+        pegging = means("pegging") - means("their_pegging")
+        of_discards = {"crib_mean": means("crib_mean"), "pegging_mean": pegging}
+        found = of_discards if self.moves.position.discarding else {"reply_mean": means("reply")}
         exact = self.moves.figures()
         return [each | {key: float(found[key][i]) for key in found} for i, each in enumerate(exact)]
 
@@ -134,7 +123,7 @@ class Valuation:
 
     def cause(self, move: int, over: int) -> tuple[Cause, float]:
         """What accounts for the most of a move's lead over another, and how much worth that is."""
-        board = np.tensordot(result_weights_for(self.rank, self.moves.position.rules), self.results, 1)
+        board = np.tensordot(self._weights(self.rank), self.results, 1)
         return max(effects(self.endings[move], self.endings[over], board).items(), key=lambda item: item[1])
 
     @cached_property
@@ -153,13 +142,16 @@ class Valuation:
 
     def _ahead(self, tail: float) -> Array:
         worths, errors = self.worths[:, None], NormalDist().inv_cdf(1 - tail) * self._gap_errors
-        least = close_margin(worths, stakes_for(self.rank, self.moves.position.rules))
-        return worths - self.worths > np.maximum(errors, least)
+        stakes = self.moves.position.rules.game_points if self.rank == "points" else WIN
+        return worths - self.worths > np.maximum(errors, close_margin(worths, stakes))
+
+    def _weights(self, rank: str) -> Array:
+        return result_weights_for(rank, self.moves.position.rules)
 
     def _ranges(self, rank: str) -> tuple[Array, Array, Array, Array]:
         """By move: its worth, the standard error of that, and the least and the most that it can be."""
         worths, errors = self._over_guesses(*self._by_guess(rank))
-        least, most = result_weights_for(rank, self.moves.position.rules) @ self._limits
+        least, most = self._weights(rank) @ self._limits
         return worths.clip(least, most).round(DIGITS), errors, least, most
 
     @cached_property
@@ -170,20 +162,16 @@ class Valuation:
 
     def _by_guess(self, rank: str) -> MoveValues:
         """By [guess at the position, move]: the worths for this ranking, and their standard errors."""
-        weights = result_weights_for(rank, self.moves.position.rules)
-        found = np.array([rollouts.weighted_values(weights) for rollouts in self.rollouts])[:, :, 0]
+        found = np.array([rollouts.values(self._weights(rank)) for rollouts in self.rollouts])[:, :, 0]
         return MoveValues(self.moves.by_move(found[:, 0]), self.moves.by_move(found[:, 1]))
 
     @cached_property
     def _gap_errors(self) -> Array:
         """Moves that share a name get the mean of their errors, which is at least the error of their mean."""
-        weights, worths = (
-            result_weights_for(self.rank, self.moves.position.rules),
-            self._by_guess(self.rank)[0],
-        )
+        weights, worths = self._weights(self.rank), self._by_guess(self.rank).values
         errors = np.full((*worths.shape, N_ACTIONS), np.nan)
         for (guess, rollouts), move in product(enumerate(self.rollouts), self.endings):
-            errors[guess, move] = rollouts.weighted_gains(self.moves.actions[[guess], move], weights).errors
+            errors[guess, move] = rollouts.gains(self.moves.actions[[guess], move], weights).errors
         errors = self.moves.shared(self.moves.by_move(errors).swapaxes(1, 2))
         return self._over_guesses(worths[:, :, None] - worths[:, None], errors).errors
 

@@ -202,7 +202,7 @@ def _cards(b: GraphBackend, moves: GraphMoves, outlook: _Table, worth: _Table) -
     position = _rows(of.CARD_POSITION, at + read), join(*dense, read.left * shares)
 
     # From here on, there is a row for each card.
-    at, views, rank = of.Position(*(fact[owners] for fact in at)), moves.by_card, moves.ranks[:, None]
+    at, views, rank = of.Standing(*(fact[owners] for fact in at)), moves.by_card, moves.ranks[:, None]
     belief, with_rank, goal = belief[owners], with_rank[owners], goal[owners]
     rest, before, is_rank = left_after(views, rank), pile_of(views), rank.equals(every_rank)
     pegs, pile, held = before.pegs(rank), before.after(rank), (join(*rest) < UNKNOWN).sum(1)[:, None]

@@ -14,7 +14,7 @@ from crib_env.core.view import least_need
 from crib_env.jit import Array
 from crib_env.seat import SeatView
 from crib_env.statistics import WIN, Stakes
-from crib_env.statistics.results import measured_results
+from crib_env.statistics.results import measured_results, result_weights
 
 # JOINED
 # What makes a move sound, for advice and for `+search`.
@@ -90,9 +90,10 @@ class SearchAgent(Agent):
                 break
             wanted = least[rows] + one_hot(own[rows]) > 0
             found = against(opponent, self.agent, hands).roll_out(views[rows], wanted)
-            gains, errors = found.gains(own[rows], stakes)
+            weights = result_weights(stakes)
+            gains, errors = found.gains(own[rows], weights)
             ahead = gains > np.maximum(
-                errors_ahead * errors, close_margin(found.values(stakes).values, stakes)
+                errors_ahead * errors, close_margin(found.values(weights).values, stakes)
             )
             least[rows] = np.where(ahead, np.minimum(least[rows], gains), 0)
         return np.where(least.any(axis=1), least.argmax(axis=1), own)

@@ -1,14 +1,14 @@
-"""Measuring board values from the players' own deals. docs/board-values.md gives the method and its error.
+"""Fitting board values and statistics to any agents, from their own deals. docs/methods.md has the method.
 
-Single deals are played from scores all over the board. If the values are right, a deal leaves the chance of
-each result unchanged on average. Requiring this of the deals near each knot gives one linear equation for
-each knot. This is least-squares temporal-difference learning (Bradtke and Barto, 1996).
-
+For board values, single deals are played from scores all over the board. If the values are right, a deal
+leaves the chance of each result unchanged on average. Requiring this of the deals near each knot gives one
+linear equation for each knot. This is least-squares temporal-difference learning (Bradtke and Barto, 1996).
 The unknowns are corrections to the values of two heuristics, which are known exactly. The heuristics replay
 every deal as a control variate, which takes out the luck that both plays of the cards share.
+
+Statistics are counted from first deals of self-play.
 """
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -36,14 +36,14 @@ from crib_env.statistics.board import DEALER, MAX_NEED, PONE, SIZE
 from crib_env.statistics.results import WINS, results_ignoring_the_score
 
 # Near the finish every need has a correction of its own. Between later knots they are interpolated.
-FINISH = 16
+EACH_NEED = 16
 KNOTS = np.array(
-    [*range(1, FINISH + 1), 18, 20, 22, 25, 28, 32, 36, 41, 47, 54, 62, 70, 78, 86, 94, 103, 112, 121]
+    [*range(1, EACH_NEED + 1), 18, 20, 22, 25, 28, 32, 36, 41, 47, 54, 62, 70, 78, 86, 94, 103, 112, 121]
 )
 FINISH_ODDS = 4  # how many times more deals begin there, where one deal's result is noisiest
 # Deals start more often where a result is in doubt. Doubt about a skunk counts this much, and about a win 1.
 SKUNK_SHARE = 0.15
-BATCH = 4096
+BATCH = 4096  # games at a time
 STANDARD = Rules(MAX_NEED)
 CONTROL_WEIGHT = 0.55  # about the correlation between the players' result of a deal and the heuristics'
 # The precisions of a Gaussian prior on the corrections, which are to the log-odds: on their size, and on
@@ -52,6 +52,10 @@ SIZE_PRECISION = 0.1
 STEP_PRECISIONS = np.interp(KNOTS[1:], [3, 12], [5.0, 100.0]) / np.diff(KNOTS)
 
 _SHARES = np.column_stack([np.interp(np.arange(SIZE), KNOTS, knot) for knot in np.eye(len(KNOTS))])
+
+LEAST_ODDS = 0.02  # added to how often ranks are kept or thrown, so that unusual choices stay possible
+PRIOR_DEALS = 100  # the prior on a hand's pegging weighs as much as this many deals
+FEWEST_DEALS, MOST_DEALS = 1000, 10**7
 
 
 class Steps(NamedTuple):
@@ -77,7 +81,7 @@ def play(
     spread = np.sqrt(known * (1 - known))
     density = _SHARES[1:] @ (1 / _SHARES[1:].sum(axis=0))
     odds = np.maximum(spread[WINS], SKUNK_SHARE * spread.max(axis=0))[:, 1:, 1:] * np.outer(density, density)
-    odds[:, :FINISH, :FINISH] *= FINISH_ODDS
+    odds[:, :EACH_NEED, :EACH_NEED] *= FINISH_ODDS
     odds[:, rules.target :] = odds[:, :, rules.target :] = 0
     places = rng.choice(odds.size, deals, p=(odds / odds.sum()).ravel())
     before = np.column_stack(np.unravel_index(places, odds.shape)) + np.array([0, 1, 1])
@@ -146,27 +150,22 @@ def _made_monotone(results: Array) -> Array:
     return results
 
 
-# JOINED
-# Fitting a model's statistics to any agent, by watching it play.
-FLOOR = 0.02  # added to how often ranks are kept or thrown, so that unusual choices stay possible
-PRIOR_DEALS = 100  # the prior on a hand's pegging weighs as much as this many deals
-FEWEST_DEALS, MOST_DEALS = 1000, 10**7
-GAMES = 4096  # at a time
-
-
-def fit_model(agent: Agent, deals: int, seed: int = 0) -> Statistics:
+def fit_statistics(agent: Agent, deals: int, seed: int = 0) -> Statistics:
     """From `deals` first deals of self-play."""
     if not is_whole(deals, FEWEST_DEALS, MOST_DEALS):
         raise CribError(f"deals must be a whole number from {FEWEST_DEALS:,} to {MOST_DEALS:,}, not {deals}.")
     check_seed(seed)
-    return Statistics(
-        fit_statistics(watch(agent, deals, np.random.default_rng(seed)), default_statistics().arrays)
-    )
+    played = watch(agent, deals, np.random.default_rng(seed))
+    counts = {name: np.zeros(ARRAY_SHAPES[name]) for name in ("totals", "goes_out", "hands", "cribs")}
+    _count_scores(played, *counts.values())
+    found = {name: count / len(played) for name, count in counts.items()} | _fit_keeps(played)
+    found["pegging_left"] = np.stack([_typical(left) for left in _pegging_left(played)])
+    return Statistics({name: np.ascontiguousarray(found[name], np.float32) for name in ARRAY_SHAPES})
 
 
 def watch(agent: Agent, deals: int, rng: np.random.Generator) -> Array:
     """At least `deals` finished deals of the agent against itself from 0:0, as GAME records."""
-    n = max(min(GAMES, deals // 40), 1)
+    n = max(min(BATCH, deals // 40), 1)
     driver, games = Driver(n, Rules(), one_deal=True), list[Array]()
     driver.seat([agent], np.zeros((n, 2), np.int64))
     driver.seed(rng)
@@ -176,17 +175,8 @@ def watch(agent: Agent, deals: int, rng: np.random.Generator) -> Array:
     return np.concatenate(games).view(GAME)
 
 
-def fit_statistics(deals: Array, prior: Mapping[str, Array]) -> dict[str, Array]:
-    """No deal may have ended its game. `prior` stands in for the pegging of ranks that are seldom kept."""
-    counts = {name: np.zeros(ARRAY_SHAPES[name]) for name in ("totals", "goes_out", "hands", "cribs")}
-    _count_scores(deals, *counts.values())
-    found = {name: count / len(deals) for name, count in counts.items()} | fit_keeps(deals, prior)
-    found["pegging_left"] = np.stack([_typical(left) for left in _pegging_left(deals)])
-    return {name: np.ascontiguousarray(found[name], np.float32) for name in ARRAY_SHAPES}
-
-
-def fit_keeps(deals: Array, prior: Mapping[str, Array]) -> dict[str, Array]:
-    """The statistics `keeps`, `throws` and `pegs`."""
+def _fit_keeps(deals: Array) -> dict[str, Array]:
+    """`keeps`, `throws` and `pegs`. The default statistics stand in for ranks that are seldom kept."""
     keeps, throws, pegs = (np.zeros(ARRAY_SHAPES[name]) for name in ("keeps", "throws", "pegs"))
     pegged, whole = _pegging_left(deals)[0].clip(max=MOST_PEGGED - 1), deals["n_played"] == 8
     for role in range(2):
@@ -196,16 +186,15 @@ def fit_keeps(deals: Array, prior: Mapping[str, Array]) -> dict[str, Array]:
         np.add.at(throws[role], tuple(deals["discards"][where].T >> 2), 1 / len(deals))
         for side in range(2):
             np.add.at(pegs[role, :, side], (rows[whole], pegged[whole, role ^ side]), 1)
-    pegs += PRIOR_DEALS * prior["pegs"] + 1e-9
+    pegs += PRIOR_DEALS * default_statistics().arrays["pegs"] + 1e-9
     # The chance of two ranks among two random cards. A pair's is doubled, as adding the transpose doubles its
     # count.
     pair_chances = (16 - 4 * np.eye(13)) / 1326
-    found = {
-        "keeps": FLOOR + keeps * HAND_WAYS.sum() / HAND_WAYS,
-        "throws": FLOOR + (throws + throws.transpose(0, 2, 1)) / pair_chances,
+    return {
+        "keeps": LEAST_ODDS + keeps * HAND_WAYS.sum() / HAND_WAYS,
+        "throws": LEAST_ODDS + (throws + throws.transpose(0, 2, 1)) / pair_chances,
         "pegs": pegs / pegs.sum(axis=-1, keepdims=True),
     }
-    return {name: array.astype(np.float32) for name, array in found.items()}
 
 
 @kernel

@@ -1,11 +1,13 @@
-"""Playing each move to the end of the deal, on the same hands and with the same random numbers."""
+"""Playing each move to the end of the deal, on the same hands and with the same random numbers.
+
+What happened in each play-out is its *ending*. Those of two moves show why one did better than the other.
+"""
 
 from typing import Literal, get_args
 
 import numpy as np
 
 from crib_agents.rollouts.posterior import PLAY_STREAM, Hands, probabilities
-from crib_agents.rollouts.tallies import GROUPS, Rollouts
 from crib_env.agent import Agent
 from crib_env.core import engine, hidden
 from crib_env.core.actions import N_ACTIONS, take_action
@@ -15,7 +17,6 @@ from crib_env.core.engine import (
     EVENT_POINTS,
     EVENT_REASON,
     EVENT_SEAT,
-    OVER,
     crib_points,
     hand_points,
 )
@@ -26,34 +27,32 @@ from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import lowest_bit
 from crib_env.statistics.board import on_board
 
-
-# JOINED
-# Reading board values in a kernel. They are indexed by [my role in the coming deal, my need, their need].
-@kernel
-def next_deal(board: Array, dealing: bool, mine: int, theirs: int) -> float:
-    """My value when this deal leaves these needs. At most one may be 0 or less, which ends the game."""
-    mine, theirs = on_board(mine, theirs)
-    return board[int(not dealing), mine, theirs]
-
-
-@kernel
-def after_show(board: Array, dealing: bool, mine: int, theirs: int, my_show: int, their_show: int) -> float:
-    """My value when the play leaves these needs. The dealer's show is hand and crib, and comes second."""
-    for my_turn in (not dealing, dealing):
-        if mine > 0 and theirs > 0:
-            mine, theirs = mine - my_show * my_turn, theirs - their_show * (not my_turn)
-    return next_deal(board, dealing, mine, theirs)
-
-
 PONE_PEGS, DEALER_PEGS = 2, 3  # about, in a deal; only the control variate assumes it
 
+# From the view on, for the viewer. Each show is as it would count, even if the game ended before it.
+ENDING = np.dtype(
+    [
+        ("weight", np.float32),  # of the hidden hand
+        ("crib_mean", np.float32),  # over the starters that may yet be cut
+        ("need", np.int16),  # as the play goes on, after any heels
+        ("their_need", np.int16),
+        ("pegging", np.int8),
+        ("their_pegging", np.int8),
+        ("reply", np.int8),  # what their next card pegs, if it follows mine on the same count
+        ("hand", np.int8),
+        ("their_hand", np.int8),
+        ("crib", np.int8),
+        ("dealer", np.bool_),
+    ]
+)
 
-def play_out(
-    views: Array, wanted: Array, hands: Hands, agents: tuple[Agent, Agent], board: Array
-) -> tuple[Rollouts, Array]:
-    """The tallies, and the finished games in order of hand and move. `agents` are by seat."""
-    rows, moves = np.nonzero(wanted[hands.owners])
-    games, owners, groups, weights, keys = hands.select(rows)
+Cause = Literal["pegging out", "their pegging out", "pegging", "their pegging", "hand", "crib"]
+CAUSES: tuple[Cause, ...] = get_args(Cause)
+
+
+def play_out(views: Array, hands: Hands, moves: Array, agents: tuple[Agent, Agent], board: Array) -> Array:
+    """Make a move in each of `hands.games`, and finish the deal. Returns the chances by [game, result]."""
+    games, owners, groups, _, keys = hands
     _take(games, moves)
     while ((seats := seats_to_act(games)) >= 0).any():
         # The games that are least far on go first, so that those with the same view are asked together.
@@ -68,13 +67,20 @@ def play_out(
         luck = _starter_luck(games.take(discards), views.take(owners[discards]), board)
         cells = 2 * (owners * N_ACTIONS + moves) + groups % 2
         results[discards] -= _slopes(results[discards], luck, cells[discards]) * luck
+    return results
 
-    found = Rollouts.empty(wanted)
-    np.add.at(found.weights, (hands.owners, hands.groups), hands.weights)
-    np.add.at(found.squares, hands.owners, hands.weights**2)
-    _add_up(found.sums, owners * GROUPS + groups, moves, weights[:, None] * results)
-    found.ends[owners[games["phase"] == OVER], moves[games["phase"] == OVER]] = True
-    return found, games
+
+@kernel
+def after_show(board: Array, dealing: bool, mine: int, theirs: int, my_show: int, their_show: int) -> float:
+    """My value when the play leaves these needs. The dealer's show is hand and crib, and comes second.
+
+    `board` is by [my role in the coming deal, my need, their need].
+    """
+    for my_turn in (not dealing, dealing):
+        if mine > 0 and theirs > 0:
+            mine, theirs = mine - my_show * my_turn, theirs - their_show * (not my_turn)
+    mine, theirs = on_board(mine, theirs)
+    return board[int(not dealing), mine, theirs]
 
 
 def _slopes(results: Array, luck: Array, cells: Array) -> Array:
@@ -115,7 +121,7 @@ def _results(games: Array, board: Array) -> Array:
         game = games[i]
         mine, theirs = game["target"] - game["score"][0], game["target"] - game["score"][1]
         for result in range(len(board)):
-            results[i, result] = next_deal(board[result], game["dealer"] == 0, mine, theirs)
+            results[i, result] = after_show(board[result], game["dealer"] == 0, mine, theirs, 0, 0)
     return results
 
 
@@ -139,36 +145,6 @@ def _starter_luck(games: Array, views: Array, board: Array) -> Array:
                 value = after_show(board[result], dealing, mine, theirs, my_show, their_show)
                 luck[i, result] += value * ((starter == game["starter"]) - share)
     return luck
-
-
-@kernel
-def _add_up(sums: Array, cells: Array, moves: Array, terms: Array) -> None:
-    for i in range(len(cells)):
-        for result in range(terms.shape[1]):
-            sums[cells[i] // GROUPS, cells[i] % GROUPS, moves[i], result] += terms[i, result]
-
-
-# JOINED
-# What happened in each play-out, and which part of it makes one move better than another.
-# From the view on, for the viewer. Each show is as it would count, even if the game ended before it.
-ENDING = np.dtype(
-    [
-        ("weight", np.float32),  # of the hidden hand
-        ("crib_mean", np.float32),  # over the starters that may yet be cut
-        ("need", np.int16),  # as the play goes on, after any heels
-        ("their_need", np.int16),
-        ("pegging", np.int8),
-        ("their_pegging", np.int8),
-        ("reply", np.int8),  # what their next card pegs, if it follows mine on the same count
-        ("hand", np.int8),
-        ("their_hand", np.int8),
-        ("crib", np.int8),
-        ("dealer", np.bool_),
-    ]
-)
-
-Cause = Literal["pegging out", "their pegging out", "pegging", "their pegging", "hand", "crib"]
-CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 
 def mean(endings: Array, values: Array) -> float:

@@ -1,7 +1,12 @@
 """What the opponent is likely to hold, by sequential importance sampling.
 
-Each hand that is drawn replays the deal. Its weight is the opponent's probability, with that hand and at the
-score of the time, of keeping the cards that it has laid and of laying them as it did.
+Their six cards are first drawn evenly from those that agree with the view. There are only 18,395 ways to hold
+six ranks. They are put in order of what they are likely to count and to keep, and that order is cut into
+strata of equal probability. Each stratum gets two systematic samples, which are independent, so the
+difference between them measures the error. Suits are drawn at random.
+
+Each hand then replays the deal. Its weight is the opponent's probability, with that hand and at the score of
+the time, of keeping the cards that it has laid and of laying them as it did.
 """
 
 from functools import cache
@@ -10,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.rollouts.tallies import GROUPS, STRATA
 from crib_env.agent import Agent, seeded_for
 from crib_env.core import engine, hidden
 from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN, legal_in_game, masks_of
@@ -25,13 +29,8 @@ from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import lowest_bit
 from crib_env.rules import MAX_TARGET
 
-# JOINED
-# Drawing the opponent's six cards, evenly over those that agree with a view.
-#
-# There are only 18,395 ways to hold six ranks. They are put in order of what they are likely to count and to
-# keep, and that order is cut into strata of equal probability. Each stratum gets two systematic samples,
-# which
-# are independent, so the difference between them measures the error. Suits are drawn at random.
+STRATA = 32
+GROUPS = 2 * STRATA
 # How many hands are drawn for each one to be played out, by the number of cards that the opponent has laid.
 # Most hands would not have laid those cards, and drop out.
 OVERSAMPLING = np.array([1, 4, 8, 8, 8])
@@ -43,6 +42,12 @@ NO_STARTER = 13  # in place of a rank
 
 # What a hand's key is used for. Each use has a stream of its own.
 SUIT_STREAM, DISCARD_STREAM, THINNING_STREAM, PLAY_STREAM = range(4)
+
+# With a floor this low, a move that the opponent would make with none of the hands is no evidence at all.
+LEAST_FLOOR = 1e-9
+# If a card leaves fewer effective hands than this, or than one in 16 of the samples, then the opponent hardly
+# ever plays so, and is probably another sort of player. The floor under that card is doubled, up to 7 times.
+ENOUGH_HANDS, DOUBLINGS = 128, 7
 
 
 class Hands(NamedTuple):
@@ -59,6 +64,67 @@ class Hands(NamedTuple):
         return Hands(*(array.take(which) for array in self))
 
 
+def likely_hands(views: Array, keys: Array, opponent: Agent, samples: int, floor: float) -> Hands:
+    """Up to about `samples` games for each view, at that view, in which the opponent has discarded."""
+    hands, floor = drawn_hands(views, keys, samples), max(floor, LEAST_FLOOR)
+    sizes = np.bincount(hands.owners)
+    _discard(hands, views, _asked(opponent, hands.games), floor)
+    for turn in range(views["n_played"].max()):
+        theirs = (turn < views["n_played"]) & (views["mine"][:, turn] == 0)
+        hands = _thinned(hands, sizes, theirs)
+        rows, cards = np.flatnonzero(theirs[hands.owners]), views["plays"][hands.owners, turn]
+        games, owners = hands.games.take(rows), hands.owners[rows]
+        likelihoods = hands.weights[rows] * _likelihoods(games, cards[rows], _asked(opponent, games))
+        hands.weights[rows] = _with_floor(likelihoods, owners, floor, min(ENOUGH_HANDS, samples / 16))
+        _lay(hands.games, cards)
+    return _thinned(hands, np.full(len(views), samples), views["n_played"] > 0)
+
+
+def probabilities(agent: Agent, views: Array) -> Array:
+    """The agent's `act_probabilities`. It is asked each distinct view once, and never for a forced move."""
+    keys, first, inverse = np.unique(view_keys(views, 0), return_index=True, return_inverse=True)
+    distinct = views.take(first)
+    masks = masks_of(distinct)
+    chances, choice = masks.astype(np.float64), masks.sum(axis=1) > 1
+    if choice.any():
+        with seeded_for(agent, keys):
+            given, masks = np.asarray(agent.act_probabilities(distinct.compress(choice))), masks[choice]
+        if given.shape != masks.shape or not (
+            (given >= 0).all() and (abs((given * masks).sum(axis=1) - 1) < 0.01).all()
+        ):
+            raise IllegalMoveError(
+                f"{agent.name} must give {N_ACTIONS} probabilities for each view, "
+                "which add up to 1 over the legal actions."
+            )
+        chances[choice] = given * masks
+    return chances[inverse]
+
+
+@kernel
+def view_keys(views: Array, key: int) -> Array:
+    """A 63-bit hash of each view, which serves as its name and as its source of random numbers."""
+    keys = np.empty(len(views), np.int64)
+    for n in range(len(views)):
+        view = views[n]
+        mixed = derive(key, view["target"] << 32 | view["my_score"] << 16 | view["opp_score"])
+        mixed = derive(
+            mixed, _packed(view["game_points"]) << 2 | view["three_for_last"] << 1 | view["dealer"]
+        )
+        mixed = derive(mixed, _packed(view["hand"]) << 14 | _packed(view["discards"]))
+        mixed = derive(mixed, _packed(view["plays"]) << 7 | view["starter"] & 127)
+        keys[n] = derive(mixed, _packed(view["mine"]) << 4 | view["pile_start"])
+    return keys
+
+
+@kernel
+def _packed(numbers: Record) -> int:
+    """Up to eight small numbers in one integer, seven bits each."""
+    packed = 0
+    for i in range(len(numbers)):
+        packed = packed << 7 | numbers[i] & 127
+    return packed
+
+
 def drawn_hands(views: Array, keys: Array, samples: int) -> Hands:
     """Games as they stood when the deal began, but for the viewer's discard, if that has been made."""
     sizes = samples * OVERSAMPLING[views["n_played"] - views["mine"].sum(axis=1)]
@@ -67,7 +133,8 @@ def drawn_hands(views: Array, keys: Array, samples: int) -> Hands:
     sixes, orders = _sixes()
     for view, key, end, size in zip(views, keys, sizes.cumsum(), sizes, strict=True):
         part, start = slice(end - size, end), np.zeros(1, GAME)
-        if not _rewind(start[0], view, np.zeros(1, VIEW)[0]):
+        hidden.set_up(start[0], view, True)
+        if view["starter"] != NO_CARD and not _rewind(start[0], view, np.zeros(1, VIEW)[0]):
             raise CribError("No game has this view. Check the order of the cards played.")
         hands.games[part] = start
         order = orders[NO_STARTER if view["starter"] == NO_CARD else rank_of(view["starter"])]
@@ -88,13 +155,10 @@ def _sixes() -> tuple[Array, Array]:
 
 @kernel
 def _rewind(game: Record, view: Record, scratch: Record) -> bool:
-    """Set `game` to the start of the view's deal. The result is whether the cards laid can be replayed.
+    """Take `game` from the view back to the start of its deal. Returns whether its cards can be replayed.
 
     A score that was typed may be less than the points pegged in this deal. It then starts below 0.
     """
-    hidden.set_up(game, view, True)
-    if view["starter"] == NO_CARD:
-        return True
     if not hidden.redraw(game, 0, scratch, 0):
         return False
     theirs, thrown = hidden.card_set(game["dealt"][1]), hidden.card_set(game["discards"][1])
@@ -183,76 +247,6 @@ def _with_suits(ranks: Array, laid: int, laid_ranks: int, unseen: int, key: int)
             of_rank = 15 << 4 * ranks[i]
             six |= hidden.draw_cards(unseen & of_rank & ~six, 1, derive(key, i))
     return six
-
-
-# JOINED
-# Asking an agent about many games.
-def probabilities(agent: Agent, views: Array) -> Array:
-    """The agent's `act_probabilities`. It is asked each distinct view once, and never for a forced move."""
-    keys, first, inverse = np.unique(view_keys(views, 0), return_index=True, return_inverse=True)
-    distinct = views.take(first)
-    masks = masks_of(distinct)
-    chances, choice = masks.astype(np.float64), masks.sum(axis=1) > 1
-    if choice.any():
-        with seeded_for(agent, keys):
-            given, masks = np.asarray(agent.act_probabilities(distinct.compress(choice))), masks[choice]
-        if given.shape != masks.shape or not (
-            (given >= 0).all() and (abs((given * masks).sum(axis=1) - 1) < 0.01).all()
-        ):
-            raise IllegalMoveError(
-                f"{agent.name} must give {N_ACTIONS} probabilities for each view, "
-                "which add up to 1 over the legal actions."
-            )
-        chances[choice] = given * masks
-    return chances[inverse]
-
-
-@kernel
-def view_keys(views: Array, key: int) -> Array:
-    """A 63-bit hash of each view, which serves as its name and as its source of random numbers."""
-    keys = np.empty(len(views), np.int64)
-    for n in range(len(views)):
-        view = views[n]
-        mixed = derive(key, view["target"] << 32 | view["my_score"] << 16 | view["opp_score"])
-        mixed = derive(
-            mixed, _packed(view["game_points"]) << 2 | view["three_for_last"] << 1 | view["dealer"]
-        )
-        mixed = derive(mixed, _packed(view["hand"]) << 14 | _packed(view["discards"]))
-        mixed = derive(mixed, _packed(view["plays"]) << 7 | view["starter"] & 127)
-        keys[n] = derive(mixed, _packed(view["mine"]) << 4 | view["pile_start"])
-    return keys
-
-
-@kernel
-def _packed(numbers: Record) -> int:
-    """Up to eight small numbers in one integer, seven bits each."""
-    packed = 0
-    for i in range(len(numbers)):
-        packed = packed << 7 | numbers[i] & 127
-    return packed
-
-
-# With a floor this low, a move that the opponent would make with none of the hands is no evidence at all.
-LEAST_FLOOR = 1e-9
-# If a card leaves fewer effective hands than this, or than one in 16 of the samples, then the opponent hardly
-# ever plays so, and is probably another sort of player. The floor under that card is doubled, up to 7 times.
-ENOUGH_HANDS, DOUBLINGS = 128, 7
-
-
-def likely_hands(views: Array, keys: Array, opponent: Agent, samples: int, floor: float) -> Hands:
-    """Up to about `samples` games for each view, at that view, in which the opponent has discarded."""
-    hands, floor = drawn_hands(views, keys, samples), max(floor, LEAST_FLOOR)
-    sizes = np.bincount(hands.owners)
-    _discard(hands, views, _asked(opponent, hands.games), floor)
-    for turn in range(views["n_played"].max()):
-        theirs = (turn < views["n_played"]) & (views["mine"][:, turn] == 0)
-        hands = _thinned(hands, sizes, theirs)
-        rows, cards = np.flatnonzero(theirs[hands.owners]), views["plays"][hands.owners, turn]
-        games, owners = hands.games.take(rows), hands.owners[rows]
-        likelihoods = hands.weights[rows] * _likelihoods(games, cards[rows], _asked(opponent, games))
-        hands.weights[rows] = _with_floor(likelihoods, owners, floor, min(ENOUGH_HANDS, samples / 16))
-        _lay(hands.games, cards)
-    return _thinned(hands, np.full(len(views), samples), views["n_played"] > 0)
 
 
 def _asked(opponent: Agent, games: Array) -> Array:

@@ -93,8 +93,6 @@ def _as_policy(given: Any, outputs: str | None, sample: bool | None, normalizer:
     return policy
 
 
-# JOINED
-# The `equilibrium` agent.
 class EquilibriumAgent(StrategyAgent):
     """Pegs by the equilibrium, and discards as `heuristic` does. It ignores the board."""
 

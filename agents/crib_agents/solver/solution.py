@@ -21,49 +21,18 @@ from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
 from platformdirs import user_cache_path
 
 from crib_agents.solver.cfr import TARGET, Progress, Solution, find_equilibrium
-from crib_agents.solver.strategy import Strategy, all_deals, by_rank, locate
+from crib_agents.solver.strategy import MoveCosts, Strategy
 from crib_agents.solver.tree import Tree, tree_of
-from crib_agents.solver.walk import COST, WEIGH, Walk, walk
-from crib_env.envs.play_game import DEALER, PONE, PlayGame
+from crib_env.envs.play_game import PlayGame
 from crib_env.errors import CribError
 from crib_env.files import WriteError, writing_whole
-from crib_env.jit import Array
 
-# JOINED
-# Saying that memory is short before the system kills the process for it.
 BYTES_A_WEIGHT = 20  # three strategies of floats, and a few smaller ones
 _CONTAINER = Path("/sys/fs/cgroup")
 _QUOTAS = (  # in cgroups 2 and 1: the file of the limit, and the file and key of the memory in use
     ("memory.max", "memory.stat", "anon"),
     ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
 )
-
-
-@contextmanager
-def memory_for(tree: Tree) -> Iterator[None]:
-    """Wrap any work on whole strategies."""
-    needed, free = BYTES_A_WEIGHT * tree.size, free_memory()
-    message = (
-        f"Working on the whole play takes about {needed / 1e9:.1f} GB of memory, and {{}}. Close other "
-        "programs or raise the limit. A pack of fewer ranks takes far less."
-    )
-    if free < needed:
-        raise CribError(message.format(f"only {free / 1e9:.1f} GB is free"))
-    try:
-        yield
-    except MemoryError:
-        raise CribError(message.format("the system refused it")) from None
-
-
-def free_memory() -> int:
-    """In bytes, within any container's limit. Cached files count as free."""
-    found = [psutil.virtual_memory().available]
-    for limit, stat, key in _QUOTAS:
-        with suppress(OSError, IndexError, ValueError):  # the limit may be "max"
-            used = re.findall(rf"^{key} (\d+)", (_CONTAINER / stat).read_text(), re.MULTILINE)[0]
-            found.append(int((_CONTAINER / limit).read_text()) - int(used))
-    return min(found)
-
 
 FORMAT = 1  # raise it if the tree's layout or the weights of the hands change
 TIGHTEST = 0.00005  # points a deal; single precision proves little less
@@ -131,6 +100,14 @@ def solution_of(
     return solution
 
 
+@lru_cache(maxsize=1)
+def equilibrium_costs(game: PlayGame) -> MoveCosts:
+    """Against the equilibrium itself. It takes some seconds, and solves the play if no solution is cached."""
+    equilibrium = solution_of(game).strategy
+    with memory_for(equilibrium.tree):
+        return MoveCosts(equilibrium, equilibrium)
+
+
 def _acquired(lock: BaseFileLock, say: Progress) -> AcquireReturnProxy:
     with suppress(Timeout):
         return lock.acquire(blocking=False)
@@ -157,53 +134,27 @@ def _read(path: Path, game: PlayGame, target: float) -> Solution | None:
     return None
 
 
-# JOINED
-# The exact cost of every move against a known opponent.
-#
-# A move's cost is how much less it nets than the equilibrium's own mix would, over all that the opponent may
-# hold, with the equilibrium playing on. It is the negative of the move's advantage.
-MOST = 30  # points; only rounding, where the opponent almost never leads, gives more
+@contextmanager
+def memory_for(tree: Tree) -> Iterator[None]:
+    """Wrap any work on whole strategies. It says that memory is short before the system kills for it."""
+    needed, free = BYTES_A_WEIGHT * tree.size, free_memory()
+    message = (
+        f"Working on the whole play takes about {needed / 1e9:.1f} GB of memory, and {{}}. Close other "
+        "programs or raise the limit. A pack of fewer ranks takes far less."
+    )
+    if free < needed:
+        raise CribError(message.format(f"only {free / 1e9:.1f} GB is free"))
+    try:
+        yield
+    except MemoryError:
+        raise CribError(message.format("the system refused it")) from None
 
 
-class MoveCosts:
-    """`costs` is laid out as a strategy is. It is NaN where the opponent never leads."""
-
-    def __init__(self, equilibrium: Strategy, opponent: Strategy) -> None:
-        self.equilibrium, self.opponent = equilibrium, opponent
-        mine = np.asarray(equilibrium.weights, np.float32)
-        theirs = mine if opponent is equilibrium else opponent.weights.astype(np.float32)
-        costs, self.values = _costs(equilibrium.game, mine, theirs)  # the equilibrium's nets, by role
-        self.costs = costs.astype(np.float16)
-
-    def move_costs(self, views: Array) -> tuple[Array, Array]:
-        """Each rank's cost, and the chance that the equilibrium lays it: both float32, in shape (n, 13).
-
-        Both rows are all 0 for a view that has no choice of rank, or that the opponent never leads to.
-        """
-        return _look_up(self.equilibrium, self.costs, views)
-
-
-@lru_cache(maxsize=1)
-def equilibrium_costs(game: PlayGame) -> MoveCosts:
-    """Against the equilibrium itself. It takes some seconds, and solves the play if no solution is cached."""
-    equilibrium = solution_of(game).strategy
-    with memory_for(equilibrium.tree):
-        return MoveCosts(equilibrium, equilibrium)
-
-
-def _costs(game: PlayGame, mine: Array, theirs: Array) -> tuple[Array, Array]:
-    """The float32 costs of the moves, and what each role nets."""
-    tree = tree_of(game.pack)
-    costs, nets = np.full(tree.size, np.nan, np.float32), []
-    for role in (PONE, DEALER):
-        nets.append(walk(tree, Walk(COST, role, mine, theirs, costs), game.keeps) / all_deals(game))
-        walk(tree, Walk(WEIGH, role, mine, theirs, costs), game.keeps)
-    return costs.clip(-MOST, MOST, out=costs), np.array(nets)
-
-
-def _look_up(strategy: Strategy, table: Array, views: Array) -> tuple[Array, Array]:
-    choices = locate(strategy.tree, views)
-    costs, probabilities = by_rank(strategy.tree, choices, table), strategy.probabilities(choices)
-    unknown = np.isnan(costs).any(axis=1)
-    costs[unknown] = probabilities[unknown] = 0
-    return costs, probabilities
+def free_memory() -> int:
+    """In bytes, within any container's limit. Cached files count as free."""
+    found = [psutil.virtual_memory().available]
+    for limit, stat, key in _QUOTAS:
+        with suppress(OSError, IndexError, ValueError):  # the limit may be "max"
+            used = re.findall(rf"^{key} (\d+)", (_CONTAINER / stat).read_text(), re.MULTILINE)[0]
+            found.append(int((_CONTAINER / limit).read_text()) - int(used))
+    return min(found)

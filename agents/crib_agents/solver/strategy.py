@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from crib_agents.solver.tree import GO, NONE, ROOT, WITH_RANK, Tree, tree_of
-from crib_agents.solver.walk import RECORD, REPEATS, RESPOND, Walk, share, total_weight, walk
+from crib_agents.solver.walk import COST, RECORD, REPEATS, RESPOND, WEIGH, Walk, share, total_weight, walk
 from crib_env.agent import Agent, draw
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.scoring import fits
@@ -29,6 +29,7 @@ from crib_env.statistics import HAND_COPIES
 
 # Where a hand's choice is: its first weight in a strategy, and its first move in `Tree.moves`.
 CHOICE = np.dtype([("at", np.int64), ("move", np.int64)])
+MOST_COST = 30  # points; only rounding, where the opponent almost never leads, gives more
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,21 +129,48 @@ class StrategyAgent(Agent):
         return self.strategy.probabilities(choices), np.flatnonzero(choices["at"] == NONE)
 
 
+class MoveCosts:
+    """The exact cost of every move against a known opponent, which is the negative of its advantage.
+
+    That is how much less it nets than the equilibrium's own mix would, over all that the opponent may hold,
+    with the equilibrium playing on. `costs` is laid out as a strategy is, with NaN where the opponent never
+    leads. `values` is what the equilibrium nets, by role.
+    """
+
+    def __init__(self, equilibrium: Strategy, opponent: Strategy) -> None:
+        self.equilibrium, self.opponent = equilibrium, opponent
+        keeps, tree = equilibrium.game.keeps, equilibrium.tree
+        mine = np.asarray(equilibrium.weights, np.float32)
+        theirs = mine if opponent is equilibrium else opponent.weights.astype(np.float32)
+        costs, self.values = np.full(tree.size, np.nan, np.float32), np.empty(2)
+        for role in (PONE, DEALER):
+            self.values[role] = walk(tree, Walk(COST, role, mine, theirs, costs), keeps)
+            walk(tree, Walk(WEIGH, role, mine, theirs, costs), keeps)
+        self.values /= all_deals(equilibrium.game)
+        self.costs = costs.clip(-MOST_COST, MOST_COST, out=costs).astype(np.float16)
+
+    def move_costs(self, views: Array) -> tuple[Array, Array]:
+        """Each rank's cost, and the chance that the equilibrium lays it: both float32, in shape (n, 13).
+
+        Both rows are all 0 for a view that has no choice of rank, or that the opponent never leads to.
+        """
+        tree = self.equilibrium.tree
+        choices, costs = locate(tree, views), np.zeros((len(views), N_RANKS), np.float32)
+        rows, probabilities = np.flatnonzero(choices["at"] != NONE), self.equilibrium.probabilities(choices)
+        for option in range(4):
+            rows = rows[tree.moves["options"][choices["move"][rows]] > option]
+            ranks = tree.moves["action"][choices["move"][rows] + option]
+            costs[rows, ranks] = self.costs[choices["at"][rows] + option]
+        unknown = np.isnan(costs).any(axis=1)
+        costs[unknown] = probabilities[unknown] = 0
+        return costs, probabilities
+
+
 def locate(tree: Tree, views: Array) -> Array:
     """The CHOICE that each view poses. Its `at` is NONE if there is no choice, or none in this tree."""
     choices = _choices_in(tree, observations_of(views))
     choices[views["starter"] < 0] = NONE, NONE
     return choices
-
-
-def by_rank(tree: Tree, choices: Array, table: Array) -> Array:
-    """The entries of a table that is laid out as a strategy: shape (n, 13), and 0 for a rank with none."""
-    out, rows = np.zeros((len(choices), N_RANKS), np.float32), np.flatnonzero(choices["at"] != NONE)
-    for option in range(4):
-        rows = rows[tree.moves["options"][choices["move"][rows]] > option]
-        ranks = tree.moves["action"][choices["move"][rows] + option]
-        out[rows, ranks] = table[choices["at"][rows] + option]
-    return out
 
 
 def _choices_in(tree: Tree, observations: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -35,16 +35,91 @@ from crib_env.jit.intrinsics import highest_bit
 from crib_env.rules import Rules, blank_games
 from crib_env.statistics import HAND_WAYS
 
-# JOINED
-# Listing the positions at which a player has a choice, as views, in the order of the play.
 BATCH = 4096  # positions; it holds any one node's
+
+MOST_ASKS = 32  # of an agent, in one position
+MOST_CHANGED = 0.001  # the share of answers that may change on a second asking, as rounding can break a tie
+
+Item = TypeVar("Item")
 
 
 class Positions(NamedTuple):
+    """Some at which a player has a choice, in the order of the play."""
+
     choices: Array
     views: Array  # ranks only, all in one suit; the scores are the points pegged
     masks: Array
     chances: Array  # of the position in a deal, if all the opponent's actions were alike
+
+
+def tabulate_policy(policy: Policy, game: PlayGame) -> Strategy:
+    """Exactly: the policy is asked at every position that its own play can lead to."""
+    tree = tree_of(game.pack)
+    weights = np.zeros(tree.size, np.float32)
+    for level in levels_of(tree, weights, game.keeps):
+        for i, (batch, observations) in enumerate(_ahead((b, observations_of(b.views)) for b in level)):
+            if i == 0:
+                _check_repeats(policy, observations, batch.masks)
+            probabilities = checked_probabilities(policy, observations, batch.masks)
+            _store(weights, batch.choices, probabilities, tree.moves)
+    return Strategy(game, weights)
+
+
+def _check_repeats(policy: Policy, observations: Array, masks: Array) -> None:
+    """Refuse a policy that samples. One draw in each position is a pure strategy, and easier to exploit.
+
+    It is asked in two orders, so that one that seeds a generator in each call is noticed too.
+    """
+    first = checked_probabilities(policy, observations.copy(), masks).copy()
+    second = checked_probabilities(policy, observations[::-1].copy(), masks[::-1])[::-1]
+    if (abs(first - second).max(axis=1) > TOLERANCE).mean() > MOST_CHANGED:
+        raise CribError(
+            "The policy gave different answers when it was asked twice about the same positions. Return the "
+            "probabilities that it draws from, and not the move drawn. Put a network in evaluation mode."
+        )
+
+
+def tabulate_agent(
+    agent: Agent, guess: Strategy, keeps: Array, scores: Array, deals: float, rng: np.random.Generator
+) -> Strategy:
+    """By sampling: each position is put to the agent as often as it would come up in `deals` deals a role.
+
+    Each time it has new suits, discards and starter, and the deal began at one of `scores`, which are rows of
+    (pone's, dealer's). Where a position is too rare to be asked, `guess` stands.
+    """
+    tree, weights = guess.tree, guess.weights.astype(np.float32)
+    for level in levels_of(tree, weights, keeps, least=0.5 / deals):
+        for batch in level:
+            asks = np.ceil(deals * batch.chances - 0.5).clip(1, MOST_ASKS).astype(np.int64)
+            which = np.arange(len(asks)).repeat(asks)
+            views = _made_real(batch.views[which], scores[rng.integers(len(scores), size=len(which))], rng)
+            ranks = checked_actions(agent, views, _spread_keys(asks, rng)) - N_DISCARDS
+            counts = np.bincount(which * N_RANKS + ranks, minlength=len(asks) * N_RANKS)
+            _store(weights, batch.choices, counts.reshape(-1, N_RANKS).astype(np.float32), tree.moves)
+    return Strategy(guess.game, weights)
+
+
+def _spread_keys(asks: Array, rng: np.random.Generator) -> Array:
+    """Each position's keys are evenly spaced, so that the counts of an agent that mixes have little noise."""
+    shares = np.arange(asks.sum()) / asks.repeat(asks) + rng.random(len(asks)).repeat(asks)
+    return (shares % 1 * 2**32).astype(np.int64)
+
+
+def _made_real(views: Array, scores: Array, rng: np.random.Generator) -> Array:
+    game = blank_games(Rules(), 1)
+    for name, *_ in RULE_FIELDS:
+        views[str(name)] = game[str(name)]
+    _draw_unseen(views, scores, rng.integers(2**63, size=len(views)))
+    return views
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """`items`, each made on another thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def levels_of(tree: Tree, weights: Array, keeps: Array, least: float = 0.0) -> Iterator[Iterator[Positions]]:
@@ -59,8 +134,8 @@ def levels_of(tree: Tree, weights: Array, keeps: Array, least: float = 0.0) -> I
     def batches(node: int, stop: int) -> Iterator[Positions]:
         while node < stop:
             masks = np.zeros((BATCH, N_RANKS), bool)
-            batch = np.empty(BATCH, CHOICE), np.zeros(BATCH, VIEW), masks, np.empty(BATCH)
-            node, n = _fill(*batch, node, stop, least, *arrays)
+            batch = Positions(np.empty(BATCH, CHOICE), np.zeros(BATCH, VIEW), masks, np.empty(BATCH))
+            node, n = _fill(batch, node, stop, least, arrays)
             if n:
                 yield Positions(*(array[:n] for array in batch))
 
@@ -72,22 +147,10 @@ def levels_of(tree: Tree, weights: Array, keeps: Array, least: float = 0.0) -> I
 
 
 @kernel
-def _fill(
-    choices: Array,
-    views: Array,
-    masks: Array,
-    chances: Array,
-    start: int,
-    stop: int,
-    least: float,
-    nodes: Array,
-    states: Array,
-    moves: Array,
-    first_moves: Array,
-    weights: Array,
-    priors: Array,
-) -> tuple[int, int]:
+def _fill(batch: Positions, start: int, stop: int, least: float, arrays: Any) -> tuple[int, int]:
     """Returns the first node that was not listed, and the number of positions."""
+    choices, views, masks, chances = batch
+    nodes, states, moves, first_moves, weights, priors = arrays
     n, public, own = 0, np.zeros(1, VIEW), np.empty(3, np.int64)
     line = np.empty(DEEPEST, np.int64)
     for node in range(start, stop):
@@ -181,82 +244,6 @@ def _hold(view: Record, tally: int) -> None:
         if tally:
             rank = highest_bit(tally & -tally) >> 2  # the lowest rank in the tally
             view["hand"][place], tally = 4 * rank, tally - one(rank)
-
-
-MOST_ASKS = 32  # of an agent, in one position
-MOST_CHANGED = 0.001  # the share of answers that may change on a second asking, as rounding can break a tie
-
-Item = TypeVar("Item")
-
-
-def tabulate_policy(policy: Policy, game: PlayGame) -> Strategy:
-    """Exactly: the policy is asked at every position that its own play can lead to."""
-    tree = tree_of(game.pack)
-    weights = np.zeros(tree.size, np.float32)
-    for level in levels_of(tree, weights, game.keeps):
-        for i, (batch, observations) in enumerate(_ahead((b, observations_of(b.views)) for b in level)):
-            if i == 0:
-                _check_repeats(policy, observations, batch.masks)
-            probabilities = checked_probabilities(policy, observations, batch.masks)
-            _store(weights, batch.choices, probabilities, tree.moves)
-    return Strategy(game, weights)
-
-
-def _check_repeats(policy: Policy, observations: Array, masks: Array) -> None:
-    """Refuse a policy that samples. One draw in each position is a pure strategy, and easier to exploit.
-
-    It is asked in two orders, so that one that seeds a generator in each call is noticed too.
-    """
-    first = checked_probabilities(policy, observations.copy(), masks).copy()
-    second = checked_probabilities(policy, observations[::-1].copy(), masks[::-1])[::-1]
-    if (abs(first - second).max(axis=1) > TOLERANCE).mean() > MOST_CHANGED:
-        raise CribError(
-            "The policy gave different answers when it was asked twice about the same positions. Return the "
-            "probabilities that it draws from, and not the move drawn. Put a network in evaluation mode."
-        )
-
-
-def tabulate_agent(
-    agent: Agent, guess: Strategy, keeps: Array, scores: Array, deals: float, rng: np.random.Generator
-) -> Strategy:
-    """By sampling: each position is put to the agent as often as it would come up in `deals` deals a role.
-
-    Each time it has new suits, discards and starter, and the deal began at one of `scores`, which are rows of
-    (pone's, dealer's). Where a position is too rare to be asked, `guess` stands.
-    """
-    tree, weights = guess.tree, guess.weights.astype(np.float32)
-    for level in levels_of(tree, weights, keeps, least=0.5 / deals):
-        for batch in level:
-            asks = np.ceil(deals * batch.chances - 0.5).clip(1, MOST_ASKS).astype(np.int64)
-            which = np.arange(len(asks)).repeat(asks)
-            views = _made_real(batch.views[which], scores[rng.integers(len(scores), size=len(which))], rng)
-            ranks = checked_actions(agent, views, _spread_keys(asks, rng)) - N_DISCARDS
-            counts = np.bincount(which * N_RANKS + ranks, minlength=len(asks) * N_RANKS)
-            _store(weights, batch.choices, counts.reshape(-1, N_RANKS).astype(np.float32), tree.moves)
-    return Strategy(guess.game, weights)
-
-
-def _spread_keys(asks: Array, rng: np.random.Generator) -> Array:
-    """Each position's keys are evenly spaced, so that the counts of an agent that mixes have little noise."""
-    shares = np.arange(asks.sum()) / asks.repeat(asks) + rng.random(len(asks)).repeat(asks)
-    return (shares % 1 * 2**32).astype(np.int64)
-
-
-def _made_real(views: Array, scores: Array, rng: np.random.Generator) -> Array:
-    game = blank_games(Rules(), 1)
-    for name, *_ in RULE_FIELDS:
-        views[str(name)] = game[str(name)]
-    _draw_unseen(views, scores, rng.integers(2**63, size=len(views)))
-    return views
-
-
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """`items`, each made on another thread while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 @kernel

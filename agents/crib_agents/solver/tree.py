@@ -4,6 +4,9 @@ Millions of histories (*nodes*) lead to far fewer public *states*, and the subtr
 on its state. So only states are stored. A *strategy* is a flat array with one weight for each move of each
 hand that has a choice, at each node, in depth-first order. It moves in proportion to its positive weights.
 A *menu* lists the moves of every possible hand. Many states share one.
+
+A history is the play as an onlooker sees it. The engine looks in the hands to pass the turn. An onlooker
+cannot, so here a player who might hold a card that fits is asked, and saying go is a move.
 """
 
 from functools import cache, cached_property
@@ -18,8 +21,6 @@ from crib_env.envs.play_game import N_RANKS, PONE
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import highest_bit
 
-# JOINED
-# Hands of up to four ranks by number, and the moves that each has at a turn.
 GO = N_RANKS  # an action is a rank or this
 N_ACTIONS = GO + 1
 
@@ -38,6 +39,53 @@ MOVE = np.dtype(
     ],
     align=True,
 )
+
+# All that the rest of the play depends on, besides the hands. Pairs are by role.
+PUBLIC = np.dtype(
+    [
+        ("pile", np.int32),  # only the cards that may yet be part of a pair or a run
+        ("count", np.int32),
+        ("turn", np.int32),
+        ("last", np.int32),  # who laid the last card
+        ("held", np.int32, (2,)),
+        ("lowest", np.int32, (2,)),  # the lowest rank that their goes leave possible
+    ]
+)
+_LIMITS = (2**28, MAX_COUNT + 1, 2, 2, 5, 5, N_RANKS, N_RANKS)
+
+NONE = -1
+ROOT = 0
+LANES = 16  # a row of payoffs is padded to this, to be summed by vector instructions
+
+STATE = np.dtype(
+    [
+        ("turn", np.int8),
+        ("held", np.int8, (2,)),
+        ("count", np.int8),
+        ("n_actions", np.int8),
+        ("ending", np.int32),  # its place in `Tree.payoffs` if each holds at most one card; otherwise NONE
+        ("menu", np.int32),  # its row of `Tree.first_moves`
+        ("moves_at", np.int32),  # where its moves begin in `Tree.moves`
+        ("n_moves", np.int32),
+        ("n_weights", np.int32),  # how many of them are choices
+        ("size", np.int32),  # the weights here and in the subtree below
+        # By action:
+        ("child", np.int32, (N_ACTIONS,)),  # a state, or NONE
+        ("offset", np.int32, (N_ACTIONS,)),  # from this node's first weight to the child's
+        ("points", np.int8, (N_ACTIONS,)),  # for the pone
+    ],
+    align=True,
+)
+
+NODE = np.dtype(
+    [
+        ("state", np.int32),
+        ("at", np.int32),  # where its weights begin in a strategy
+        ("parent", np.int32),
+        ("action", np.int32),  # that led here
+    ]
+)
+_KINDS = (N_ACTIONS, 5, N_ACTIONS)  # of menu: by the lowest rank, the cards held, and the ranks that fit
 
 
 def _tables() -> tuple[Array, Array]:
@@ -65,25 +113,6 @@ def moves_of(ranks: tuple[int, ...], held: int, fitting: int) -> Array:
         if not legal:
             moves.append((number, number, GO, 1))
     return np.array(sorted(moves, key=lambda move: move[-1] == 1), MOVE)
-
-
-# JOINED
-# The play as an onlooker sees it: ranks laid, and goes.
-#
-# The engine looks in the hands to pass the turn. An onlooker cannot, so here a player who might hold a card
-# that fits is asked, and saying go is a move.
-# All that the rest of the play depends on, besides the hands. Pairs are by role.
-PUBLIC = np.dtype(
-    [
-        ("pile", np.int32),  # only the cards that may yet be part of a pair or a run
-        ("count", np.int32),
-        ("turn", np.int32),
-        ("last", np.int32),  # who laid the last card
-        ("held", np.int32, (2,)),
-        ("lowest", np.int32, (2,)),  # the lowest rank that their goes leave possible
-    ]
-)
-_LIMITS = (2**28, MAX_COUNT + 1, 2, 2, 5, 5, N_RANKS, N_RANKS)
 
 
 def distinct(publics: Array) -> tuple[Array, Array]:
@@ -169,40 +198,6 @@ def play_out(endings: Array) -> Array:
                     rank = pones if public["turn"] == PONE else dealers
                     nets[i, pones, dealers] += _step(public, rank if fits(public["count"], rank) else GO)
     return nets
-
-
-NONE = -1
-ROOT = 0
-LANES = 16  # a row of payoffs is padded to this, to be summed by vector instructions
-
-STATE = np.dtype(
-    [
-        ("turn", np.int8),
-        ("held", np.int8, (2,)),
-        ("count", np.int8),
-        ("n_actions", np.int8),
-        ("ending", np.int32),  # its place in `Tree.payoffs` if each holds at most one card; otherwise NONE
-        ("menu", np.int32),  # its row of `Tree.first_moves`
-        ("moves_at", np.int32),  # where its moves begin in `Tree.moves`
-        ("n_moves", np.int32),
-        ("n_weights", np.int32),  # how many of them are choices
-        ("size", np.int32),  # the weights here and in the subtree below
-        # By action:
-        ("child", np.int32, (N_ACTIONS,)),  # a state, or NONE
-        ("offset", np.int32, (N_ACTIONS,)),  # from this node's first weight to the child's
-        ("points", np.int8, (N_ACTIONS,)),  # for the pone
-    ],
-    align=True,
-)
-
-NODE = np.dtype(
-    [
-        ("state", np.int32),
-        ("at", np.int32),  # where its weights begin in a strategy
-        ("parent", np.int32),
-        ("action", np.int32),  # that led here
-    ]
-)
 
 
 @cache
@@ -300,4 +295,3 @@ class Tree:
 
 
 _FITTING = np.array([ranks_that_fit(count) for count in range(MAX_COUNT + 1)])
-_KINDS = (N_ACTIONS, 5, N_ACTIONS)  # of menu: by the lowest rank, the cards held, and the ranks that fit

@@ -1,4 +1,7 @@
-"""A person's games against one agent. The terminal and the web page both show and drive a `Match`."""
+"""A person's games against one agent. The terminal and the web page both show and drive a `Match`.
+
+A *sitting* is the games of one saved file. The second half of this module finds and resumes one.
+"""
 
 import re
 import shlex
@@ -21,13 +24,13 @@ from crib_env.record import GameRecord
 from crib_env.seat import SeatView
 from crib_env.statistics.baselines import BASELINES
 
-# JOINED
-# The agent that a person plays against, and its name on the screen.
 DEFAULT_AGENT = "champion"  # the opponent, and the adviser in hints and reviews
 MAX_NAME = 15
 
 # All that a web page or a saved game may choose. Any other name could load a file or run a command.
 BUILT_IN = (*BASELINES, "champion", "champion+search")
+
+_NEXT_GAME_STREAM = 100  # derives the next game's seed; the core's own random streams have other numbers
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,6 @@ def short_name(spec: str) -> str:
     if len(name) > MAX_NAME:
         name = re.split(r"[\s/\\]", name.rstrip(" /\\'\""))[-1].replace(".safetensors", "")
     return name[:MAX_NAME] or "Opponent"
-
-
-_NEXT_GAME_STREAM = 100  # derives the next game's seed; the core's own random streams have other numbers
 
 
 def game_points(games: Sequence[Game | Result]) -> tuple[int, int]:
@@ -209,8 +209,6 @@ class Match:
         self.games.append(Game(self.game.rules, derive(self.game.seed, _NEXT_GAME_STREAM)))
 
 
-# JOINED
-# Finding and resuming a sitting, which is the games of one saved file, and the commands that do so.
 @dataclass(frozen=True)
 class Sitting:
     """The games of one file."""

@@ -1,4 +1,4 @@
-"""What both tables say about advice: the move, a reason for it, and the figures with what they mean."""
+"""What both tables say about advice and reviews: a move, its reason, and figures with their meanings."""
 
 import json
 import re
@@ -28,6 +28,15 @@ RANKED_BY = {
 }
 SLIGHT = 0.0005  # a chance that would be shown as 0.0%
 MOST_NAMED = 3
+
+LONGEST_NAME = 40
+_PATH_OR_COMMAND = re.compile(r"cmd:.*|\S*[/\\]\S*|.*\.(safetensors|zip|py:\w+)(\+search)?")
+
+TREND = {
+    "falling": "The trend: your decisions cost less than they did.",
+    "rising": "The trend: your decisions cost more than they did.",
+    "unclear": "The trend: no change that stands out from chance, in this many games.",
+}
 
 
 class Column(NamedTuple):
@@ -84,10 +93,8 @@ def _dissent(advice: Advice, verb: str) -> list[str]:
     least = 0.005 if unit else SLIGHT
     if dissent is None or dissent.gain <= least:
         return []
-    move, gains = (
-        spell(dissent.option.cards),
-        f"gains {show(advice.rank, dissent.gain, dissent.gain_ci)}{unit}",
-    )
+    move = spell(dissent.option.cards)
+    gains = f"gains {show(advice.rank, dissent.gain, dissent.gain_ci)}{unit}"
     [other] = (name for kind, name in KIND_NAMES.items() if kind != dissent.against)
     loses = f"loses {show(advice.rank, dissent.cost, dissent.cost_ci)}{unit} against {other} one"
     clearly = dissent.cost_ci[0] > least
@@ -123,14 +130,11 @@ def _figure(form: str) -> Callable[[Option], str]:
 
 
 def _of_discards(dealer: bool) -> list[Column]:
+    crib = f"what {'your' if dealer else 'their'} crib counts, on average"
     return [
         Column("Hand", "what the four cards kept count, on average", _figure("{hand_mean:.2f}")),
         Column("Range", "the least and the most that they can count", _figure("{hand_min}-{hand_max}"), True),
-        Column(
-            "Crib",
-            f"what {'your' if dealer else 'their'} crib counts, on average",
-            _figure("{crib_mean:.2f}"),
-        ),
+        Column("Crib", crib, _figure("{crib_mean:.2f}")),
         Column("Net", f"Hand {'plus' if dealer else 'less'} Crib", _figure("{net_mean:z.2f}"), True),
     ]
 
@@ -141,18 +145,6 @@ _OF_PLAYS = [
     Column("Reply", "what their next card pegs, on average", _figure("{reply_mean:.2f}")),
     Column("Net", "Pegs less Reply", _figure("{net_mean:z.2f}"), True),
 ]
-
-
-# JOINED
-# What both tables say about a review.
-LONGEST_NAME = 40
-_PATH_OR_COMMAND = re.compile(r"cmd:.*|\S*[/\\]\S*|.*\.(safetensors|zip|py:\w+)(\+search)?")
-
-TREND = {
-    "falling": "The trend: your decisions cost less than they did.",
-    "rising": "The trend: your decisions cost more than they did.",
-    "unclear": "The trend: no change that stands out from chance, in this many games.",
-}
 
 
 class Verdict(NamedTuple):
@@ -191,16 +183,13 @@ def verdicts(review: GameReview) -> list[Verdict]:
     unknown = ", and any play that was not entered" * isinstance(review.record, EnteredGame)
     rank = review.analyst.rank
     unit, finer = ("of chance to win", 0) if rank == "win" else ("game points", 1)
-    their_play = Verdict("Their play", show(rank, theirs, finer=finer), "given up in an average decision.")
+    their_play = show(rank, theirs, finer=finer), "given up in an average decision."
+    if not review.their_decisions:
+        their_play = "", "none of their decisions is known."
+    your_play = show(rank, yours, finer=finer), f"{unit} given up in an average decision; {mistakes}."
     return [
-        Verdict(
-            "Your play",
-            show(rank, yours, finer=finer),
-            f"{unit} given up in an average decision; {mistakes}.",
-        ),
-        their_play
-        if review.their_decisions
-        else Verdict("Their play", "", "none of their decisions is known."),
+        Verdict("Your play", *your_play),
+        Verdict("Their play", *their_play),
         Verdict("Luck", show(rank, luck, sign="+"), f"for you in an average deal, from the cards{unknown}."),
     ]
 
@@ -220,9 +209,8 @@ def for_whom(player: str | None) -> str:
 
 def title(review: GameReview) -> str:
     """Such as "Game 2, for Ann: Won 121-98 against Greedy"."""
-    return (
-        f"Game {review.number}{for_whom(review.player)}: {outcome(review.record, review.result, review.seat)}"
-    )
+    how = outcome(review.record, review.result, review.seat)
+    return f"Game {review.number}{for_whom(review.player)}: {how}"
 
 
 def outcome(record: AnyRecord, result: Result, seat: int) -> str:

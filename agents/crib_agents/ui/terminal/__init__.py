@@ -4,11 +4,15 @@ import io
 import re
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import zip_longest
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
+from tabulate import simple_separated_format, tabulate
 
 from crib_agents.analysis.finding import printable
 
@@ -18,6 +22,13 @@ BEAT = 0.45  # seconds before each call, so that a person can follow the play
 
 _CARD = re.compile(r"(?:10|[A2-9JQK])[♣♦♥♠]")
 _SIGNS, _PLAIN = "♣♦♥♠·●○─±", "CDHS.Oo-~"
+
+
+def laid_out(rows: Sequence[Sequence[object]], left: int) -> list[str]:
+    """Lines with two spaces between the columns, or one if they would not fit."""
+    options: Any = {"colalign": ["left"] * left, "colglobalalign": "right", "disable_numparse": True}
+    wide, narrow = (tabulate(rows, (), simple_separated_format(gap), **options) for gap in ("  ", " "))
+    return (wide if max(map(len, wide.split("\n"))) <= WIDTH else narrow).split("\n")
 
 
 class Screen:
@@ -42,6 +53,11 @@ class Screen:
         for line in text.wrap(self._console, self._console.width - indent):
             line.rstrip()
             self._console.print(Text(" " * indent * bool(line)) + line, soft_wrap=True)
+
+    def table(self, rows: Sequence[Sequence[object]], left: int = 1, styles: Sequence[str] = ()) -> None:
+        """The first row has the headings. The first `left` columns are text, and the rest figures."""
+        for line, style in zip_longest(laid_out(rows, left), ["dim", *styles], fillvalue=""):
+            self.say((line, style))
 
     def verbatim(self, line: str) -> None:
         """Print a line unbroken, so that a path or a command in it can be copied."""

@@ -1,4 +1,4 @@
-"""A match in the terminal: tell what happened, ask for a move, and again."""
+"""A person at the terminal: a match against an agent, or taking down a game played over the board."""
 
 import textwrap
 from collections.abc import Callable, Sequence
@@ -23,118 +23,8 @@ from crib_env.errors import CribError
 from crib_env.record import AnyRecord
 from crib_env.seat import SeatView
 
-# JOINED
-# The peg board in text: streets of sixty holes, a lane for each player.
 STREET = 60
 _LANES = ("You  ", "Opp  ")
-
-
-def board(pegs: Pegs, target: int) -> list[Text]:
-    """Lines of at most 80 columns. The front peg is ●, the back peg ○, and a skunk line |."""
-    lines = []
-    for first in range(1, max(target, 2), STREET):
-        holes = range(first, min(first + STREET, target))
-        lines.append(_ruler(holes, target))
-        lines += [_lane(seat, pegs[seat], holes, target) for seat in range(2)]
-    return lines
-
-
-def _gap_after(hole: int, target: int) -> str:
-    if hole in skunk_lines(target).values():
-        return "|"
-    return " " if hole % 5 == 0 else ""
-
-
-def _ruler(holes: range, target: int) -> Text:
-    text, column = "", len(_LANES[0])
-    for hole in holes:
-        column += 1
-        if hole % 10 == 0:
-            text += str(hole).rjust(column - len(text))
-        column += len(_gap_after(hole, target))
-    return Text(text, "dim")
-
-
-def _lane(seat: int, pegs: tuple[int, int], holes: range, target: int) -> Text:
-    def mark(hole: int) -> tuple[str, str]:
-        if hole in pegs:
-            return "●" if hole == max(pegs) else "○", SEAT_STYLES[seat]
-        return "·", "dim"
-
-    lane = Text.assemble((_LANES[seat], SEAT_STYLES[seat]))
-    for hole in holes:
-        lane.append(*mark(hole)).append(_gap_after(hole, target), "yellow")
-    if holes.stop == target:
-        lane.append("(", "dim").append(*mark(target)).append(")", "dim")
-    return lane
-
-
-# JOINED
-# The calls of a game as lines of text.
-class Narration:
-    def __init__(self, screen: Screen, opponent: str, target: int) -> None:
-        self.screen, self.opponent, self.target = screen, opponent, target
-        self._names = ("You", opponent)
-
-    def tell(self, call: Call) -> None:
-        screen = self.screen
-        match call.kind:
-            case "cut":
-                if call.cards:
-                    yours, theirs = map(pretty, call.cards)
-                    screen.say(f"The cut for deal: you cut {yours}, and {self.opponent} cuts {theirs}.")
-                screen.say(call.words)
-            case "deal":
-                screen.heading(f"Deal {call.deal}: {call.words[:-1]}")
-                self.board(call)
-            case "discard":
-                pass
-            case "starter":
-                screen.say(f"The starter is {pretty(call.cards)}")
-            case "hand" | "crib":
-                self.lay_out(call)
-                self.count(call)
-            case "win":
-                screen.heading("Game over")
-                self.board(call)
-                screen.say((call.words, "bold"))
-            case _:
-                name = self._names[call.seat].ljust(max(map(len, self._names)))
-                card = pretty(call.cards) if call.kind == "play" else ""
-                self._scored(call, name, card)
-
-    def board(self, call: Call) -> None:
-        for line in board(call.pegs, self.target):
-            self.screen.say(line)
-        yours, theirs = ((f"{self._names[s]} {call.scores[s]}", SEAT_STYLES[s]) for s in (YOU, OPPONENT))
-        self.screen.say(yours, ", ", theirs)
-        self.screen.say()
-
-    def lay_out(self, call: Call) -> None:
-        assert call.show is not None
-        self.screen.say()
-        title = show_title(call, self.opponent)
-        self.screen.say(
-            (title, SEAT_STYLES[call.seat]), f": {pretty(call.cards)} with {pretty(call.show.starter)}"
-        )
-
-    def count(self, call: Call) -> None:
-        self._scored(call)
-
-    def itemise(self, call: Call) -> None:
-        assert call.show is not None
-        for phrase in phrases(call.show):
-            self.screen.say(f"{phrase.name:<21}{pretty(phrase.cards):<20}{phrase.points:>2}", indent=4)
-
-    def _scored(self, call: Call, name: str = "", card: str = "") -> None:
-        """The call's words, with any points and the scores after them at the right."""
-        lead = f"  {name} {card:>4}  " if name else "  "
-        tail = f" +{call.points:<2} {call.scores[YOU]:>3}-{call.scores[OPPONENT]:<3}" if call.points else ""
-        room, style = WIDTH - 1 - len(lead) - len(tail), SEAT_STYLES[call.seat]
-        for line in textwrap.wrap(call.words, room):
-            self.screen.say((lead, style), line.ljust(room), (tail, style))
-            lead, tail = " " * len(lead), ""
-
 
 HELP = (
     "Type cards as 5H, 10d, js or Q♠, or by rank alone: 5 J. Enter lays your only legal card. "
@@ -142,6 +32,13 @@ HELP = (
 )
 _CLAIMS = {text: n for n in range(MAX_SHOW + 1) for text in (str(n), number(n))}
 _CLAIMS["zero"] = 0
+
+ENTERING_HELP = (
+    "Type cards as 5H, 10d or J♠, by rank alone, or as x for any ten-card. The play is every card in the "
+    'order laid, on one line or several: "4 K 3 5 8 go 2 7 5". What you put in brackets is a note, as in '
+    '"9 9 (18-2)". Press Enter for anything that you do not know, or to take the score that is offered. '
+    "You can also type undo, help or quit."
+)
 
 
 class TerminalTable:
@@ -163,9 +60,7 @@ class TerminalTable:
 
     def run(self) -> None:
         """Play until the match ends, the input ends or the person leaves."""
-        self.screen.say(
-            (f"Cribbage to {self.match.game.rules.target} against {self.match.opponent.name}.", "bold")
-        )
+        self.screen.say((f"Cribbage to {self.narration.target} against {self.narration.opponent}.", "bold"))
         self.screen.say((HELP, "dim"))
         try:
             self._play_game()
@@ -259,7 +154,7 @@ class TerminalTable:
         self.screen.say(judge_claim(call.show, claim), indent=2)
         if call.show.total not in (0, claim):
             self.narration.itemise(call)
-        self.narration.count(call)
+        self.narration.scored(call)
 
     def _wants_another(self) -> bool:
         match = self.match
@@ -302,18 +197,110 @@ def _is_one_of(typed: str, hand: Cards) -> bool:
     return True
 
 
-# JOINED
-# Taking down games in the terminal: ask, check, save, and ask again.
-ENTERING_HELP = (
-    "Type cards as 5H, 10d or J♠, by rank alone, or as x for any ten-card. The play is every card in the "
-    'order laid, on one line or several: "4 K 3 5 8 go 2 7 5". What you put in brackets is a note, as in '
-    '"9 9 (18-2)". Press Enter for anything that you do not know, or to take the score that is offered. '
-    "You can also type undo, help or quit."
-)
+class Narration:
+    """The calls of a game as lines of text."""
+
+    def __init__(self, screen: Screen, opponent: str, target: int) -> None:
+        self.screen, self.opponent, self.target = screen, opponent, target
+        self._names = ("You", opponent)
+
+    def tell(self, call: Call) -> None:
+        screen = self.screen
+        match call.kind:
+            case "cut":
+                if call.cards:
+                    yours, theirs = map(pretty, call.cards)
+                    screen.say(f"The cut for deal: you cut {yours}, and {self.opponent} cuts {theirs}.")
+                screen.say(call.words)
+            case "deal":
+                screen.heading(f"Deal {call.deal}: {call.words[:-1]}")
+                self.board(call)
+            case "discard":
+                pass
+            case "starter":
+                screen.say(f"The starter is {pretty(call.cards)}")
+            case "hand" | "crib":
+                self.lay_out(call)
+                self.scored(call)
+            case "win":
+                screen.heading("Game over")
+                self.board(call)
+                screen.say((call.words, "bold"))
+            case _:
+                name = self._names[call.seat].ljust(max(map(len, self._names)))
+                card = pretty(call.cards) if call.kind == "play" else ""
+                self.scored(call, name, card)
+
+    def board(self, call: Call) -> None:
+        for line in board(call.pegs, self.target):
+            self.screen.say(line)
+        yours, theirs = ((f"{self._names[s]} {call.scores[s]}", SEAT_STYLES[s]) for s in (YOU, OPPONENT))
+        self.screen.say(yours, ", ", theirs)
+        self.screen.say()
+
+    def lay_out(self, call: Call) -> None:
+        assert call.show is not None
+        title = show_title(call, self.opponent), SEAT_STYLES[call.seat]
+        self.screen.say()
+        self.screen.say(title, f": {pretty(call.cards)} with {pretty(call.show.starter)}")
+
+    def itemise(self, call: Call) -> None:
+        assert call.show is not None
+        for phrase in phrases(call.show):
+            self.screen.say(f"{phrase.name:<21}{pretty(phrase.cards):<20}{phrase.points:>2}", indent=4)
+
+    def scored(self, call: Call, name: str = "", card: str = "") -> None:
+        """The call's words, with any points and the scores after them at the right."""
+        lead = f"  {name} {card:>4}  " if name else "  "
+        tail = f" +{call.points:<2} {call.scores[YOU]:>3}-{call.scores[OPPONENT]:<3}" if call.points else ""
+        room, style = WIDTH - 1 - len(lead) - len(tail), SEAT_STYLES[call.seat]
+        for line in textwrap.wrap(call.words, room):
+            self.screen.say((lead, style), line.ljust(room), (tail, style))
+            lead, tail = " " * len(lead), ""
+
+
+def board(pegs: Pegs, target: int) -> list[Text]:
+    """Streets of sixty holes, a lane a player. The front peg is ●, the back peg ○, and a skunk line |."""
+    lines = []
+    for first in range(1, max(target, 2), STREET):
+        holes = range(first, min(first + STREET, target))
+        lines.append(_ruler(holes, target))
+        lines += [_lane(seat, pegs[seat], holes, target) for seat in range(2)]
+    return lines
+
+
+def _gap_after(hole: int, target: int) -> str:
+    if hole in skunk_lines(target).values():
+        return "|"
+    return " " if hole % 5 == 0 else ""
+
+
+def _ruler(holes: range, target: int) -> Text:
+    text, column = "", len(_LANES[0])
+    for hole in holes:
+        column += 1
+        if hole % 10 == 0:
+            text += str(hole).rjust(column - len(text))
+        column += len(_gap_after(hole, target))
+    return Text(text, "dim")
+
+
+def _lane(seat: int, pegs: tuple[int, int], holes: range, target: int) -> Text:
+    def mark(hole: int) -> tuple[str, str]:
+        if hole in pegs:
+            return "●" if hole == max(pegs) else "○", SEAT_STYLES[seat]
+        return "·", "dim"
+
+    lane = Text.assemble((_LANES[seat], SEAT_STYLES[seat]))
+    for hole in holes:
+        lane.append(*mark(hole)).append(_gap_after(hole, target), "yellow")
+    if holes.stop == target:
+        lane.append("(", "dim").append(*mark(target)).append(")", "dim")
+    return lane
 
 
 class Scorer:
-    """Asks the questions of an `Entry`, and saves all the games of `file` after each answer."""
+    """Takes down games: it asks the questions of an `Entry`, and saves `file` after each answer."""
 
     def __init__(self, screen: Screen, file: SaveFile, earlier: list[AnyRecord], entry: Entry) -> None:
         self.screen, self.file = screen, file
@@ -369,15 +356,13 @@ class Scorer:
             outcome = "You win" if entry.game.result.winner == 0 else "You lose"
             screen.say((f"{outcome}, {mine} to {theirs}.", "bold"))
         elif entry.step == "hand" or (resumed and entry.step != "dealer"):
-            screen.heading(
-                f"Deal {entry.number}: {('you', 'they')[entry.deal.dealer]} deal, at {mine}-{theirs}"
-            )
+            dealer = "they" if entry.deal.dealer else "you"
+            screen.heading(f"Deal {entry.number}: {dealer} deal, at {mine}-{theirs}")
         if resumed and entry.step == "discards":
             screen.say((f"Your cards: {spell(entry.deal.dealt or entry.deal.kept[0])}.", "dim"))
         if entry.step in ("play", "their hand", "crib") and entry.deal.plays:
             laid = ", ".join(f"{who} {spell([card])}" for who, card in entry.deal.played(0))
             screen.say((f"Played: {laid}.", "dim"))
         if entry.step == "score" and entry.counted and entry.lacks_suits:
-            screen.say(
-                ("Cards without suits count no flush or nobs, so check this against the board.", "dim")
-            )
+            check = "Cards without suits count no flush or nobs, so check this against the board."
+            screen.say((check, "dim"))

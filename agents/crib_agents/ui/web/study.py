@@ -1,4 +1,4 @@
-"""The person's saved games, for the page to list and go over."""
+"""What the pages show for study: advice on any position, and the person's saved games to go over."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,8 @@ from crib_agents.analysis.advice import Advice
 from crib_agents.analysis.analyst import Analyst, ExpectedOpponent
 from crib_agents.analysis.finding import played_at
 from crib_agents.analysis.game_review import MISTAKE, GameReview, review_game
-from crib_agents.analysis.position import Position, read_cards, read_position
+from crib_agents.analysis.notation import read_cards
+from crib_agents.analysis.position import Position, read_position
 from crib_agents.analysis.review import Totals
 from crib_agents.ui import OPPONENT, YOU
 from crib_agents.ui.match import DEFAULT_AGENT, Opponent, is_finished, say_standing
@@ -39,9 +40,9 @@ from crib_env.game import Result
 from crib_env.record import AnyRecord, read_any
 from crib_env.rules import PRESETS, Rules
 
-# JOINED
-# Advice as the pages ask for it and show it.
 GIVEN = "given"  # stands in the menus for an agent or rules that only the command line can name
+
+MOST_LISTED, MOST_TOTALLED = 500, 50
 
 
 def menu_name(opponent: ExpectedOpponent) -> str:
@@ -117,9 +118,6 @@ def advice_json(advice: Advice, agent: str, *, brief: bool, made: str | None = N
             for option in advice.distinct
         ],
     }
-
-
-MOST_LISTED, MOST_TOTALLED = 500, 50
 
 
 class OnTable(NamedTuple):

@@ -1,15 +1,19 @@
-"""The one table that a server keeps, and all that the page may ask of it."""
+"""The one table that a server keeps, and all that the page may ask of it.
+
+The page draws *frames* in order: the table as the person sees it after each call. They are made from the
+calls and the person's own cards alone, so no hidden card can reach the page.
+"""
 
 import hashlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 from crib_agents.analysis.advice import advice_for
-from crib_agents.analysis.analyst import KINDS, Analyst, ExpectedOpponent, Judgement
+from crib_agents.analysis.analyst import KINDS, Analyst, Judgement
 from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import Position, in_order
 from crib_agents.ui import YOU
@@ -33,16 +37,18 @@ from crib_env.cards import Cards
 from crib_env.errors import CribError, unknown
 from crib_env.game import Game
 from crib_env.record import result_of
-from crib_env.rules import PRESETS, Rules
+from crib_env.rules import PRESETS
 from crib_env.seat import SeatView
 
-# JOINED
-# Frames: the table as the person sees it after each call. The page draws them in order.
-#
-# They are made from the calls and the person's own cards alone, so no hidden card can reach the page.
 Laid = tuple[tuple[int, str], ...]  # seat and card
 
 _SAID = ("kind", "seat", "deal", "words", "points", "pegs", "scoring")  # what a frame takes from its call
+
+POINTS_A_DEAL = 11  # points on the graph: two for each of the five moves, and one for the show
+
+
+class StalePageError(CribError):
+    """The page acted on a position that has passed: a second click, or another tab."""
 
 
 @dataclass(frozen=True)
@@ -67,110 +73,6 @@ class Frame:
     count_was: int | None = None  # the count that has just ended, when the person is to lead
     scoring: Cards = ()  # the cards of `pile` that make these points
     show: dict[str, Any] | None = None
-
-
-def frames_of(match: Match, calls: list[Call]) -> list[Frame]:
-    """The frames of the latest deal."""
-    deals = match.game.deals
-    dealt, thrown = (deals[-1].hands[YOU], deals[-1].discards[YOU] or ()) if deals else ((), ())
-    frames, frame = [], Frame()
-    for index, call in enumerate(calls):
-        if call.deal == len(deals):
-            said = {name: getattr(call, name) for name in _SAID}
-            said["standing"] = match.standing_at(call)
-            frame = replace(
-                frame, id=index, **said, **_changes(frame, call, dealt, thrown, match.opponent.name)
-            )
-            frames.append(frame)
-    return frames
-
-
-def turn_frame(last: Frame, view: SeatView) -> Frame:
-    """The table as the person is to move. It differs from the `last` frame when they lead to a new count."""
-    if view.discarding or view.pile:
-        return last
-    return replace(
-        last, spent=last.spent + last.pile, pile=(), count=0, count_was=last.count or None, scoring=()
-    )
-
-
-def _changes(frame: Frame, call: Call, dealt: Cards, thrown: Cards, opponent: str) -> dict[str, Any]:
-    def without(cards: Cards, n: int) -> dict[str, Any]:
-        if call.seat == YOU:
-            return {"hand": tuple(card for card in frame.hand if card not in cards)}
-        return {"opponent_holds": frame.opponent_holds - n}
-
-    if call.show:
-        show = {
-            "title": show_title(call, opponent),
-            "cards": call.cards,
-            "phrases": [asdict(phrase) for phrase in phrases(call.show)],
-        }
-        crib_holds = 0 if call.kind == "crib" else frame.crib_holds
-        return {"show": show, "spent": (), "pile": (), "count": None, "crib_holds": crib_holds}
-    match call.kind:
-        case "cut":
-            return {"dealer": call.seat, "cut": call.cards}
-        case "deal":
-            return {"dealer": call.seat, "hand": dealt, "opponent_holds": len(dealt)}
-        case "discard":
-            return {**without(thrown, 2), "crib_holds": frame.crib_holds + 2}
-        case "starter":
-            return {"starter": call.cards[0], "count": 0}
-        case "play":
-            began_again = call.count <= (frame.count or 0)
-            spent, pile = (frame.spent + frame.pile, ()) if began_again else (frame.spent, frame.pile)
-            laid = (*pile, (call.seat, call.cards[0]))
-            return {**without(call.cards, 1), "spent": spent, "pile": laid, "count": call.count}
-    return {}
-
-
-# JOINED
-# The person's chance to win through a game, for the web table's graph.
-POINTS_A_DEAL = 11  # points on the graph: two for each of the five moves, and one for the show
-
-
-def chance_line(match: Match, calls: list[Call], analyst: Analyst) -> list[dict[str, float]]:
-    """The person's chance to win, with each point's index in `calls`, and its place along the deals."""
-    # An agent that is expected may be slow, and would hold up every move. Its kind stands in for it.
-    line = dict(_points(match, calls, replace(analyst, opponent=KINDS[analyst.opponent.kind])))
-    return [
-        {"frame": index, "x": deal and deal - 1 + min(n / POINTS_A_DEAL, 1), "chance": line[index]}
-        for deal, indices in groupby(line, lambda index: calls[index].deal)
-        for n, index in enumerate(indices, 1)
-    ]
-
-
-def _points(match: Match, calls: list[Call], analyst: Analyst) -> Iterator[tuple[int, float]]:
-    """The chance between deals, and before and after each of the person's moves, by the index of the call."""
-    record, by_chance = match.record, replace(analyst, rank="win")
-    decisions = ((game.view(YOU), cards) for game, seat, cards in record.decisions() if seat == YOU)
-    for index, call in enumerate(calls):
-        if call.kind in ("discard", "play") and call.seat == YOU:
-            view, cards = next(decisions)
-            yield index - 1, _chance(view, None, analyst)
-            yield index, _chance(view, in_order(cards), analyst)
-        elif call.kind in ("cut", "three_for_last", "crib", "win"):
-            next_dealer = (record.first_dealer + call.deal) % 2
-            yield index, by_chance.before_deal(record.rules, *call.scores, next_dealer == YOU)
-    if match.view:
-        yield len(calls) - 1, _chance(match.view, None, analyst)
-
-
-@lru_cache(maxsize=1024)
-def _chance(view: SeatView, cards: Cards | None, analyst: Analyst) -> float:
-    """After the move of these `cards`, or else after the best move."""
-    judgement = _judgement(view, analyst)
-    return judgement.figure(judgement.moves.index(cards) if cards else judgement.best, "win").value
-
-
-@lru_cache(maxsize=4)
-def _judgement(view: SeatView, analyst: Analyst) -> Judgement:
-    return Judgement(analyst, PositionMoves(Position.of(view)))
-
-
-class StalePageError(CribError):
-    """The page acted on a position that has passed: a second click, or another tab."""
 
 
 class WebTable:
@@ -239,7 +141,7 @@ class WebTable:
     def new_match(self, opponent: str, rules: str, goal: int | None) -> None:
         """The names are looked up in the menus, so a request cannot name a file or a command."""
         file = SaveFile.dated(self._folder)
-        match = Match.new(self._opponent(opponent), Game(self._rules_named(rules)), goal, file)
+        match = Match.new(self._opponent(opponent), Game(_chosen("rules", rules, self._rules)), goal, file)
         self.match.retry_save()
         match.save_if_possible()
         self._sit_down(match)
@@ -248,16 +150,14 @@ class WebTable:
         """Resume a saved sitting. Its opponent must be one that the menu offers."""
         path = self.past.find(key).path
         spec, given = Sitting.read(path).opponent, self._opponents.get(GIVEN)
-        opponent = (
-            self._opponent(spec) if spec in BUILT_IN else given if given and given.spec == spec else None
-        )
-        match = resume(path, opponent)
+        opponent = given if given and given.spec == spec else None
+        match = resume(path, self._opponent(spec) if spec in BUILT_IN else opponent)
         self.match.retry_save()
         remember(match)
         self._sit_down(match)
 
     def choose_analyst(self, against: str, rank: str) -> None:
-        self.analyst = Analyst.of_games(self._expected_named(against), rank)
+        self.analyst = Analyst.of_games(_chosen("opponent", against, self._expected), rank)
 
     def hint(self) -> dict[str, Any]:
         view = self.match.view
@@ -269,8 +169,9 @@ class WebTable:
 
     def advice(self, asked: Question) -> dict[str, Any]:
         """Advice for any position. The game on the table is not touched."""
-        adviser, position = self._opponent(DEFAULT_AGENT), asked.position(self._rules_named(asked.rules))
-        analyst = Analyst(self._expected_named(asked.against), asked.rank or "win")
+        adviser = self._opponent(DEFAULT_AGENT)
+        position = asked.position(_chosen("rules", asked.rules, self._rules))
+        analyst = Analyst(_chosen("opponent", asked.against, self._expected), asked.rank or "win")
         advice = advice_for(position, adviser.agent, analyst, keep_rank=bool(asked.rank))
         return advice_json(advice, adviser.name, brief=False, made=asked.made)
 
@@ -288,11 +189,9 @@ class WebTable:
     def game_to_review(self, key: str | None) -> PastGame:
         """A saved game, or else the one on the table."""
         match = self.match
-        return (
-            self.past.find(key)
-            if key
-            else PastGame(match.file.path, len(match.games), match.record, result_of(match.record))
-        )
+        if key:
+            return self.past.find(key)
+        return PastGame(match.file.path, len(match.games), match.record, result_of(match.record))
 
     def shown_at(self, game: str, frame: int) -> OnTable:
         """The game on the table, for a page that has drawn it as far as `frame`.
@@ -332,16 +231,6 @@ class WebTable:
             raise CribError(
                 "The opponent failed to move. The terminal that runs the table says why."
             ) from None
-
-    def _rules_named(self, name: str) -> Rules:
-        if name not in self._rules:
-            raise unknown("rules", name, self._rules)
-        return self._rules[name]
-
-    def _expected_named(self, name: str) -> ExpectedOpponent:
-        if name not in self._expected:
-            raise unknown("opponent", name, self._expected)
-        return self._expected[name]
 
     def _opponent(self, name: str) -> Opponent:
         if name not in self._opponents:
@@ -386,5 +275,101 @@ def _leaving(match: Match, calls: list[Call]) -> dict[str, str]:
     return warnings
 
 
+def _chosen(what: str, name: str, menu: Mapping[str, Any]) -> Any:
+    if name not in menu:
+        raise unknown(what, name, menu)
+    return menu[name]
+
+
 def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def frames_of(match: Match, calls: list[Call]) -> list[Frame]:
+    """The frames of the latest deal."""
+    deals = match.game.deals
+    dealt, thrown = (deals[-1].hands[YOU], deals[-1].discards[YOU] or ()) if deals else ((), ())
+    frames, frame = [], Frame()
+    for index, call in enumerate(calls):
+        if call.deal == len(deals):
+            said = {name: getattr(call, name) for name in _SAID}
+            said["standing"] = match.standing_at(call)
+            changes = _changes(frame, call, dealt, thrown, match.opponent.name)
+            frame = replace(frame, id=index, **said, **changes)
+            frames.append(frame)
+    return frames
+
+
+def turn_frame(last: Frame, view: SeatView) -> Frame:
+    """The table as the person is to move. It differs from the `last` frame when they lead to a new count."""
+    if view.discarding or view.pile:
+        return last
+    spent = last.spent + last.pile
+    return replace(last, spent=spent, pile=(), count=0, count_was=last.count or None, scoring=())
+
+
+def _changes(frame: Frame, call: Call, dealt: Cards, thrown: Cards, opponent: str) -> dict[str, Any]:
+    def without(cards: Cards, n: int) -> dict[str, Any]:
+        if call.seat == YOU:
+            return {"hand": tuple(card for card in frame.hand if card not in cards)}
+        return {"opponent_holds": frame.opponent_holds - n}
+
+    if call.show:
+        said = [asdict(phrase) for phrase in phrases(call.show)]
+        show = {"title": show_title(call, opponent), "cards": call.cards, "phrases": said}
+        crib_holds = 0 if call.kind == "crib" else frame.crib_holds
+        return {"show": show, "spent": (), "pile": (), "count": None, "crib_holds": crib_holds}
+    match call.kind:
+        case "cut":
+            return {"dealer": call.seat, "cut": call.cards}
+        case "deal":
+            return {"dealer": call.seat, "hand": dealt, "opponent_holds": len(dealt)}
+        case "discard":
+            return {**without(thrown, 2), "crib_holds": frame.crib_holds + 2}
+        case "starter":
+            return {"starter": call.cards[0], "count": 0}
+        case "play":
+            began_again = call.count <= (frame.count or 0)
+            spent, pile = (frame.spent + frame.pile, ()) if began_again else (frame.spent, frame.pile)
+            laid = (*pile, (call.seat, call.cards[0]))
+            return {**without(call.cards, 1), "spent": spent, "pile": laid, "count": call.count}
+    return {}
+
+
+def chance_line(match: Match, calls: list[Call], analyst: Analyst) -> list[dict[str, float]]:
+    """The person's chance to win, with each point's index in `calls`, and its place along the deals."""
+    # An agent that is expected may be slow, and would hold up every move. Its kind stands in for it.
+    line = dict(_points(match, calls, replace(analyst, opponent=KINDS[analyst.opponent.kind])))
+    return [
+        {"frame": index, "x": deal and deal - 1 + min(n / POINTS_A_DEAL, 1), "chance": line[index]}
+        for deal, indices in groupby(line, lambda index: calls[index].deal)
+        for n, index in enumerate(indices, 1)
+    ]
+
+
+def _points(match: Match, calls: list[Call], analyst: Analyst) -> Iterator[tuple[int, float]]:
+    """The chance between deals, and before and after each of the person's moves, by the index of the call."""
+    record, by_chance = match.record, replace(analyst, rank="win")
+    decisions = ((game.view(YOU), cards) for game, seat, cards in record.decisions() if seat == YOU)
+    for index, call in enumerate(calls):
+        if call.kind in ("discard", "play") and call.seat == YOU:
+            view, cards = next(decisions)
+            yield index - 1, _chance(view, None, analyst)
+            yield index, _chance(view, in_order(cards), analyst)
+        elif call.kind in ("cut", "three_for_last", "crib", "win"):
+            next_dealer = (record.first_dealer + call.deal) % 2
+            yield index, by_chance.before_deal(record.rules, *call.scores, next_dealer == YOU)
+    if match.view:
+        yield len(calls) - 1, _chance(match.view, None, analyst)
+
+
+@lru_cache(maxsize=1024)
+def _chance(view: SeatView, cards: Cards | None, analyst: Analyst) -> float:
+    """After the move of these `cards`, or else after the best move."""
+    judgement = _judgement(view, analyst)
+    return judgement.figure(judgement.moves.index(cards) if cards else judgement.best, "win").value
+
+
+@lru_cache(maxsize=4)
+def _judgement(view: SeatView, analyst: Analyst) -> Judgement:
+    return Judgement(analyst, PositionMoves(Position.of(view)))
