@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -85,6 +86,10 @@ def parse_card(card: str, what: str = "the card") -> str:
 
 def parse_cards(cards: CardsLike, count: int | None = None, what: str = "the cards") -> Cards:
     """The names of different cards in any spelling, in the order given. Each must have its suit."""
+    if type(cards) is list and count in (None, len(cards)):  # a short cut for cards as records spell them
+        with suppress(TypeError):  # it holds a list or a dict
+            if len(_NUMBERS.keys() & cards) == len(cards):
+                return tuple(cards)
     names = scan_cards(cards, count, what)
     for name in names:
         if name not in _NUMBERS:

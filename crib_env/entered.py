@@ -1,4 +1,7 @@
-"""A game played over the board, as one player noted it. Cards may be missing, so it holds the scores too."""
+"""A game played over the board, as one player noted it. Cards may be missing, so it holds the scores too.
+
+Cards are as `scan_cards` returns them: "5H", "5", "X" or "XH".
+"""
 
 import json
 from collections.abc import Sequence
@@ -8,18 +11,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from crib_env.cards import DECK, RANKS, TEN_CARD, Cards, check_pack, count_hand, may_be, scan_cards, spell
+from crib_env.cards import DECK, RANKS, TEN_CARD, Cards, check_pack, count_hand, may_be, spell
 from crib_env.core import scoring
 from crib_env.core.engine import game_points_for
 from crib_env.errors import CribError, within
 from crib_env.game import Game, Result
-from crib_env.jsontext import check_keys, check_version, unquoted
-from crib_env.rules import Rules, get_rules, is_whole
+from crib_env.rules import Rules
 from crib_env.seat import Laid, follow_play
-from crib_env.start import check_seat, is_pair, read_players
+from crib_env.start import checked_scores
 
-# JOINED
-# One deal as far as a player noted it. Cards are as `scan_cards` returns them: "5H", "5", "X" or "XH".
+FORMAT = 2  # format 1 had no `dealt`
+
 Scores: TypeAlias = tuple[int, int]  # by seat
 
 
@@ -104,44 +106,6 @@ class EnteredDeal:
         return follow_play(self.dealer == seat, held, self.played(seat))
 
 
-def take(names: Sequence[str], pool: Cards, *, suits_matter: bool = False) -> tuple[Cards, Cards]:
-    """Split `pool` into the cards that `names` stand for, and the rest.
-
-    Each card taken gets the fuller of its two names, such as "JH" for "J" and "XH".
-    """
-    ways = []
-    for places in permutations(range(len(pool)), len(names)):
-        taken = [_fuller(name, pool[i]) for name, i in zip(names, places, strict=True)]
-        if all(taken):
-            exact = sum(name == pool[i] for name, i in zip(names, places, strict=True))
-            ways.append((exact, tuple(taken), tuple(card for i, card in enumerate(pool) if i not in places)))
-    if not ways:
-        raise CribError(f"The hand is {spell(pool)}, which does not hold {spell(names)}.")
-    closest = [(taken, rest) for exact, taken, rest in ways if exact == max(ways)[0]]
-    told = {
-        tuple(sorted(taken) if suits_matter else [card[0] for card in taken]): taken for taken, _ in closest
-    }
-    if len(told) > 1:
-        first, second, *_ = told.values()
-        raise CribError(f"{spell(names)} may be {spell(first)}, or {spell(second)}. Say which.")
-    return closest[0]
-
-
-def _fuller(a: str, b: str) -> str:
-    """One name for a card that is called both `a` and `b`; empty if no card can be."""
-    if not any(may_be(a, card) and may_be(b, card) for card in DECK):
-        return ""
-    return (b[0] if a[0] == TEN_CARD else a[0]) + (a[1:] or b[1:])
-
-
-def _pegged(scores: Scores, seat: int, points: int, target: int) -> Scores:
-    moved = min(scores[seat] + int(points), target)
-    return (moved, scores[1]) if seat == 0 else (scores[0], moved)
-
-
-KIND, FORMAT = "entered", 2  # format 2 added a deal's `dealt`
-
-
 @dataclass(frozen=True)
 class EnteredGame:
     """Only the last deal may lack its scores. With `start_scores` there is no three for last."""
@@ -179,6 +143,8 @@ class EnteredGame:
             raise CribError(f"Deal {number - 1} {cause}, so it must be the last.")
         if scores := deal.scores:
             before = board[-1]
+            if max(scores) > target:
+                raise CribError(f"scores must be at most {target}, not {scores[0]}-{scores[1]}.")
             if scores[0] < before[0] or scores[1] < before[1]:
                 raise CribError(
                     f"The score was {before[0]}-{before[1]} before this deal, and cannot fall to "
@@ -191,28 +157,22 @@ class EnteredGame:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "EnteredGame":
         """Read one record, and check it against the rules."""
-        if str(data["kind"]).strip().lower() != KIND:
-            raise CribError(f"kind must be {KIND!r}, or left out for a whole game; not {data['kind']!r:.40}.")
-        check_version(data, FORMAT)
-        required = ("kind", "format", "rules", "first_dealer", "deals")
-        check_keys(data, "an entered game", required, optional=("start_scores", "players"))
-        if not isinstance(data["deals"], list):
-            raise CribError(f"deals must be a list, not {data['deals']!r:.40}.")
-        with within("rules"):
-            rules = get_rules(unquoted(data["rules"]))
-        check_seat(first_dealer := unquoted(data["first_dealer"]), "The first dealer")
-        start = _read_scores(data.get("start_scores"), "start_scores", rules.target - 1)
-        game = cls(rules, first_dealer, start, read_players(data.get("players")))
-        for number, deal in enumerate(data["deals"], 1):
+        from crib_env.schemas import EnteredDealJson, EnteredGameJson
+
+        read = EnteredGameJson.read(data)
+        start = read.start_scores and checked_scores(read.start_scores, read.rules.target)
+        game = cls(read.rules, read.first_dealer, start, read.players)
+        for number, deal in enumerate(read.deals, 1):
             with within(f"Deal {number}"):
-                game = game.with_deal(number, _read_deal(deal, game.dealer_of(number), rules.target))
+                noted = EnteredDeal(game.dealer_of(number), **vars(EnteredDealJson.read(deal)))
+                game = game.with_deal(number, noted)
         return game
 
     def to_line(self) -> str:
-        """The record as one line of JSON, without a line end, in the oldest format that can hold it."""
+        """The record as one line of JSON, without a line end."""
         data = {
-            "kind": KIND,
-            "format": FORMAT if any(deal.dealt for deal in self.deals) else 1,
+            "kind": "entered",
+            "format": FORMAT,
             "rules": self.rules.to_json(),
             "players": self.players,
             "first_dealer": self.first_dealer,
@@ -222,48 +182,41 @@ class EnteredGame:
         return json.dumps({key: value for key, value in data.items() if value is not None})
 
 
+def take(names: Sequence[str], pool: Cards, *, suits_matter: bool = False) -> tuple[Cards, Cards]:
+    """Split `pool` into the cards that `names` stand for, and the rest.
+
+    Each card taken gets the fuller of its two names, such as "JH" for "J" and "XH".
+    """
+    ways = []
+    for places in permutations(range(len(pool)), len(names)):
+        taken = [_fuller(name, pool[i]) for name, i in zip(names, places, strict=True)]
+        if all(taken):
+            exact = sum(name == pool[i] for name, i in zip(names, places, strict=True))
+            ways.append((exact, tuple(taken), tuple(card for i, card in enumerate(pool) if i not in places)))
+    if not ways:
+        raise CribError(f"The hand is {spell(pool)}, which does not hold {spell(names)}.")
+    closest = [(taken, rest) for exact, taken, rest in ways if exact == max(ways)[0]]
+    told = {
+        tuple(sorted(taken) if suits_matter else [card[0] for card in taken]): taken for taken, _ in closest
+    }
+    if len(told) > 1:
+        first, second, *_ = told.values()
+        raise CribError(f"{spell(names)} may be {spell(first)}, or {spell(second)}. Say which.")
+    return closest[0]
+
+
+def _fuller(a: str, b: str) -> str:
+    """One name for a card that is called both `a` and `b`; empty if no card can be."""
+    if not any(may_be(a, card) and may_be(b, card) for card in DECK):
+        return ""
+    return (b[0] if a[0] == TEN_CARD else a[0]) + (a[1:] or b[1:])
+
+
+def _pegged(scores: Scores, seat: int, points: int, target: int) -> Scores:
+    moved = min(scores[seat] + int(points), target)
+    return (moved, scores[1]) if seat == 0 else (scores[0], moved)
+
+
 def _deal_json(deal: EnteredDeal) -> dict[str, Any]:
     left_out = ("dealer",) if deal.dealt else ("dealer", "dealt")
     return {key: value for key, value in vars(deal).items() if key not in left_out}
-
-
-def _read_deal(data: Any, dealer: int, target: int) -> EnteredDeal:
-    check_keys(
-        data, "a deal", required=(), optional=("dealt", "kept", "discards", "starter", "plays", "scores")
-    )
-    plays = data.get("plays") or []
-    if not isinstance(plays, list) or not all(is_pair(p) and is_whole(unquoted(p[0]), 0, 1) for p in plays):
-        raise CribError(f'plays must list each card with its seat, as in [[1, "4"]]; not {plays!r:.60}.')
-    return EnteredDeal(
-        dealer,
-        _by_seat(data, "kept", 4),
-        _by_seat(data, "discards", 2),
-        _read_cards([data["starter"]], 1, "starter")[0] if data.get("starter") else None,
-        tuple((unquoted(seat), _read_cards([card], 1, "plays")[0]) for seat, card in plays),
-        _read_scores(data.get("scores"), "scores", target),
-        _read_cards(data["dealt"], 6, "dealt") if data.get("dealt") else (),
-    )
-
-
-def _by_seat(data: dict[str, Any], key: str, count: int) -> tuple[Cards, Cards]:
-    given = data.get(key) or [None, None]
-    if not is_pair(given):
-        raise CribError(f"{key} must be two lists of cards, one for each seat, not {given!r:.60}.")
-    mine, theirs = (
-        _read_cards(cards, count, f"{key} of seat {n}") if cards else () for n, cards in enumerate(given)
-    )
-    return mine, theirs
-
-
-def _read_cards(cards: Any, count: int, what: str) -> Cards:
-    """A rank alone may be written as a number."""
-    if isinstance(cards, list):
-        cards = [str(card) if is_whole(card, 2, 10) else card for card in cards]
-    return scan_cards(cards, count, what)
-
-
-def _read_scores(given: Any, what: str, highest: int) -> Scores | None:
-    scores = unquoted(given)
-    if scores is not None and not (is_pair(scores) and all(is_whole(s, 0, highest) for s in scores)):
-        raise CribError(f"{what} must be two whole numbers from 0 to {highest}, not {given!r:.60}.")
-    return scores and (scores[0], scores[1])

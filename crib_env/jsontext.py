@@ -2,157 +2,43 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
-from itertools import accumulate, chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from crib_env.errors import CribError, unknown
-from crib_env.files import PathLike, read_pieces
-from crib_env.rules import is_whole
+from crib_env.errors import CribError
+from crib_env.files import PathLike, open_text
 
 MAX_DEPTH = 20
 MAX_DIGITS = 30
 
-_ESCAPE = re.compile(r"\\.")
-_STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
-_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEPS)
-_BETWEEN_ITEMS = re.compile(r"[\s,]*")
+_TOO_DEEP = f"The JSON is nested deeper than the limit of {MAX_DEPTH} levels."
 _NUMBER = re.compile(r"\+?(\d+(_\d+)*|\d{1,3}(,\d{3})+)(\.\d*)?([eE][+-]?\d{1,3})?")
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]+")  # joining files leaves their BOMs inside
+_NEXT_RECORD = re.compile(r'\n\ufeff?\{(\n|.*"format")', re.IGNORECASE)
+_SKIMMER = json.JSONDecoder(parse_int=str)  # it only finds where a value ends
 
 
 class JsonSyntaxError(CribError):
-    """A syntax error in JSON, `lines_in` lines after the line on which the text begins."""
-
-    def __init__(self, message: str, lines_in: int = 0) -> None:
-        super().__init__(message)
-        self.lines_in = lines_in
+    lines_in = 0  # how many lines after the text's first
 
 
 def parse_json(text: str) -> Any:
     """One JSON value. Keys come back in lower case, and numbers such as `1e2` or `121.0` as integers."""
-    if max(_depths(text), default=0) > MAX_DEPTH:
-        raise CribError(f"The JSON is nested deeper than the limit of {MAX_DEPTH} levels.")
     try:
-        return json.loads(text, object_pairs_hook=_object, parse_float=_number, parse_int=_number)
+        value = json.loads(text, object_pairs_hook=_object, parse_float=_number, parse_int=_number)
+    except RecursionError:
+        raise CribError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
         if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
             raise CribError(f"The JSON is cut off after {text.rstrip()[-30:]!r}.") from None
         near = text[max(0, error.pos - 20) : error.pos + 20].strip()
         before = text[: error.pos].rstrip() if "delimiter" in error.msg else text[: error.pos]
-        raise JsonSyntaxError(f"Not valid JSON near {near!r}: {error.msg}.", before.count("\n")) from None
-
-
-def split_json(path: PathLike, max_chars: int) -> Iterator[tuple[int, str]]:
-    """The text of each value in a JSON Lines file, or in a file that is one list, with its first line."""
-    pieces = read_pieces(path, max_chars + 1)
-    for number, piece in enumerate(pieces, 1):
-        if piece.strip():
-            split = _split_list if piece.lstrip().startswith("[") else _split_lines
-            yield from split(path, chain([piece], pieces), number, max_chars)
-
-
-def placed(error: CribError, path: PathLike, line: int, item: str = "") -> CribError:
-    """`error` with its place, given the `line` on which the value that caused it begins."""
-    line += error.lines_in if isinstance(error, JsonSyntaxError) else 0
-    return CribError(f"{path}, line {line}{item}: {error}")
-
-
-def _split_lines(
-    path: PathLike, pieces: Iterator[str], start: int, max_chars: int
-) -> Iterator[tuple[int, str]]:
-    """Split JSON Lines into values. One value may be spread over several lines."""
-    lines: list[str] = []
-    first = depth = size = 0
-    for number, line in enumerate(pieces, start):
-        if len(line) > max_chars:
-            raise CribError(f"{path}, line {number}: longer than the limit of {max_chars:,} characters.")
-        if not (lines or line.strip()):
-            continue
-        if lines and line.startswith("{") and '"format"' in line.lower():  # the one before was cut off
-            yield first, "".join(lines)
-            lines = []
-        if not lines:
-            first, depth, size = number, 0, 0
-        lines.append(line)
-        size += len(line)
-        if size > max_chars:
-            raise placed(_endless(max_chars), path, first)
-        depth += [0, *_depths(line)][-1]
-        if depth <= 0:
-            yield first, "".join(lines)
-            lines = []
-    if lines:
-        yield first, "".join(lines)
-
-
-def _split_list(
-    path: PathLike, pieces: Iterator[str], line: int, max_chars: int
-) -> Iterator[tuple[int, str]]:
-    """The list may be of any length, even on one line. More lists or values may follow it."""
-    text, at, inside = "", 0, False
-    while True:
-        if len(text) - at <= max_chars and (more := _take(pieces, 2 * max_chars)):
-            text, at = text[at:] + more, 0
-        if at == len(text):
-            break
-        if text[at] == "[]"[inside]:
-            end, inside = at + 1, not inside
-        elif (end := _BETWEEN_ITEMS.match(text, at).end()) == at:  # type: ignore[union-attr]
-            try:
-                end = _end_of_value(text, at, max_chars)
-            except CribError as error:
-                raise placed(error, path, line) from None
-            yield line, text[at:end]
-        line, at = line + text.count("\n", at, end), end
-    if inside:
-        raise CribError(f"{path} is cut off: its list has no closing ].")
-
-
-def _take(pieces: Iterator[str], chars: int) -> str:
-    """At least `chars` characters, or all that are left."""
-    taken = []
-    while chars > 0 and (piece := next(pieces, None)) is not None:
-        taken.append(piece)
-        chars -= len(piece)
-    return "".join(taken)
-
-
-def _end_of_value(text: str, at: int, max_chars: int) -> int:
-    try:
-        end = json.JSONDecoder(parse_int=str).raw_decode(text, at)[1]
-    except (json.JSONDecodeError, RecursionError) as error:
-        end = getattr(error, "pos", at)
-        if end - at < max_chars:
-            parse_json(text[at : at + max_chars])  # which says what is wrong
-    if not 0 < end - at < max_chars:
-        raise _endless(max_chars)
-    return end
-
-
-def _endless(max_chars: int) -> CribError:
-    return CribError(f"no end within the limit of {max_chars:,} characters.")
-
-
-def check_keys(value: Any, what: str, required: Collection[str], optional: Collection[str]) -> None:
-    """Check that `value` is an object with all the `required` keys, and no others but the `optional`."""
-    if not isinstance(value, dict):
-        raise CribError(f"Expected {what} as a JSON object in braces, not {value!r:.40}.")
-    for key in value:
-        if key not in required and key not in optional:
-            raise unknown("key", key, [*required, *optional])
-    for key in required:
-        if value.get(key) is None:
-            raise CribError(f"The key {key!r} is missing from {what}.")
-
-
-def check_version(record: Any, known: int) -> None:
-    """Check a record's `format` before its other keys, which a newer one may have changed."""
-    version = unquoted(record.get("format", known)) if isinstance(record, dict) else known
-    if is_whole(version, known + 1, 10**9):
-        raise CribError(f"The record is in format {version}, newer than format {known}. Upgrade cribbage-rl.")
-    if not is_whole(version, 1, known):
-        raise CribError(f"format must be {' or '.join(map(str, range(1, known + 1)))}, not {version!r:.40}.")
+        mistake = JsonSyntaxError(f"Not valid JSON near {near!r}: {error.msg}.")
+        mistake.lines_in = before.count("\n")
+        raise mistake from None
+    _check_depth([value], MAX_DEPTH)
+    return value
 
 
 def unquoted(value: Any) -> Any:
@@ -169,11 +55,70 @@ def unquoted(value: Any) -> Any:
     return {"true": True, "false": False}.get(text, value)
 
 
-def _depths(text: str) -> Iterator[int]:
-    """How deep the nesting is after each bracket."""
-    outside_strings = "".join(_ESCAPE.sub("", text).split('"')[::2])
-    brackets = outside_strings.encode("ascii", "ignore").translate(None, _NOT_BRACKETS)
-    return accumulate(map(_STEPS.__getitem__, brackets))
+class RecordText(NamedTuple):
+    """One JSON value of a file, not yet parsed."""
+
+    text: str
+    path: PathLike
+    line: int  # on which it begins
+    number: int  # counting from 1
+    shares_line: bool  # with the one before
+
+    def placed(self, error: CribError) -> CribError:
+        """`error`, which this text caused, with its file and line."""
+        line = self.line + getattr(error, "lines_in", 0)
+        game = f", game {self.number}" if self.shares_line else ""
+        return CribError(f"{self.path}, line {line}{game}: {error}")
+
+
+def split_records(path: PathLike, max_chars: int) -> Iterator[RecordText]:
+    """Each value of a file of any size: JSON Lines, values of several lines each, or lists of values."""
+    text, at, line, has_lists, in_list = "", 0, 1, False, False
+    record = RecordText("", path, 0, 0, False)
+    with open_text(path) as file:
+        while True:
+            if len(text) - at <= max_chars and (more := file.read(2 * max_chars)):
+                text, at = text[at:] + more, 0
+            if at == len(text):
+                break
+            if gap := _BETWEEN_VALUES.match(text, at):
+                end = gap.end()
+            elif text[at] == ("]" if in_list else "[") and (has_lists or not record.number):
+                end, has_lists, in_list = at + 1, True, not in_list
+            else:
+                record = RecordText("", path, line, record.number + 1, line == record.line)
+                try:
+                    end = _end_of_value(text, at, max_chars, in_list)
+                except CribError as error:
+                    raise record.placed(error) from None
+                yield record._replace(text=text[at:end])
+            line, at = line + text.count("\n", at, end), end
+    if in_list:
+        raise CribError(f"{path} is cut off: its list has no closing ].")
+    if not record.number:
+        raise CribError(f"{path} holds no game records. Expected one JSON object a line.")
+
+
+def _end_of_value(text: str, at: int, max_chars: int, in_list: bool) -> int:
+    """Outside a list, a broken value ends where the next record begins, so that a reader can skip it."""
+    try:
+        end = _SKIMMER.raw_decode(text, at)[1]
+    except (json.JSONDecodeError, RecursionError) as error:
+        if in_list and getattr(error, "pos", at) - at < max_chars:
+            parse_json(text[at : at + max_chars])  # which says what is wrong
+        following = _NEXT_RECORD.search(text, at)
+        end = following.start() if following else len(text)
+    if end - at > max_chars:
+        raise CribError(f"The record is longer than the limit of {max_chars:,} characters.")
+    return end
+
+
+def _check_depth(items: Any, levels: int) -> None:
+    for item in items:
+        if type(item) in (list, dict):
+            if not levels:
+                raise CribError(_TOO_DEEP)
+            _check_depth(item.values() if type(item) is dict else item, levels - 1)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,24 +2,32 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from crib_env import start
-from crib_env.cards import DECK, Cards, parse_card, parse_cards, sort_cards
+from crib_env.cards import DECK, Cards, sort_cards
+from crib_env.core import engine
+from crib_env.core.deck import NO_CARD
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError, switch, within
 from crib_env.files import FileKind, PathLike, writing_whole
-from crib_env.game import Deal, Game, Result, play_deals
-from crib_env.jsontext import check_keys, check_version, parse_json, placed, split_json, unquoted
-from crib_env.rules import Rules, blank_games, get_rules
-from crib_env.start import is_pair, read_players
+from crib_env.game import Deal, Game, Result
+from crib_env.jit import Array, Record, kernel
+from crib_env.jsontext import parse_json, split_records
+from crib_env.rules import Rules, blank_games
 
 FORMAT = 1
 MAX_RECORD_CHARS = 1_000_000  # for one game; a file may hold any number of games
+RECORDS = FileKind(
+    "a file of game records", rb'\W{,99}\{(?=.{,9999}"first_dealer")(?=.{,9999}"deals"\s*:\s*\[)'
+)
 
-_NAMES = frozenset(DECK)
+# For the engine, a deal is a row of card numbers, with NO_CARD for what has not happened. Its parts begin at:
+HANDS, STARTER, DISCARDS, PLAYS, ROW = 0, 12, 13, 17, 25
+_NUMBERS = {None: NO_CARD} | {name: number for number, name in enumerate(DECK)}
 
 
 class Decision(NamedTuple):
@@ -57,6 +65,8 @@ class GameRecord:
 
     @classmethod
     def from_json(cls, data: Any) -> "GameRecord":
+        from crib_env.schemas import DealJson, RecordJson
+
         if isinstance(data, list):
             raise CribError("Expected a game record, not a list. Put one record on each line, with no [ ].")
         if _is_entered(data):
@@ -64,22 +74,11 @@ class GameRecord:
                 "This game was entered without all its cards, so it cannot be played through. "
                 "crib review goes over it, and crib enter --resume goes on with it."
             )
-        check_version(data, FORMAT)
-        required = ("format", "rules", "first_dealer", "deals")
-        check_keys(data, "a game record", required, optional=("start_scores", "seed", "players"))
-        if not isinstance(data["deals"], list):
-            raise CribError(f"deals must be a list, not {data['deals']!r:.40}.")
-        players, scores = read_players(data.get("players")), unquoted(data.get("start_scores"))
-        with within("rules"):
-            rules = get_rules(unquoted(data["rules"]))
-        return cls(
-            rules,
-            unquoted(data["first_dealer"]),
-            tuple(_read_deal(deal, number) for number, deal in enumerate(data["deals"], 1)),
-            tuple(scores) if isinstance(scores, list) else scores,
-            unquoted(data.get("seed")),
-            players,
-        )
+        read, deals = RecordJson.read(data), []
+        for number, deal in enumerate(read.deals, 1):
+            with within(f"Deal {number}"):
+                deals.append(Deal(**vars(DealJson.read(deal))))
+        return cls(read.rules, read.first_dealer, tuple(deals), read.start_scores, read.seed, read.players)
 
     def to_line(self) -> str:
         """The record as one line of JSON, without a line end."""
@@ -130,6 +129,18 @@ class GameRecord:
                     game.play(card)
 
 
+def _is_entered(data: Any) -> bool:
+    return isinstance(data, dict) and "kind" in data
+
+
+def _seeds_starter(game: Game, deal: Deal) -> str | None:
+    """The starter that lies face down, if the hands are those that the game's seed deals next."""
+    trial = game.copy()
+    trial.deal()
+    dealt = trial.deals[-1]
+    return dealt.starter if dealt.hands == tuple(map(sort_cards, deal.hands)) else None
+
+
 AnyRecord: TypeAlias = GameRecord | EnteredGame
 
 
@@ -142,21 +153,21 @@ def read_any(
     record, and calls that function with the record's line and error. A file that cannot be divided into
     records still raises.
     """
-    for entry in _entries(path):
-        if only in (None, entry.number):
-            try:
-                with entry.placing():
-                    data = parse_json(entry.text)
-                    record = EnteredGame.from_json(data) if _is_entered(data) else GameRecord.from_json(data)
-                    result = result_of(record)
-            except CribError as error:
-                if on_error is None:
-                    raise
-                on_error(entry.line, error)
-                continue
-            yield entry.number, record, result
-            if only:
-                return
+    for entry in split_records(path, MAX_RECORD_CHARS):
+        if only not in (None, entry.number):
+            continue
+        try:
+            data = parse_json(entry.text)
+            record = EnteredGame.from_json(data) if _is_entered(data) else GameRecord.from_json(data)
+            result = result_of(record)
+        except CribError as error:
+            if on_error is None:
+                raise entry.placed(error) from None
+            on_error(entry.line, entry.placed(error))
+            continue
+        yield entry.number, record, result
+        if only:
+            return
     if only is not None:
         raise CribError(
             f"There is no game {only}: {path} holds {entry.number} game{'s' * (entry.number > 1)}."
@@ -170,16 +181,13 @@ def read_game(path: PathLike, number: int) -> tuple[AnyRecord, Result]:
 
 def read_records(path: PathLike) -> Iterator[GameRecord]:
     """Each record of a file, checked against the rules. An error names the file and the line."""
-    for entry in _entries(path):
-        with entry.placing():
+    for entry in split_records(path, MAX_RECORD_CHARS):
+        try:
             record = GameRecord.from_line(entry.text)
             result_of(record)
+        except CribError as error:
+            raise entry.placed(error) from None
         yield record
-
-
-RECORDS = FileKind(
-    "a file of game records", rb'\W{,99}\{(?=.{,9999}"first_dealer")(?=.{,9999}"deals"\s*:\s*\[)'
-)
 
 
 def write_records(path: PathLike, records: Iterable[AnyRecord], *, force: bool = False) -> None:
@@ -189,84 +197,61 @@ def write_records(path: PathLike, records: Iterable[AnyRecord], *, force: bool =
         file.writelines(f"{record.to_line()}\n".encode() for record in records)
 
 
-class _Entry(NamedTuple):
-    """The text of one record, and where it is."""
-
-    path: PathLike
-    line: int
-    shares_line: bool
-    number: int
-    text: str
-
-    @contextmanager
-    def placing(self) -> Iterator[None]:
-        """Add the record's file and line to any error."""
-        try:
-            yield
-        except CribError as error:
-            raise placed(error, self.path, self.line, f", game {self.number}" * self.shares_line) from None
-
-
-def _entries(path: PathLike) -> Iterator[_Entry]:
-    last_line = 0
-    for number, (line, text) in enumerate(split_json(path, MAX_RECORD_CHARS), 1):
-        yield _Entry(path, line, line == last_line, number, text)
-        last_line = line
-    if not last_line:
-        raise CribError(f"{path} holds no game records. Expected one JSON object a line.")
-
-
 def result_of(record: AnyRecord) -> Result:
+    """It comes straight from the engine. `Game` is far slower, since it reports each event."""
     if isinstance(record, EnteredGame):
         return record.result
     core = blank_games(record.rules, 1)[0]
     start.start(core, 0 if record.seed is None else record.seed, record.first_dealer, record.start_scores)
-    if result := play_deals(core, record.deals):
-        return result
+    if all(len(deal.plays) <= ROW - PLAYS for deal in record.deals):
+        rows = np.array([_row(deal) for deal in record.deals], np.int8).reshape(-1, ROW)
+        if _play_rows(core, rows):
+            winner = int(core["winner"]) if core["phase"] == engine.OVER else None
+            return Result(tuple(core["score"].tolist()), winner, int(engine.game_points_won(core)))
     game = record.replay()  # which says what is impossible
     return Result(game.scores, game.winner, game.game_points)
 
 
-def _is_entered(data: Any) -> bool:
-    return isinstance(data, dict) and "kind" in data
+def _row(deal: Deal) -> list[int]:
+    number = _NUMBERS.__getitem__
+    first, second = (sorted(map(number, hand)) for hand in deal.hands)
+    thrown = [card for cards in deal.discards for card in cards or (None, None)]
+    row = [*first, *second, *map(number, (deal.starter, *thrown, *deal.plays))]
+    return row + [NO_CARD] * (ROW - len(row))
 
 
-def _seeds_starter(game: Game, deal: Deal) -> str | None:
-    """The starter that lies face down, if the hands are those that the game's seed deals next."""
-    trial = game.copy()
-    trial.deal()
-    dealt = trial.deals[-1]
-    return dealt.starter if dealt.hands == tuple(map(sort_cards, deal.hands)) else None
+@kernel
+def _play_rows(game: Record, rows: Array) -> bool:
+    """Play deals into a game that has just started. Returns whether they keep to the rules."""
+    for row in rows:
+        if game["phase"] != engine.DEAL or _repeats(row, HANDS, DISCARDS):
+            return False
+        engine.deal_cards(game)
+        game["starter"] = row[STARTER]
+        for seat in range(2):
+            first, second = row[DISCARDS + 2 * seat], row[DISCARDS + 2 * seat + 1]
+            held = 0
+            for i in range(6):
+                card = game["dealt"][seat, i] = row[HANDS + 6 * seat + i]
+                held += int(card == first) + int(card == second)
+            if held == 2:
+                engine.discard(game, seat, first, second)
+            elif first != NO_CARD:
+                return False
+        if game["phase"] == engine.CUT and row[STARTER] != NO_CARD:
+            engine.turn_starter(game)
+        for i in range(PLAYS, ROW):
+            if engine.may_lay(game, row[i]):
+                engine.lay(game, row[i])
+            elif row[i] != NO_CARD:
+                return False
+    return True
 
 
-def _read_deal(data: Any, number: int) -> Deal:
-    with within(f"Deal {number}"):
-        check_keys(data, "a deal", required=("hands",), optional=("discards", "starter", "plays"))
-        given = {key: value for key, value in data.items() if value not in (None, "", [])}
-        hands, discards = data["hands"], given.get("discards", [None, None])
-        for key, value in (("hands", hands), ("discards", discards)):
-            if not is_pair(value):
-                raise CribError(f"{key} must be two lists of cards, one for each seat, not {value!r:.60}.")
-
-        def hand(seat: int) -> Cards:
-            return _read_cards(hands[seat], 6, f"hands of seat {seat}")
-
-        def thrown(seat: int) -> Cards | None:
-            cards = discards[seat]
-            return None if cards in (None, []) else _read_cards(cards, 2, f"discards of seat {seat}")
-
-        return Deal(
-            (hand(0), hand(1)),
-            (thrown(0), thrown(1)),
-            parse_card(given["starter"], "starter") if "starter" in given else None,
-            _read_cards(given.get("plays", ()), None, "plays"),
-        )
-
-
-def _read_cards(cards: Any, count: int | None, what: str) -> Cards:
-    """`parse_cards`, with a short cut for a list that is spelled as we write it."""
-    if type(cards) is list and count in (None, len(cards)):
-        with suppress(TypeError):  # it holds a list or an object
-            if len(_NAMES.intersection(cards)) == len(cards):
-                return tuple(cards)
-    return parse_cards(cards, count, what)
+@kernel
+def _repeats(row: Array, begin: int, end: int) -> bool:
+    for i in range(begin, end):
+        for j in range(begin, i):
+            if row[i] == row[j]:
+                return True
+    return False

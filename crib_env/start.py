@@ -30,13 +30,6 @@ def is_pair(value: object) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and len(value) == 2
 
 
-def read_players(players: Any) -> tuple[str, str] | None:
-    """The names in a record, if it has any."""
-    if players is not None and not (is_pair(players) and all(isinstance(name, str) for name in players)):
-        raise CribError(f"players must be two names, by seat, not {players!r:.60}.")
-    return players and (players[0], players[1])
-
-
 def checked_scores(scores: Any, target: int) -> tuple[int, int]:
     """Two scores from which a game can start."""
     if not (is_pair(scores) and all(is_whole(score, 0, target - 1) for score in scores)):

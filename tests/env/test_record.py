@@ -99,7 +99,7 @@ def test_files_as_people_write_them(path, data):
         (LINE.replace('"rules"', '"RULES": "short", "rules"'), "Duplicate key 'rules'"),
         (changed(rules="tornament"), "rules: .*Did you mean 'tournament'"),
         (changed(first_dealer=None), "'first_dealer' is missing"),
-        (changed(first_dealer=0.5), "first dealer must be 0 or 1"),
+        (changed(first_dealer=0.5), "first_dealer must be 0 or 1"),
         (changed(start_scores=[121, 0]), "start scores must be"),
         (changed(seed=1e300), "seed must be"),
         (changed(players=["one"]), "players must be two names"),
@@ -117,7 +117,7 @@ def test_files_as_people_write_them(path, data):
         (f"[{LINE}]", "one record on each line"),
         ("[" * 100_000, "nested deeper"),
         ("x" * (MAX_RECORD_CHARS + 1), "longer than the limit"),
-        ("[\n" + ('"' + "x" * 1000 + '",\n') * 1000, "no end within the limit"),
+        ("[\n" + ('"' + "x" * 1000 + '",\n') * 1000, "longer than the limit"),
     ],
     ids=lambda text: text[:24],
 )
@@ -237,7 +237,7 @@ def test_a_list_on_one_line_may_be_longer_than_any_record(path, monkeypatch):
         (f"[{LINE}, {changed(first_dealer=1)}]", "line 1, game 2: Impossible record"),
         (f"[{LINE}, 1]", "Expected a game record"),
         ("[" * 100_000, "nested deeper"),
-        ("[[" + "1," * MAX_RECORD_CHARS + "1]]", "no end within the limit"),
+        ("[[" + "1," * MAX_RECORD_CHARS + "1]]", "longer than the limit"),
     ],
     ids=lambda text: text[-24:],
 )

@@ -14,6 +14,7 @@ from crib_env.entered import EnteredGame
 from crib_env.record import read_any
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "entered-format-1.jsonl"
+WRITTEN = FIXTURE.read_text().splitlines()[0].replace('"format": 1', '"format": 2')  # its first game, today
 # What the player typed to make the fixture's first game.
 EVENING = [
     "95*-88",
@@ -91,7 +92,7 @@ def test_the_command_writes_the_fixture_whatever_was_mistyped_and_undone(typing,
     for answer in EVENING:
         lines += ["xyzzy", answer, "undo", answer]
     out = typing("enter", path, "--opponent", "Ann", lines=lines).out
-    assert path.read_text().splitlines() == FIXTURE.read_text().splitlines()[:1]
+    assert path.read_text().splitlines() == [WRITTEN]
     assert "You lose, 118 to 121." in out
     assert out.splitlines()[-1] == f"crib review {path}"
 
@@ -101,7 +102,7 @@ def test_an_entry_left_at_any_answer_goes_on_and_takes_another_game(typing, game
     for lines in EVENING[1:3], EVENING[3:5], EVENING[5:6], EVENING[6:10], EVENING[10:]:
         assert typing("enter", "--resume", lines=lines).status == 0
     [path] = games.glob("*.jsonl")
-    assert path.read_text().splitlines() == FIXTURE.read_text().splitlines()[:1]
+    assert path.read_text().splitlines() == [WRITTEN]
     result = json.loads(typing("enter", "--resume", "--json", lines=["opp", "", "9-14"]).out)
     assert [game["scores"] for game in result["games"]] == [[118, 121], [9, 14]]
     assert "no unfinished game" in typing("play", "--resume").err
@@ -125,7 +126,7 @@ def test_six_cards_without_their_discards_are_format_2(typing, tmp_path):
         typing("review", fixture).status == 0 and "is dealt 3♥ 4♥" in typing("replay", fixture, "--moves").out
     )
     assert "Your cards: 3♥ 4♥ 9♥ J♥ Q♠ K♦." in typing("enter", path, "--resume", lines=EVENING[9:]).out
-    assert path.read_text().splitlines() == FIXTURE.read_text().splitlines()[:1]
+    assert path.read_text().splitlines() == [WRITTEN]
 
 
 def test_resuming_takes_the_rules_and_opponent_that_are_given_or_else_the_last_ones(typing, tmp_path):

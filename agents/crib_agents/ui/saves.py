@@ -11,17 +11,24 @@ from itertools import count
 from pathlib import Path
 
 from platformdirs import user_data_path
+from pydantic import Field
 
 from crib_agents.ui import YOU
 from crib_env.errors import CribError
 from crib_env.files import read_text, write_whole
-from crib_env.jsontext import check_keys, parse_json, unquoted
+from crib_env.jsontext import parse_json
 from crib_env.record import AnyRecord, GameRecord, read_any, read_records, write_records
-from crib_env.rules import is_whole
+from crib_env.schemas import JsonObject, Whole, format_key
 
 MATCH_FORMAT = 1
 ENTERED = "-entered"  # follows the date in the name of a file from `crib enter`
 MAX_GOAL = 1000  # game points
+
+
+class _MatchJson(JsonObject):
+    WHAT = "a match"
+    format: Whole = format_key(MATCH_FORMAT)
+    game_points: Whole = Field(ge=1, le=MAX_GOAL, description=f"a whole number from 1 to {MAX_GOAL}")
 
 
 def games_folder() -> Path:
@@ -129,14 +136,8 @@ class SaveFile:
         if not self._goal_path.exists():
             return None
         try:
-            data = unquoted(parse_json(read_text(self._goal_path, 10_000)))
-            if isinstance(data, dict) and data.get("format", MATCH_FORMAT) != MATCH_FORMAT:
-                raise CribError(f"This version reads only format {MATCH_FORMAT}. Upgrade cribbage-rl.")
-            check_keys(data, "a match", required=("format", "game_points"), optional=())
-            if not is_whole(data["game_points"], 1, MAX_GOAL):
-                raise CribError(f"game_points must be a whole number from 1 to {MAX_GOAL}.")
+            return _MatchJson.read(parse_json(read_text(self._goal_path, 10_000))).game_points
         except CribError as error:
             raise CribError(
                 f"{self._goal_path}: {error} Without this file, the match has no set end."
             ) from None
-        return int(data["game_points"])
