@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.figure import Figure, compared, in_turns, rate
 from crib_agents import load
-from crib_agents.benchmarking import FINISH
+from crib_agents.benchmarking import FINISH_NEED
 from crib_env import Agent
 from crib_env.core.view import least_need
 from crib_env.envs.batch import Batch
@@ -20,7 +20,7 @@ GAMES, STEPS, BATCH = 256, 200, 1024  # a game takes a player about 35 steps
 def measure() -> Iterator[Figure]:
     new, old = load("champion-4"), load("champion-2")
     views = _positions(old)
-    stages = ("over whole games", views, 4), ("at the finish", views[least_need(views) <= FINISH], 10)
+    stages = ("over whole games", views, 4), ("at the finish", views[least_need(views) <= FINISH_NEED], 10)
     for stage, some, target in stages:
         workloads = (partial(_move, agent, some[: 4 * BATCH]) for agent in (new, old))
         ours, theirs = in_turns(*(partial(rate, work, 0.3) for work in workloads))

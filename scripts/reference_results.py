@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import NamedTuple
 
-from crib_agents.arena.tables import Cell, Grid, Row, figure_of, markdown_table
-from crib_agents.benchmarking import PARTS, in_points, summary_row
+from crib_agents.arena.tables import Cell, Row, Table, figure
+from crib_agents.benchmarking import PARTS, summary_row
 from crib_agents.policy import BUNDLED, CHAMPIONS, STRONGEST, RunFolder
 from crib_agents.policy.file import Policy
 from crib_agents.training.folder import read_seconds
@@ -122,25 +122,27 @@ def _results(rows: Sequence[Row]) -> str:
     for _, group in groupby(rows, lambda row: row["config"] or row["agent"]):
         seeds = list(group)
         for row in seeds:
-            costs = figure_of(row, "steps", ","), Cell(_time(row["train_seconds"]))
-            rates = (_percent(row, key) for key in RATES.values())
-            lines.append((row["agent"], [*rates, figure_of(row, "elo", "+z.0f"), *costs]))
+            costs = figure(row, "steps", ","), Cell(_time(row["train_seconds"]))
+            rates = (figure(row, key, "z.1f", scale=100) for key in RATES.values())
+            lines.append([row["agent"], *rates, figure(row, "elo", "+z.0f"), *costs])
         if len(seeds) > 1:
             scores = [100 * row["score"] for row in seeds]
             spread = Cell(f"{mean(scores):.1f}", f"s.d. {stdev(scores):.1f}")
-            lines.append((f"{seeds[0]['config']}, mean of {len(seeds)} seeds", [spread, *[Cell("")] * 5]))
+            lines.append([f"{seeds[0]['config']}, mean of {len(seeds)} seeds", spread, *[""] * 5])
     notes = [
         f"{row['agent']} is not from the full protocol: {row['departures']}."
         for row in rows
         if row["departures"]
     ]
-    return markdown_table(Grid("", ("agent", *RATES, "Elo", "steps", "training"), lines, notes))
+    return Table("", ("agent", *RATES, "Elo", "steps", "training"), lines, notes).markdown()
 
 
 def _losses(rows: Sequence[Row]) -> str:
     swapped = [row for row in rows if row[f"gain/{PARTS[0]}"] is not None]
-    lines = [(row["agent"], [in_points(row, f"gain/{part}") for part in PARTS]) for row in swapped]
-    return markdown_table(Grid("", ("agent", *PARTS), lines))
+    lines = [
+        [row["agent"], *(figure(row, f"gain/{part}", "+z.1f", 100) for part in PARTS)] for row in swapped
+    ]
+    return Table("", ("agent", *PARTS), lines).markdown()
 
 
 def _commands(rows: Sequence[Row]) -> str:
@@ -150,14 +152,6 @@ def _commands(rows: Sequence[Row]) -> str:
         lines.append(f"{row['benchmark_command']}    # {_time(row['benchmark_seconds'])}")
         lines += [row["exploit_command"]] if row.get("exploit_command") else []
     return "\n".join(["```sh", *lines, "```", ""])
-
-
-def _percent(row: Row, key: str) -> Cell:
-    if row[key] is None:
-        return Cell("")
-    return Cell(
-        f"{100 * row[key]:z.1f}", f"{100 * row[f'{key}_low']:z.1f} to {100 * row[f'{key}_high']:z.1f}"
-    )
 
 
 def _time(seconds: float | None) -> str:

@@ -14,8 +14,7 @@ from policies import write_policy
 from runs import TINIEST, results
 
 from crib_agents import evaluate, sweep, tournament
-from crib_agents.arena import workers as surroundings
-from crib_agents.arena.pool import InProcess
+from crib_agents.arena import surroundings
 from crib_agents.arena.roster import Entrant
 from crib_agents.sweeps.report import SweepResult
 from crib_env import Agent, CribError
@@ -91,7 +90,7 @@ def test_a_dask_cluster_gives_the_same_match_and_the_same_weights(dask):
 
 @pytest.mark.slow
 def test_a_sweep_refuses_a_worker_with_a_disk_of_its_own():
-    class WithoutTheFolder(InProcess):
+    class WithoutTheFolder(ThreadPoolExecutor):
         def submit(self, *job):
             Path("out").rename("unseen")
             return super().submit(*job)
@@ -107,7 +106,8 @@ def test_other_files_code_or_libraries_are_named(tmp_path, monkeypatch):
     for name in names:
         Path(name).touch()
     import_module("a_helper")
-    probes = surroundings.of_agents(map(Entrant.of, ["bot.py:Bot", "cmd:sh 'my bot.sh'", "champion"]))
+    probes = Entrant.of("bot.py:Bot").probes() | Entrant.of("cmd:sh 'my bot.sh'").probes()
+    assert not Entrant.of("champion").probes()
     seen = surroundings.Surroundings(probes)
     del sys.modules["a_helper"]
     seen.check()
@@ -131,7 +131,7 @@ def test_line_ends_matter_in_a_binary_file_but_not_in_code(tmp_path, monkeypatch
 
     check_out(b"\n")
     import_module("by_lines")
-    seen = surroundings.Surroundings(surroundings.of_agents([Entrant.of("cmd:python bot.py weights")]))
+    seen = surroundings.Surroundings(Entrant.of("cmd:python bot.py weights").probes())
     check_out(b"\r\n")
     with pytest.raises(CribError, match=r"needs the same file weights\. "):
         seen.check()

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 from crib_agents import load
-from crib_agents.arena.block import Deals, play_block
-from crib_agents.arena.match import play_match
-from crib_agents.arena.result import POINTS, MatchResult
+from crib_agents.arena.match import play_block, play_match
+from crib_agents.arena.result import SCORINGS, SIDES, Deals, MatchResult
 from crib_env import Agent, CribError, GameRecord
 from crib_env.rules import PRESETS, Rules
 
@@ -63,7 +62,7 @@ def test_every_figure_agrees_with_the_replayed_records(preset):
     assert {*found, "adjusted_win_rate"} == set(result.measures)
     for name, values in found.items():
         assert result.estimate(name).value == pytest.approx(np.mean(values)), name
-    for place in POINTS:
+    for place in ((side, *scoring) for side in SIDES for scoring in SCORINGS):
         assert result.points(*place).value == pytest.approx(np.mean(points[place])), place
     assert [margin for margin, n in result.margins.items() for _ in range(n)] == sorted(found["margin"])
 

@@ -3,34 +3,44 @@
 import os
 import time
 import warnings
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from itertools import count, islice
 
+import psutil
 import pytest
 
-from crib_agents.arena.pool import InProcess, ProcessPool, in_order
+from crib_agents.arena.pool import Pool
 
 
 @pytest.mark.slow
 @pytest.mark.posix
 def test_a_worker_gives_back_results_errors_and_warnings_and_its_death_costs_only_its_own_job():
-    with ProcessPool(1) as pool:
-        first = pool.submit(lambda: print("noise") or os.getpid()).result()
+    jobs = [
+        lambda: print("noise") or os.getpid(),
+        partial(divmod, 1, 0),
+        partial(warnings.warn, "careful", RuntimeWarning),
+        partial(os._exit, 3),
+        os.getpid,
+    ]
+    with ThreadPoolExecutor(1) as thread, closing(Pool(executor=thread)) as pool:
+        outcomes = pool.outcomes(jobs, ahead=2)
+        first = next(outcomes)()
         with pytest.raises(ZeroDivisionError, match="In the worker"):
-            pool.submit(divmod, 1, 0).result()
+            next(outcomes)()
         with pytest.warns(RuntimeWarning, match="careful"):
-            pool.submit(warnings.warn, "careful", RuntimeWarning).result()
-        dying, after = pool.submit(os._exit, 3), pool.submit(os.getpid)
+            next(outcomes)()
         with pytest.raises(BrokenExecutor, match="died with status 3"):
-            dying.result()
-    assert len({os.getpid(), first, after.result()}) == 3
+            next(outcomes)()
+        after = next(outcomes)()
+    assert len({os.getpid(), first, after}) == 3
     with pytest.raises(ProcessLookupError):
-        os.kill(after.result(), 0)
+        os.kill(after, 0)
 
 
 @pytest.mark.posix
-def test_cancelling_interrupts_a_running_job_which_may_clean_up(tmp_path):
+def test_closing_interrupts_a_running_job_which_may_clean_up_and_begins_no_other(tmp_path):
     def endless():
         try:
             (tmp_path / "begun").touch()
@@ -39,15 +49,27 @@ def test_cancelling_interrupts_a_running_job_which_may_clean_up(tmp_path):
         finally:
             (tmp_path / "saved").touch()
 
-    pool = ProcessPool(1, patience=60)
-    running, waiting = pool.submit(endless), pool.submit(endless)
-    while not ((tmp_path / "begun").exists() or running.done()):
-        time.sleep(0.01)
-    pool.shutdown(cancel_futures=True)
-    assert (tmp_path / "saved").exists() and waiting.cancelled()
+    with ThreadPoolExecutor(1) as thread, closing(Pool(executor=thread, patience=60)) as pool:
+        next(pool.outcomes([endless, (tmp_path / "next").touch], ahead=2))
+        deadline = time.monotonic() + 120
+        while not (tmp_path / "begun").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+    assert sorted(os.listdir(tmp_path)) == ["begun", "saved"]
+
+
+@pytest.mark.slow
+def test_a_worker_on_the_callers_executor_ends_once_it_is_idle(monkeypatch):
+    monkeypatch.setattr("crib_agents.arena.pool.LINGER", 0.1)
+    with ThreadPoolExecutor(1) as thread, closing(Pool(executor=thread)) as pool:
+        first = next(pool.outcomes([os.getpid], ahead=1))()
+        deadline = time.monotonic() + 60
+        while psutil.pid_exists(first) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert not psutil.pid_exists(first) and next(pool.outcomes([os.getpid], ahead=1))() != first
 
 
 def test_in_this_process_no_job_is_done_before_it_is_wanted():
     done = []
-    futures = in_order(InProcess(), (partial(done.append, i) for i in count()), ahead=8)
-    assert len(list(islice(futures, 3))) == 3 and done == [0, 1, 2]
+    for outcome in islice(Pool().outcomes((partial(done.append, i) for i in count()), ahead=8), 3):
+        outcome()
+    assert done == [0, 1, 2]

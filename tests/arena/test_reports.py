@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from crib_agents.arena import reports as grids
+from crib_agents.arena import reports
 from crib_agents.arena.page import html_text
 from crib_agents.arena.reports import as_text, csv_text, print_report
-from crib_agents.arena.tables import latex_text, markdown_text
+from crib_agents.arena.tables import latex_report, markdown_report, percent
 
 STORED = (Path(__file__).parents[1] / "fixtures" / "report-format-1.json").read_text()
 ARGS = ("tournament", "greedy", "random", "heuristic", "--games", 200, "--seed", 7, "--rules", "traditional")
@@ -30,6 +30,10 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
+
+
+def by_label(table):
+    return {label: cells for label, *cells in table.rows}
 
 
 @pytest.fixture
@@ -73,8 +77,8 @@ def test_the_spreadsheet_holds_the_reports_numbers(report):
 
 def test_the_opponents_figures_are_the_agents_seen_from_the_other_side(report):
     match = report["results"][1] | {"first_pone_win_rate": 0.2, "first_pone_win_rate_ci": [0.1, 0.25]}
-    assert dict(grids.match_grid(match).rows)["  as first dealer"][1] == ("80.0%", "75.0 to 90.0")
-    cross = dict(grids.cross_grid(report).rows)
+    assert by_label(reports.match_table(match))["  as first dealer"][1] == ("80.0%", "75.0 to 90.0")
+    cross = by_label(reports.cross_table(report))
     assert cross["2. greedy"][0].value == f"{match['win_rate']:.1%}"
     assert cross["1. heuristic"][1].value == f"{1 - match['win_rate']:.1%}"
 
@@ -102,12 +106,12 @@ def test_a_name_stays_text_in_every_form(odd_report, capsys):
 
 
 def test_markdown_and_latex_hold_the_ratings_and_keep_a_name_as_text(odd_report):
-    tables, worst = grids.tournament_grids(odd_report), odd_report["ratings"][-1]
-    tokens = MarkdownIt().enable("table").parse(markdown_text(tables))
+    tables, worst = reports.tournament_tables(odd_report), odd_report["ratings"][-1]
+    tokens = MarkdownIt().enable("table").parse(markdown_report(tables))
     texts = ["".join(part.content for part in token.children) for token in tokens if token.children]
     assert f"2. {ODD_NAME[:-1]}\\x1b" in texts and "Cross table" in texts
     assert "{elo:.0f} ({elo_ci[0]:.0f} to {elo_ci[1]:.0f})".format(**worst) in texts
-    latex = latex_text(tables)
+    latex = latex_report(tables)
     assert f"$-${-worst['elo']:.0f}" in latex and r"\textless{}script\textgreater{}{[}/b]\$" in latex
     assert latex.count("seed 7") == latex.count(r"\caption") == 2 and not re.search(r"[^\\\n]%", latex)
 
@@ -124,4 +128,4 @@ def test_tables_fit_eighty_columns(report, capsys, monkeypatch):
     print_report(json.loads(STORED.replace("greedy", "runs/a-long-name/" * 3)))
     lines = capsys.readouterr().out.splitlines()
     assert max(len(line) for line in lines if " against " not in line) <= 80
-    assert sum(grids.rate(report["results"][1], "win_rate").interval in line for line in lines) >= 2
+    assert sum(percent(report["results"][1], "win_rate").interval in line for line in lines) >= 2

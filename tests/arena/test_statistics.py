@@ -7,19 +7,21 @@ import pytest
 from scipy.special import expit
 from scipy.stats import binom, multinomial
 
-from crib_agents.arena.block import BLOCK_PAIRS
 from crib_agents.arena.estimates import (
+    ELO,
     Estimate,
+    Ratings,
     Stopping,
     adjusted_estimate,
     luck_sums,
+    performance_rating,
     pooled,
     product_sums,
     ratio_estimate,
     ratio_sums,
     sprt_decision,
 )
-from crib_agents.arena.ratings import ELO, Ratings, performance_rating
+from crib_agents.arena.match import BLOCK_PAIRS
 
 RATES = [0, 0.0002, 0.001, 0.003, 0.006, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5]
 RATES += [1 - rate for rate in RATES[:-1]]

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import crib_agents
-from crib_agents import benchmarking as running
-from crib_agents import exploiter as measuring
+from crib_agents import benchmarking, exploiter
 from crib_agents.arena.roster import Entrant, Roster
 from crib_agents.benchmarking import PARTS, SEED, Settings, Swapped, parts_of
 from crib_agents.players import MoveError
@@ -84,13 +83,13 @@ def test_a_failure_behind_a_swap_is_laid_to_the_right_view():
 
 @pytest.mark.slow
 def test_exploitability_is_that_of_exploit(crib, monkeypatch):
-    found, exploit = [], measuring.exploit
+    found, exploit = [], exploiter.exploit
 
     def on_a_small_pack(agent, **options):
         found.append(exploit(agent, ranks="A789", **options))
         return found[0]
 
-    monkeypatch.setattr(measuring, "exploit", on_a_small_pack)
+    monkeypatch.setattr(exploiter, "exploit", on_a_small_pack)
     report = json.loads(crib("benchmark", "random", *TINY, "--exploit", "--json", "--markdown", "t.md").out)
     assert report["exploitability"]["win_rate_ci"] == list(found[0].win_rate_ci)
     assert report["exploitability"]["best_response_gain"] == found[0].best_response_gain
@@ -110,7 +109,7 @@ def test_exploitability_is_that_of_exploit(crib, monkeypatch):
 )
 def test_a_mistake_is_named_before_any_game(crib, monkeypatch, args, message):
     Path("paper.tex").write_text("mine")
-    monkeypatch.setattr(running, "_play", lambda *_: pytest.fail("It played."))
+    monkeypatch.setattr(benchmarking, "_play", lambda *_: pytest.fail("It played."))
     status, out, err = crib("benchmark", *args)
     assert (status, out) == (2, "") and message in err and Path("paper.tex").read_text() == "mine"
 

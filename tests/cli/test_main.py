@@ -11,7 +11,7 @@ from hatchling.metadata.core import ProjectMetadata
 from hatchling.plugin.manager import PluginManager
 
 from crib_agents.cli import COMMANDS, main
-from crib_agents.cli.options import parse_rules
+from crib_agents.cli.flags import parse_rules
 from crib_env import CribError, Rules
 
 
@@ -39,7 +39,7 @@ def test_a_python_warning_is_one_line_on_standard_error(crib, monkeypatch):
     def command():
         warnings.warn("Two\nlines \x1b.", stacklevel=1)
 
-    monkeypatch.setattr("crib_agents.cli.count.command", command)
+    monkeypatch.setattr("crib_agents.cli.cards.count", command)
     before = warnings.showwarning
     assert crib("count") == (0, "", "Warning: Two lines \\x1b.\n") and warnings.showwarning is before
 

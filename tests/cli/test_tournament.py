@@ -1,16 +1,11 @@
 import json
-from contextlib import closing
-from itertools import islice
+from unittest.mock import Mock
 
 import pytest
 from policies import write_run
 
 import crib_agents
-from crib_agents.arena.estimates import Stopping
-from crib_agents.arena.match import Plan, Tournament
-from crib_agents.arena.roster import Entrant, Roster, with_checkpoints
-from crib_agents.arena.workers import Workers
-from crib_env import Rules
+from crib_agents.arena.roster import Entrant, with_checkpoints
 
 FIELD = ("greedy", "random", "heuristic")
 
@@ -58,11 +53,12 @@ def test_precision_holds_for_every_match(crib):
 
 
 def test_cut_short_it_counts_only_the_blocks_that_every_match_has_played():
-    tournament = Tournament(3, Plan(Rules(target=10), 0, 5000, Stopping()))
-    with closing(Workers(Roster([Entrant(name, name) for name in FIELD]))) as workers:
-        assert len(list(islice(tournament.play(workers), 5))) == 5
-    assert [result.games for result in tournament.standings.results.values()] == [500] * 3
-    assert tournament.standings.scores[0, 0] == 250
+    reports, interrupt = [], Mock(side_effect=[None] * 5 + [KeyboardInterrupt])  # at the sixth block
+    with pytest.raises(KeyboardInterrupt):
+        crib_agents.tournament(FIELD, rules={"target": 10}, progress=interrupt, on_report=reports.append)
+    whole = crib_agents.tournament(FIELD, rules={"target": 10}, games=500).to_json()
+    assert [match["games"] for match in reports[0]["results"]] == [500] * 3
+    assert reports == [whole | {"complete": False}]
 
 
 def test_a_run_folder_stands_for_its_result_and_for_checkpoints_only_if_asked(tmp_path, monkeypatch):
@@ -70,7 +66,7 @@ def test_a_run_folder_stands_for_its_result_and_for_checkpoints_only_if_asked(tm
     run = write_run(tmp_path / "run", 10, 20, 30, 40)
 
     def names(spec, most=None):
-        return [entrant.name for entrant in with_checkpoints(spec, most)]
+        return [entrant.name for entrant in with_checkpoints(Entrant.of(spec), most)]
 
     assert names("run/", 9) == ["run@10", "run@20", "run@30", "run"]  # the last checkpoint is the result
     assert names("run", 2) == ["run@10", "run@30", "run"]

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from crib_agents import load
-from crib_agents.arena.block import MatchError
-from crib_agents.arena.match import play_match
+from crib_agents.arena.match import MatchError, play_match
 from crib_agents.players.program import read_request
 from crib_env import Agent, GameRecord, SeatView
 

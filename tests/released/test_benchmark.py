@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import crib_agents
-from crib_agents.arena.block import BLOCK_PAIRS
+from crib_agents.arena.match import BLOCK_PAIRS
 from crib_agents.benchmarking import OPPONENTS, Settings, parts_of
 from crib_env import SeatView
 from scripts import reference_results

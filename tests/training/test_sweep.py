@@ -79,13 +79,13 @@ def test_the_files_hold_the_report(swept):
     assert swept.rows("runs")[-1][WIN_RATE] == entry["runs"][-1][WIN_RATE]
     assert float(rows["settings"][1][f"{WIN_RATE}_low"]) == entry[WIN_RATE]["ci"][0]
     assert json.loads((folder / "report.json").read_text()) == swept.to_json()
-    mean, latex = f"{100 * entry[WIN_RATE]['mean']:.1f}", (folder / "table.tex").read_text()
+    mean, latex = f"{100 * entry[WIN_RATE]['mean']:.1f}", " ".join((folder / "table.tex").read_text().split())
     assert r"ppo.learning\_rate=0.02 & 3 & 256" in latex and rf"{mean} $\pm$" in latex and latex.isascii()
     assert f"{mean} ±" in repr(swept) and f"| {mean} ±" in (folder / "table.md").read_text("utf-8")
     assert f"<td>{mean} ±" in swept._repr_html_()
     for kind in ("steps", "seconds", "results"):
         assert (folder / f"{kind}.pdf").read_bytes()[:4] == b"%PDF" and (folder / f"{kind}.png").exists()
-    (axes,) = figures.figure_of(swept.to_json(), "seconds").axes
+    (axes,) = figures.figure_of(swept.to_json(), tables.shown(swept.to_json()), "seconds").axes
     drawn = [[point["seconds"], 100 * point[WIN_RATE]["mean"]] for point in entry["curve"]]
     assert axes.lines[1].get_xydata().tolist() == drawn and len(axes.collections) == 2
 

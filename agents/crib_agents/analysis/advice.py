@@ -9,7 +9,7 @@ from crib_agents.analysis.analyst import KINDS, SETTLED, Analyst, Judgement, exp
 from crib_agents.analysis.moves import Figures, PositionMoves, net_mean
 from crib_agents.analysis.position import Position, read_position
 from crib_agents.analysis.valuation import DIGITS, RANKINGS, Estimate, Interval, Valuation
-from crib_agents.arena.tables import Grid, Row, Tabular, flat, grid_of_rows
+from crib_agents.arena.tables import Row, Table, Tabular, flat
 from crib_agents.players.specs import opened
 from crib_agents.rollouts.playouts import Cause, counts_out, mean, pegs_out
 from crib_env.agent import Agent, rules_for
@@ -143,7 +143,7 @@ class Advice(Tabular):
         move = "discard" if self.position.discarding else "card"
         return [flat(option.to_json() | {move: spell(option.cards)}) for option in self.distinct]
 
-    def _grids(self) -> list[Grid]:
+    def _tables(self) -> list[Table]:
         position = self.position
         if position.discarding:
             forms = {"discard": "", "hand_mean": ".2f", "crib_mean": ".2f"}
@@ -159,7 +159,7 @@ class Advice(Tabular):
             f"Ranked by {RANKINGS[self.rank].replace('_', ' ')}, against the {self.against} opponent. "
             f"The agent chooses {spell(self.chosen.cards)}."
         )
-        return [grid_of_rows(title, self.rows(), forms, note)]
+        return [Table.of_rows(title, self.rows(), forms, note)]
 
     def to_json(self) -> dict[str, Any]:
         dissent = self.dissent and self.dissent._asdict() | {"option": self.dissent.option.to_json()}

@@ -11,7 +11,7 @@ import numpy as np
 from crib_agents.analysis.analyst import Analyst, expecting
 from crib_agents.analysis.finding import find_games, take_sides
 from crib_agents.analysis.game_review import Choice, GameReview, review_game
-from crib_agents.arena.tables import Grid, Row, Tabular, flat, grid_of_rows
+from crib_agents.arena.tables import Row, Table, Tabular, flat
 from crib_agents.players.specs import opened
 from crib_env.agent import Agent
 from crib_env.cards import spell
@@ -183,15 +183,15 @@ class Review(Tabular):
                 rows.append(flat(entry | cards))
         return rows
 
-    def _grids(self) -> list[Grid]:
+    def _tables(self) -> list[Table]:
         cost, unit = (".2%", "chance to win") if self.analyst.rank == "win" else (".3f", "game points")
         tallies = [asdict(tally) | {"": tally.name} for tally in (*self.totals.parts, self.totals.whole)]
         forms = {"": "", "decisions": ",", "mistakes": ",", "cost_a_decision": cost, "cost_a_game": cost}
         notes = f"Costs are in {unit}.", *self.skipped
-        totals = grid_of_rows("Totals", tallies, forms, *notes)
+        totals = Table.of_rows("Totals", tallies, forms, *notes)
         worst = sorted((row for row in self.rows() if row["mistake"]), key=lambda row: -row["cost"])
         forms = dict.fromkeys(("game", "deal", "hand", "pile", "played", "best", "mistake"), "")
-        mistakes = grid_of_rows("The costliest mistakes", worst[:MOST_SHOWN], forms | {"cost": cost})
+        mistakes = Table.of_rows("The costliest mistakes", worst[:MOST_SHOWN], forms | {"cost": cost})
         return [totals, mistakes] if worst else [totals]
 
     def to_json(self) -> dict[str, Any]:

@@ -1,7 +1,8 @@
-"""Estimates with 95% intervals, from running sums. The sample is always the pair of games, never the game.
+"""The statistics of matches, from running sums: estimates with 95% intervals, when to stop, and ratings.
 
-Every interval is Student's, taken after adding an imaginary pair at each extreme, in the manner of Agresti
-and Coull. That keeps its coverage at rates near 0 and 1, and gives it some width when all pairs are alike.
+The sample is always the pair of games, never the game. The interval of a mean is Student's, taken after
+adding an imaginary pair at each extreme, in the manner of Agresti and Coull. That keeps its coverage at rates
+near 0 and 1, and gives it some width when all pairs are alike.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,14 @@ from crib_env.jit import Array
 
 Z = NormalDist().inv_cdf(0.975)
 MIN_FIT = 50  # pairs in a fold, below which the weights of the luck terms would be mostly noise
+
+SPRT_ERROR = 0.05  # of each kind
+SPRT_BOUND = log((1 - SPRT_ERROR) / SPRT_ERROR)
+SPRT_MARGIN = 0.01
+
+ELO = 400 / log(10)
+PRIOR_PAIRS = 0.5  # one imaginary drawn game for each agent keeps a perfect score's rating finite
+PRIOR_SQUARES = 0.5  # the variance of an imaginary won pair and a lost one keeps intervals above zero width
 
 
 class Estimate(NamedTuple):
@@ -124,18 +133,11 @@ def _luck_weights(sums: Array) -> Array:
     return np.linalg.solve(spread[2:, 2:] + 0.01 * np.eye(terms), spread[2:, 1])
 
 
-# JOINED
-# When a match has been played for long enough. It is judged after each block, on the luck-adjusted rate.
-SPRT_ERROR = 0.05  # of each kind
-SPRT_BOUND = log((1 - SPRT_ERROR) / SPRT_ERROR)
-SPRT_MARGIN = 0.01
-
-
 @dataclass(frozen=True)
 class Stopping:
     """A rule to stop at an interval of ±`precision`, or when a sequential test of `margin` decides.
 
-    With neither, it never stops a match.
+    It is judged after each block, on the win rate without luck. With neither, it never stops a match.
     """
 
     precision: float | None = None
@@ -160,6 +162,13 @@ class Stopping:
             return sprt_decision(rate, self.margin) != "undecided"
         return self.precision is not None and rate.half_width <= self.precision
 
+    def verdict(self, rate: Estimate) -> dict[str, Any]:
+        """What a report says of the rule."""
+        if self.margin is not None:
+            test = {"margin": self.margin, "decision": sprt_decision(rate, self.margin)}
+            return {"sprt": test | {"llr": log_likelihood_ratio(rate, self.margin), "bound": SPRT_BOUND}}
+        return {"precision": {"wanted": self.precision, "reached": self.reached(rate)}} if self else {}
+
 
 def log_likelihood_ratio(rate: Estimate, margin: float) -> float:
     """The log-likelihood ratio of a win rate of 0.5 + `margin` to one of 0.5, for a normal estimate."""
@@ -170,3 +179,77 @@ def sprt_decision(rate: Estimate, margin: float) -> str:
     """Wald's sequential probability ratio test."""
     ratio = log_likelihood_ratio(rate, margin)
     return "stronger" if ratio >= SPRT_BOUND else "not_stronger" if ratio <= -SPRT_BOUND else "undecided"
+
+
+class Ratings:
+    """Bradley-Terry ratings on the Elo scale, for a round robin in which every match has the same deals.
+
+    The fit depends only on each agent's total score on each pair, of which `sums` are the `product_sums`.
+    The intervals come from the covariance of those totals (the sandwich estimator), so they allow for
+    mirroring, shared deals and a badly fitting model. The agent at `anchor` is rated zero, or else the mean.
+    """
+
+    def __init__(self, sums: Array, anchor: int | None = None) -> None:
+        pairs, totals, n = sums[0, 0], sums[0, 1:], len(sums) - 1
+        weight = pairs + PRIOR_PAIRS / (n - 1)
+        strengths = _fit((totals + PRIOR_PAIRS / 2) / weight)
+        squares = sums[1:, 1:] - np.outer(totals, totals) / pairs
+        squares += PRIOR_SQUARES * (n * np.eye(n) - 1) / (n - 1)
+        response = np.linalg.inv(_curvature(strengths))
+        self.values, self._anchor = ELO * strengths, anchor
+        self._covariance = ELO**2 * response @ squares @ response / weight**2
+
+    def rating(self, agent: int) -> Estimate:
+        if self._anchor is not None:
+            return self.lead(agent, self._anchor)
+        return self._contrast(np.eye(len(self.values))[agent])
+
+    def lead(self, agent: int, other: int) -> Estimate:
+        """The difference of two ratings. Its interval is often narrower than either of theirs."""
+        each = np.eye(len(self.values))
+        return self._contrast(each[agent] - each[other])
+
+    def _contrast(self, weights: Array) -> Estimate:
+        value, error = float(weights @ self.values), float(np.sqrt(weights @ self._covariance @ weights))
+        return Estimate(value, value - Z * error, value + Z * error, error)
+
+
+def performance_rating(rate: Estimate, opponents: Sequence[float], games: Sequence[int]) -> Estimate:
+    """The rating that expects to win `rate` of all the `games`, against opponents whose ratings are fixed.
+
+    Half a game either way keeps the rating of a perfect score finite.
+    """
+    from scipy.optimize import brentq  # slow to import, and a match does not need it
+
+    ratings, shares, least = np.array(opponents), np.array(games) / sum(games), 0.5 / sum(games)
+
+    def excess(rating: float, wanted: float) -> float:
+        return shares @ _logistic((rating - ratings) / ELO) - wanted
+
+    rates = np.clip([rate.value, rate.low, rate.high], least, 1 - least)
+    value, low, high = (brentq(excess, -1e4, 1e4, args=(wanted,)) for wanted in rates)
+    return Estimate(value, low, high, (high - low) / (2 * Z))
+
+
+def _fit(scores: Array) -> Array:
+    """The log-odds strengths at which each agent expects the score that it made. They sum to zero."""
+    from scipy.optimize import minimize
+
+    def loss(strengths: Array) -> tuple[float, Array]:
+        gaps, total = strengths[:, None] - strengths, strengths.sum()
+        value = np.logaddexp(strengths[:, None], strengths).sum() / 2 - (scores + 0.5) @ strengths
+        return value + total**2 / 2, _logistic(gaps).sum(axis=1) - 0.5 - scores + total
+
+    start = np.zeros(len(scores))
+    return minimize(loss, start, jac=True, hess=_curvature, method="trust-exact", tol=1e-10).x
+
+
+def _curvature(strengths: Array) -> Array:
+    """The Hessian of the loss. The 1 comes from the term that holds the sum at zero."""
+    chances = _logistic(strengths[:, None] - strengths)
+    spread = chances * (1 - chances)
+    return np.diag(spread.sum(axis=1)) - spread + 1
+
+
+def _logistic(log_odds: Array) -> Array:
+    return 1 / (1 + np.exp(-log_odds))

@@ -1,165 +1,42 @@
-"""`evaluate` and `tournament`, and the session that they share with the commands of those names."""
+"""`evaluate` and `tournament`. Each makes a `Contest`, which adds up the blocks that a pool plays.
+
+The blocks come back in the order asked for, so the workers change no result.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from typing import Self, TypedDict, Unpack, overload
+from dataclasses import dataclass, field, replace
+from itertools import combinations, tee
+from typing import NamedTuple, TypedDict, Unpack, overload
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crib_agents.arena import reports as grids
-from crib_agents.arena.block import Block
-from crib_agents.arena.estimates import SPRT_MARGIN, Estimate, Stopping
-from crib_agents.arena.match import Evaluation, Plan, Tournament
-from crib_agents.arena.outputs import Outputs, RecordFile
-from crib_agents.arena.reports import Json, csv_text, report_of
-from crib_agents.arena.result import MatchResult, MatchResults
-from crib_agents.arena.roster import Entrant, Field, Roster, entrants_of, is_one, with_checkpoints
-from crib_agents.arena.tables import Grid, Publishable, Row, flat, latex_text, markdown_text
-from crib_agents.arena.workers import Workers
-from crib_agents.players.specs import MAX_WORKERS, TIMEOUT, AgentLike
-from crib_env.envs.options import whole_option
+from crib_agents.arena import reports
+from crib_agents.arena.estimates import SPRT_MARGIN, Estimate, Ratings, Stopping, product_sums, with_interval
+from crib_agents.arena.match import MAX_GAMES, play_block, split_deals
+from crib_agents.arena.outputs import Outputs, Progress, RecordFile, games_counter, shown_by
+from crib_agents.arena.pool import Pool
+from crib_agents.arena.result import Block, Deals, MatchResult, MatchResults
+from crib_agents.arena.roster import Entrant, Field, LazyAgent, Roster, entrants_of, is_one, with_checkpoints
+from crib_agents.arena.tables import Json, Publishable, Row, Table, flat, latex_report, markdown_report
+from crib_agents.players.specs import TIMEOUT, AgentLike
 from crib_env.errors import CribError, flags_as_keywords, unknown
 from crib_env.files import PathLike
-from crib_env.rules import RulesLike, is_whole
+from crib_env.jit import Array
+from crib_env.rules import Rules, RulesLike, is_whole
 from crib_env.start import checked_scores
 
+FORMAT = 1  # of the report, whose keys are kept for as long as this is
 MATCH_GAMES, TOURNAMENT_GAMES = 10_000, 4_000
 MAX_AGENTS = 200
+AHEAD = 8  # blocks that may be submitted for each worker, which bounds the memory
+AHEAD_IN_ALL = 64  # the same for an executor whose size is unknown
 
-
-class Session:
-    """A contest with its players and its files. Entering it loads the agents, and checks the files."""
-
-    def __init__(
-        self,
-        contest: Evaluation | Tournament,
-        roster: Roster,
-        workers: int = 1,
-        executor: Executor | None = None,
-        force: bool = False,
-        **files: PathLike | None,
-    ) -> None:
-        workers = whole_option("workers", workers, MAX_WORKERS)
-        self.contest, self.roster, self._pool = contest, roster, Workers(roster, workers, executor)
-        self.outputs = Outputs(force, **files)
-
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            stack.callback(self._pool.close)
-            self._agents = self.roster.describe()
-            self.outputs.check(self.roster.files)
-            stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._pool.close()
-
-    def play(self, on_block: Callable[[Block], object] = lambda _: None) -> None:
-        with threadpool_limits(1), ExitStack() as stack:  # one thread, as in a worker
-            path = self.outputs.paths.get("record")
-            records = None if path is None else stack.enter_context(closing(RecordFile(path)))
-            for block in self.contest.play(self._pool):
-                if records is not None:
-                    records.add(block.records.encode())
-                on_block(block)
-
-    def report(self, *, complete: bool = True) -> Json:
-        return report_of(self.contest, self._agents, complete=complete)
-
-    def write(self, report: Json) -> None:
-        def html() -> str:
-            from crib_agents.arena.page import html_text  # Matplotlib is slow to import
-
-            return html_text(report)
-
-        self.outputs.write(
-            html=html,
-            csv=lambda: csv_text(report),
-            markdown=lambda: markdown_text(grids.tournament_grids(report)),
-            latex=lambda: latex_text(grids.tournament_grids(report)),
-        )
-
-    def run(self) -> Json:
-        """Play to the end, and write the files."""
-        with self:
-            self.play()
-        self.write(report := self.report())
-        return report
-
-    def results(self) -> dict[tuple[str, str], MatchResult]:
-        names = [entrant.name for entrant in self.roster.entrants]
-        return {(names[i], names[j]): result for (i, j), result in self.contest.standings.results.items()}
-
-
-def evaluation_of(
-    roster: Roster,
-    *,
-    games: int | None,
-    seed: int,
-    rules: RulesLike | None,
-    precision: float | None,
-    sprt: bool,
-    margin: float | None,
-    record: bool = False,
-    keep_pairs: bool = False,
-    scores: Sequence[int] | None = None,
-) -> Evaluation:
-    """Of the roster's first agent."""
-    if margin is not None and not sprt:
-        raise CribError("--margin belongs to the sequential test. Add --sprt.")
-    stopping = Stopping(precision, SPRT_MARGIN if sprt and margin is None else margin)
-    most = MATCH_GAMES if games is None and not stopping else games
-    if len(roster.entrants) == 1:
-        raise CribError("Name at least one opponent, such as heuristic.")
-    rules = roster.rules(rules)
-    start = None if scores is None else checked_scores(scores, rules.target)
-    if sprt and start and start[0] != start[1]:
-        raise CribError(
-            "--sprt tests against a win rate of 50%, which equal agents have only from level scores. "
-            "Give level --scores, or use --precision."
-        )
-    plan = Plan(rules, seed, most, stopping, record, keep_pairs, scores=start)
-    return Evaluation(len(roster.entrants), plan)
-
-
-def tournament_of(
-    agents: Field,
-    *,
-    games: int | None,
-    seed: int,
-    rules: RulesLike | None,
-    precision: float | None,
-    checkpoints: int | None,
-    anchor: str | None,
-    trust_pickle: bool,
-    timeout: float,
-) -> tuple[Tournament, Roster]:
-    if checkpoints is not None and not is_whole(checkpoints, 0, 10**9):
-        raise CribError(f"checkpoints must be a whole number of 0 or more, not {checkpoints!r:.40}.")
-    stopping = Stopping(precision)
-    most = TOURNAMENT_GAMES if games is None and not stopping else games
-    entrants = [stage for entrant in entrants_of(agents) for stage in with_checkpoints(entrant, checkpoints)]
-    _refuse_twins(entrants)
-    if len(entrants) < 2:
-        name = entrants[0].name if entrants else "champion"
-        raise CribError(f"A tournament needs two agents or more, as in: crib tournament {name} greedy random")
-    if len(entrants) > MAX_AGENTS:
-        raise CribError(f"{len(entrants)} agents are over the limit of {MAX_AGENTS}. Try --checkpoints 10.")
-    names = [entrant.name for entrant in entrants]
-    if anchor is not None and anchor not in names:
-        raise CribError(f"The anchor must be one of the agents. {unknown('agent', anchor, names)}")
-    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
-    place = None if anchor is None else names.index(anchor)
-    return Tournament(len(entrants), Plan(roster.rules(rules), seed, most, stopping, anchor=place)), roster
-
-
-def _refuse_twins(entrants: Sequence[Entrant]) -> None:
-    for name, times in Counter(entrant.name for entrant in entrants).most_common(1):
-        if times > 1:
-            raise CribError(f"{name} is entered {times} times. Name each agent once.")
+Pairing = tuple[int, int]  # the agent's and the opponent's places in the roster
+OnReport = Callable[[Json], object]
 
 
 class _Options(TypedDict, total=False):
@@ -179,6 +56,8 @@ class _Options(TypedDict, total=False):
     force: bool
     trust_pickle: bool
     timeout: float
+    progress: Progress | bool | None
+    on_report: OnReport | None
 
 
 @overload
@@ -214,32 +93,37 @@ def evaluate(
     force: bool = False,
     trust_pickle: bool = False,
     timeout: float = TIMEOUT,
+    progress: Progress | bool | None = None,
+    on_report: OnReport | None = None,
 ) -> MatchResult | MatchResults:
     """Play mirrored pairs of games, as `crib evaluate` does. Its flags are the keywords here.
 
     A list or a dict of opponents gives a dict of results, by the opponents' names. `keep_pairs` keeps each
     pair's outcome, for a result's `pair_wins` and `lead_over`. `scores` are the agent's and the opponent's
     at the start of every game. An `executor` plays the games, with the same results, and is left open.
+
+    `progress` is True for a line on standard error, or a function to call often with that line. `on_report`
+    is called with the JSON report. With it, finished blocks are reported even after Ctrl-C or a failure.
     """
-    entrants = [Entrant.of(agent), *entrants_of(opponent)]
-    _refuse_twins(entrants[1:])
-    roster = Roster(entrants, trust_pickle=trust_pickle, timeout=timeout)
-    contest = evaluation_of(
-        roster,
-        games=games,
-        seed=seed,
-        rules=rules,
-        precision=precision,
-        sprt=sprt,
-        margin=margin,
-        record=record is not None,
-        keep_pairs=keep_pairs,
-        scores=scores,
-    )
-    session = Session(contest, roster, workers, executor, force, html=html, csv=csv, record=record)
-    session.run()
-    results = MatchResults({name: result for (_, name), result in session.results().items()})
-    return results[entrants[1].name] if is_one(opponent) else results
+    if margin is not None and not sprt:
+        raise CribError("--margin belongs to the sequential test. Add --sprt.")
+    stopping = Stopping(precision, SPRT_MARGIN if sprt and margin is None else margin)
+    if not (opponents := _distinct(entrants_of(opponent))):
+        raise CribError("Name at least one opponent, such as heuristic.")
+    games = MATCH_GAMES if games is None and not stopping else games
+    pool, outputs = Pool(workers, executor), Outputs(force, html=html, csv=csv, record=record)
+    with closing(Roster([Entrant.of(agent), *opponents], trust_pickle, timeout)) as roster:
+        rules = roster.rules(rules)
+        start = None if scores is None else checked_scores(scores, rules.target)
+        if sprt and start and start[0] != start[1]:
+            raise CribError(
+                "--sprt tests against a win rate of 50%, which equal agents have only from level scores. "
+                "Give level --scores, or use --precision."
+            )
+        contest = Contest(roster, pool, outputs, rules, seed, games, stopping, start, keep_pairs)
+        contest.run(progress, on_report)
+    results = MatchResults({result.names[1]: result for result in contest.standings.results.values()})
+    return results[opponents[0].name] if is_one(opponent) else results
 
 
 @dataclass(frozen=True, repr=False)
@@ -260,11 +144,11 @@ class TournamentResult(Publishable):
             return [row for result in self.results.values() for row in result.rows()]
         raise unknown("kind of row", kind, ("ratings", "matches"))
 
-    def _grids(self) -> list[Grid]:
-        return grids.tournament_grids(self._report)
+    def _tables(self) -> list[Table]:
+        return reports.tournament_tables(self._report)
 
     def __repr__(self) -> str:
-        return f"{grids.plain_text(grids.ratings_grid(self._report))}\n{grids.conditions(self._report)}"
+        return replace(reports.ratings_table(self._report), notes=[reports.conditions(self._report)]).text()
 
 
 @flags_as_keywords()
@@ -286,27 +170,207 @@ def tournament(
     force: bool = False,
     trust_pickle: bool = False,
     timeout: float = TIMEOUT,
+    progress: Progress | bool | None = None,
+    on_report: OnReport | None = None,
 ) -> TournamentResult:
     """Play a round robin, as `crib tournament` does. A dict of agents gives them short names."""
-    from crib_agents.arena.ratings import Ratings  # SciPy is slow to import
+    if checkpoints is not None and not is_whole(checkpoints, 0, 10**9):
+        raise CribError(f"checkpoints must be a whole number of 0 or more, not {checkpoints!r:.40}.")
+    entrants = _distinct(
+        [each for given in entrants_of(agents) for each in with_checkpoints(given, checkpoints)]
+    )
+    names = [entrant.name for entrant in entrants]
+    if len(names) < 2:
+        name = names[0] if names else "champion"
+        raise CribError(f"A tournament needs two agents or more, as in: crib tournament {name} greedy random")
+    if len(names) > MAX_AGENTS:
+        raise CribError(f"{len(names)} agents are over the limit of {MAX_AGENTS}. Try --checkpoints 10.")
+    if anchor is not None and anchor not in names:
+        raise CribError(f"The anchor must be one of the agents. {unknown('agent', anchor, names)}")
+    stopping = Stopping(precision)
+    games = TOURNAMENT_GAMES if games is None and not stopping else games
+    pool, outputs = (
+        Pool(workers, executor),
+        Outputs(force, html=html, csv=csv, markdown=markdown, latex=latex),
+    )
+    with closing(Roster(entrants, trust_pickle, timeout)) as roster:
+        rules = roster.rules(rules)
+        contest = Contest(
+            roster, pool, outputs, rules, seed, games, stopping, round_robin=True, anchor=anchor
+        )
+        report = contest.run(progress, on_report)
+    results = {result.names: result for result in contest.standings.results.values()}
+    return TournamentResult(results, {name: elo for name, elo, _ in contest.ranking()}, report)
 
-    contest, roster = tournament_of(
-        agents,
-        games=games,
-        seed=seed,
-        rules=rules,
-        precision=precision,
-        checkpoints=checkpoints,
-        anchor=anchor,
-        trust_pickle=trust_pickle,
-        timeout=timeout,
-    )
-    session = Session(
-        contest, roster, workers, executor, force, html=html, csv=csv, markdown=markdown, latex=latex
-    )
-    report = session.run()
-    assert contest.standings.scores is not None
-    ratings = Ratings(contest.standings.scores, contest.plan.anchor)
-    names = [entrant.name for entrant in roster.entrants]
-    ranked = {entry["agent"]: ratings.rating(names.index(entry["agent"])) for entry in report["ratings"]}
-    return TournamentResult(session.results(), ranked, report)
+
+def _distinct(entrants: list[Entrant]) -> list[Entrant]:
+    for name, times in Counter(entrant.name for entrant in entrants).most_common(1):
+        if times > 1:
+            raise CribError(f"{name} is entered {times} times. Name each agent once.")
+    return entrants
+
+
+class Standings(NamedTuple):
+    """The results so far. They are replaced and never changed, so Ctrl-C cannot leave them half updated."""
+
+    results: dict[Pairing, MatchResult]
+    sums: Array | int = 0  # what `Ratings` takes
+
+
+@dataclass
+class Contest:
+    """The roster's first agent against each of the others, or a round robin. All on the same deals."""
+
+    roster: Roster
+    pool: Pool
+    outputs: Outputs
+    rules: Rules
+    seed: int
+    games: int | None  # with a rule for `stopping`, an upper limit, or None for none
+    stopping: Stopping
+    scores: tuple[int, int] | None = None  # from which every game starts: see `Deals`
+    keep_pairs: bool = False
+    round_robin: bool = False
+    anchor: str | None = None  # the agent whose rating is 0
+    standings: Standings = field(default_factory=lambda: Standings({}))
+
+    def run(self, progress: Progress | bool | None, on_report: OnReport | None) -> Json:
+        """Load the agents, check the files, play, and write the files. Returns the report."""
+        agents, complete = self.roster.describe(), False
+        self.outputs.check(self.roster.files)
+        try:
+            with shown_by(progress) as show, threadpool_limits(1):  # one thread, as in a worker
+                self._play(show)
+            complete = True
+        finally:
+            if complete or (on_report and self.standings.results):
+                report = self._report(agents, complete)
+                if on_report:
+                    on_report(report)
+                self._write(report)
+        return report
+
+    def _play(self, progress: Progress) -> None:
+        players, path = self.roster.agents, self.outputs.paths.get("record")
+        if self.pool.is_borrowed:
+            players = [player.portable() for player in players]
+            self.pool.require({need: probe for p in players for need, probe in p.entrant.probes().items()})
+        # The matches of a group advance together: a block counts once all of them have played it.
+        places = range(len(players))
+        groups = [list(combinations(places, 2))] if self.round_robin else [[(0, i)] for i in places[1:]]
+        is_fixed = not self.stopping and is_whole(self.games, 1, MAX_GAMES)
+        total = sum(map(len, groups)) * (self.games + self.games % 2) if is_fixed and self.games else None
+        count_in = games_counter(progress, total)
+        with ExitStack() as stack:
+            stack.callback(self.pool.close)
+            records = path and stack.enter_context(closing(RecordFile(path)))
+            for group in groups:
+                jobs = (
+                    Job(players[i], players[j], d, bool(records)) for d in self._deals() for i, j in group
+                )
+                blocks = play_jobs(self.pool, jobs, count_in)
+                for _ in self._deals():
+                    played = {pairing: next(blocks) for pairing in group}
+                    standings = self._standings_with(played)
+                    if records:
+                        records.add("".join(block.records for block in played.values()).encode())
+                    self.standings = standings
+                    rates = (standings.results[pairing].estimate("adjusted_win_rate") for pairing in group)
+                    if self.stopping and all(map(self.stopping.reached, rates)):
+                        break
+
+    def _deals(self) -> Iterator[Deals]:
+        return split_deals(
+            self.rules, self.seed, MAX_GAMES if self.games is None else self.games, self.scores
+        )
+
+    def _standings_with(self, blocks: dict[Pairing, Block]) -> Standings:
+        results = dict(self.standings.results)
+        wins = np.zeros((next(iter(blocks.values())).deals.pairs, len(self.roster.entrants)))
+        for pairing, block in blocks.items():
+            result = MatchResult.of(block, keep=self.keep_pairs)
+            results[pairing] = results[pairing] + result if pairing in results else result
+            wins[:, pairing] += np.column_stack([block.wins, 1 - block.wins])
+        return Standings(results, self.standings.sums + product_sums(wins))
+
+    def ranking(self) -> list[tuple[str, Estimate, Estimate | None]]:
+        """Each agent of a round robin, the best first, with its Elo and its lead over the next."""
+        names = [entrant.name for entrant in self.roster.entrants]
+        anchor = None if self.anchor is None else names.index(self.anchor)
+        ratings = Ratings(np.asarray(self.standings.sums), anchor)
+        order = sorted(range(len(names)), key=lambda i: -round(ratings.rating(i).value, 6))
+        leads = [*map(ratings.lead, order, order[1:]), None]
+        return [(names[i], ratings.rating(i), lead) for i, lead in zip(order, leads, strict=True)]
+
+    def _report(self, agents: list[Json], complete: bool) -> Json:
+        results = self.standings.results.values()
+        report = {
+            "format": FORMAT,
+            "agents": agents,
+            "rules": self.rules.to_json(),
+            "seed": self.seed,
+            "games": sum(result.games for result in results),
+            "complete": complete,
+            "versions": reports.versions(),
+            "results": [
+                {"agent": result.names[0], "opponent": result.names[1], **result.figures()}
+                | self.stopping.verdict(result.estimate("adjusted_win_rate"))
+                | {"margins": {str(margin): games for margin, games in result.margins.items()}}
+                for result in results
+            ],
+        }
+        if self.round_robin:
+            report["anchor"] = self.anchor
+            report["ratings"] = [
+                {"agent": name, **with_interval("elo", elo), **with_interval("lead_over_next", lead)}
+                for name, elo, lead in self.ranking()
+            ]
+        return report
+
+    def _write(self, report: Json) -> None:
+        def html() -> str:
+            from crib_agents.arena.page import html_text  # Matplotlib is slow to import
+
+            return html_text(report)
+
+        self.outputs.write(
+            html=html,
+            csv=lambda: reports.csv_text(report),
+            markdown=lambda: markdown_report(reports.tournament_tables(report)),
+            latex=lambda: latex_report(reports.tournament_tables(report)),
+        )
+
+
+@dataclass(frozen=True)
+class Job:
+    """A block of games for any process to play. See `play_block`."""
+
+    agent: LazyAgent
+    opponent: LazyAgent
+    deals: Deals
+    record: bool = False
+    board: str = "measured"
+
+    def __call__(self) -> Block:
+        agent, opponent = self.agent.get(), self.opponent.get()
+        return play_block(agent, opponent, self.deals, record=self.record, board=self.board)
+
+
+def play_jobs(pool: Pool, jobs: Iterable[Job], count_in: Callable[[int], None]) -> Iterator[Block]:
+    """The block of each job, in order. `jobs` may be endless, and the caller may stop at any point."""
+    ahead = AHEAD * pool.workers
+    if pool.is_borrowed:  # the caller's `workers` is then how many blocks the executor is given
+        ahead = pool.workers if pool.workers > 1 else AHEAD_IN_ALL
+    sent, awaited = tee(jobs)
+    for job, outcome in zip(awaited, pool.outcomes(sent, ahead), strict=True):
+        try:
+            block = outcome()
+        except MemoryError:
+            raise CribError("A match ran out of memory. Free some, or use fewer --workers.") from None
+        except BrokenExecutor as error:
+            raise CribError(
+                f"{error} while it played {job.agent.entrant.name} against {job.opponent.entrant.name}. "
+                "If memory ran out, use fewer --workers. Run an agent that crashes Python as a cmd: agent."
+            ) from None
+        count_in(block.margins.size)
+        yield block

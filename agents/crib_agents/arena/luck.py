@@ -16,7 +16,7 @@ import numpy as np
 from crib_env.agent import Baseline
 from crib_env.core import engine
 from crib_env.core.deck import rank_of
-from crib_env.core.engine import DEAL, EVENT_POINTS, EVENT_REASON, EVENT_SEAT
+from crib_env.core.engine import DEAL, EVENT_POINTS, EVENT_SEAT
 from crib_env.core.rng import derive, derive_each
 from crib_env.core.scoring import heels_points
 from crib_env.envs.driver import Driver
@@ -25,9 +25,10 @@ from crib_env.rules import MAX_TARGET, Rules
 from crib_env.statistics import ARRAY_SHAPES
 from crib_env.statistics.board import DEALER, PONE, after_pegging, after_show, on_board
 
+GAMES_STREAM, SAMPLE_STREAM = range(2)  # what a match's seed is used for
 FOLDS = 2  # pair i belongs to fold i % FOLDS, and the folds share no random numbers
 SAMPLE = 256  # other deals, for each fold of a block
-# Each real deal is compared with as many others as the model has typical outcomes of the play.
+# Each real deal is compared with as many others as the statistics have typical outcomes of the play.
 COMPARED = ARRAY_SHAPES["pegging_left"][1]
 PEGGINGS = 4  # of those outcomes, over which a cut is judged
 
@@ -36,11 +37,11 @@ DEAL_PLAYED, DEAL_SHOWN, CUT = range(TERMS)
 
 
 @kernel
-def _value_after(replay: Record, dealer: int, pone: int, model: Record) -> float:
+def _value_after(replay: Record, dealer: int, pone: int, stats: Record) -> float:
     """The dealer's win chance, had a deal that began at these needs scored as `replay` did."""
     dealer_gets, pone_gets = replay["score"][replay["dealer"]], replay["score"][1 - replay["dealer"]]
     if dealer_gets < dealer and pone_gets < pone:
-        return 1 - model["board"][on_board(pone - pone_gets, dealer - dealer_gets)]
+        return 1 - stats["board"][on_board(pone - pone_gets, dealer - dealer_gets)]
     for i in range(replay["n_events"]):
         if replay["events"][i, EVENT_SEAT] == replay["dealer"]:
             dealer -= replay["events"][i, EVENT_POINTS]
@@ -52,38 +53,38 @@ def _value_after(replay: Record, dealer: int, pone: int, model: Record) -> float
 
 
 @kernel
-def _value_at_cut(game: Record, starter: int, dealer: int, pone: int, pegs: range, model: Record) -> float:
+def _value_at_cut(game: Record, starter: int, dealer: int, pone: int, pegs: range, stats: Record) -> float:
     """The dealer's win chance with these discards and `starter`, over some typical outcomes of the play."""
     dealer -= heels_points(rank_of(starter))
     if dealer <= 0:
         return 1.0
     pone_show = engine.hand_points(game, 1 - game["dealer"], starter)
     dealer_show = engine.hand_points(game, game["dealer"], starter) + engine.crib_points(game, starter)
-    pegging, value = model["pegging_left"], 0.0
+    pegging, value = stats["pegging_left"], 0.0
     for i in pegs:
         d, p = after_pegging(dealer, pone, pegging[0, i, PONE], pegging[0, i, DEALER])
-        value += after_show(model["board"], d, p, pone_show, dealer_show)
+        value += after_show(stats["board"], d, p, pone_show, dealer_show)
     return value / len(pegs)
 
 
 @kernel
-def _deal_luck(replay: Record, others: Array, dealer: int, pone: int, model: Record) -> tuple[float, float]:
+def _deal_luck(replay: Record, others: Array, dealer: int, pone: int, stats: Record) -> tuple[float, float]:
     """The luck of the deal with the heuristic's own pegging, and with typical pegging.
 
     For the second, each of the other deals is given one typical outcome of the play.
     """
     first = (replay["seed"] % SAMPLE + replay["deals"] * COMPARED) % SAMPLE  # shared by a pair's two games
-    played = _value_after(replay, dealer, pone, model)
-    shown = _value_at_cut(replay, replay["starter"], dealer, pone, range(COMPARED), model)
+    played = _value_after(replay, dealer, pone, stats)
+    shown = _value_at_cut(replay, replay["starter"], dealer, pone, range(COMPARED), stats)
     for i in range(COMPARED):
         other = others[(first + i) % SAMPLE]
-        played -= _value_after(other, dealer, pone, model) / COMPARED
-        shown -= _value_at_cut(other, other["starter"], dealer, pone, range(i, i + 1), model) / COMPARED
+        played -= _value_after(other, dealer, pone, stats) / COMPARED
+        shown -= _value_at_cut(other, other["starter"], dealer, pone, range(i, i + 1), stats) / COMPARED
     return played, shown
 
 
 @kernel
-def _cut_luck(game: Record, replay: Record, dealer: int, pone: int, model: Record) -> float:
+def _cut_luck(game: Record, replay: Record, dealer: int, pone: int, stats: Record) -> float:
     dealt, alike = 0, True
     for seat, i in np.ndindex(2, 6):
         dealt |= 1 << game["dealt"][seat, i]  # a set of cards, with one bit for each
@@ -91,15 +92,15 @@ def _cut_luck(game: Record, replay: Record, dealer: int, pone: int, model: Recor
     luck = 0.0
     for starter in range(0 if alike else 52):
         if not dealt >> starter & 1:  # it is not among the twelve dealt
-            gain = _value_at_cut(game, starter, dealer, pone, range(PEGGINGS), model)
-            gain -= _value_at_cut(replay, starter, dealer, pone, range(PEGGINGS), model)
+            gain = _value_at_cut(game, starter, dealer, pone, range(PEGGINGS), stats)
+            gain -= _value_at_cut(replay, starter, dealer, pone, range(PEGGINGS), stats)
             luck += gain * ((starter == game["starter"]) - 1 / 40)
     return luck
 
 
 @kernel
 def add_luck(
-    luck: Array, games: Array, deal: int, before: Array, replay: Array, sample: Array, models: Array
+    luck: Array, games: Array, deal: int, before: Array, replay: Array, sample: Array, packed: Array
 ) -> None:
     """Add the agent's luck in deal number `deal`, now played, to `luck[pair, term]`: a mean of two games.
 
@@ -113,67 +114,15 @@ def add_luck(
                 continue
             dealer = game["target"] - before[pair, seat, game["dealer"]]
             pone = game["target"] - before[pair, seat, 1 - game["dealer"]]
-            played, shown = _deal_luck(replay[pair], sample[pair % FOLDS], dealer, pone, models[0])
+            played, shown = _deal_luck(replay[pair], sample[pair % FOLDS], dealer, pone, packed[0])
             share = 0.5 if game["dealer"] == seat else -0.5
             luck[pair, DEAL_PLAYED] += share * played
             luck[pair, DEAL_SHOWN] += share * shown
-            luck[pair, CUT] += share * _cut_luck(game, replay[pair], dealer, pone, models[0])
+            luck[pair, CUT] += share * _cut_luck(game, replay[pair], dealer, pone, packed[0])
 
 
-# JOINED
-# Starting and scoring mirrored games.
-#
-# Games have shape (pairs, 2), and in game [i, s] the agent sits in seat s.
-# A side is 0 for the agent and 1 for its opponent, so side `side` of game [i, s] sits in seat `s ^ side`:
-# the XOR is s for the agent, and the other seat for the opponent.
-# What a match's seed is used for.
-GAMES_STREAM, SAMPLE_STREAM = range(2)
-
-SOURCES = ("pegging", "hand", "crib")
-PEGGING, HAND, CRIB = range(3)
-
-
-@kernel
-def start_pairs(games: Array, seed: int, first_pair: int) -> None:
-    """A pair's games share a seed, which depends only on the match's seed and the pair's number."""
-    for pair, seat in np.ndindex(games.shape):
-        engine.new_game(games[pair, seat], derive(derive(seed, GAMES_STREAM), first_pair + pair))
-
-
-@kernel
-def count_points(games: Array, deal: int, points: Array, times_counted: Array) -> None:
-    """Add the points of deal number `deal` to `points`, and how often each source came up to `times_counted`.
-
-    Both are by [pair, side, whether it deals, source]. Heels count as pegging.
-    """
-    for pair, seat in np.ndindex(games.shape):
-        game = games[pair, seat]
-        if game["deals"] != deal:
-            continue
-        for player in range(2):
-            times_counted[pair, player ^ seat, int(player == game["dealer"]), PEGGING] += 1
-        for i in range(game["n_events"]):
-            player, reason = game["events"][i, EVENT_SEAT], game["events"][i, EVENT_REASON]
-            source = HAND if reason == engine.SHOW_HAND else CRIB if reason == engine.SHOW_CRIB else PEGGING
-            where = pair, player ^ seat, int(player == game["dealer"]), source
-            points[where] += game["events"][i, EVENT_POINTS]
-            times_counted[where] += source != PEGGING
-
-
-@kernel
-def game_points_gained(games: Array) -> Array:
-    """The game points that the agent won in each finished game, or less those that its opponent won."""
-    gained = np.empty(games.shape, np.int64)
-    for pair, seat in np.ndindex(games.shape):
-        game = games[pair, seat]
-        gained[pair, seat] = engine.game_points_won(game) * (1 if game["winner"] == seat else -1)
-    return gained
-
-
-# JOINED
-# Deals replayed by the heuristic in both seats, from 0:0. They are the baseline for measuring luck.
 class HeuristicDeals:
-    """Plays up to `n` deals at a time."""
+    """Replays up to `n` deals at a time with the heuristic in both seats, from 0:0: the baseline of luck."""
 
     def __init__(self, n: int) -> None:
         self._driver = Driver(n, Rules(target=MAX_TARGET), one_deal=True)  # no deal reaches this target

@@ -1,29 +1,51 @@
 """A match: pairs of games on the same cards, with the seats swapped.
 
-result = play_match(load("champion"), load("heuristic"), games=10_000, seed=1)
-result.win_rate, result.win_rate_ci, result.estimate("adjusted_win_rate")
+    result = play_match(load("champion"), load("heuristic"), games=10_000, seed=1)
+    result.win_rate, result.win_rate_ci, result.estimate("adjusted_win_rate")
+
+It is played in blocks, whose results do not depend on the process that plays them. A block's games have
+shape (pairs, 2), and in game [i, s] the agent has seat s. A *side* is 0 for the agent and 1 for its
+opponent, so the player in `seat` of game [i, s] is side `seat ^ s`.
 """
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations, islice
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.arena.block import BLOCK_PAIRS, Block, Deals, play_block
-from crib_agents.arena.estimates import Stopping, product_sums
-from crib_agents.arena.result import MatchResult
-from crib_agents.arena.workers import Job, Workers
-from crib_env.agent import Agent, rules_for
+from crib_agents.arena import luck
+from crib_agents.arena.luck import GAMES_STREAM
+from crib_agents.arena.result import SOURCES, Block, Deals, MatchResult
+from crib_agents.players import MoveError
+from crib_agents.players.program import requests_for
+from crib_agents.policy.adapter import describe
+from crib_env.agent import Agent, checked_actions, rules_for
+from crib_env.core import engine
+from crib_env.core.engine import EVENT_POINTS, EVENT_REASON, EVENT_SEAT
+from crib_env.core.rng import derive
+from crib_env.envs.driver import Driver
 from crib_env.errors import CribError, flags_as_keywords
-from crib_env.jit import Array
+from crib_env.game import Deal
+from crib_env.jit import Array, kernel
+from crib_env.record import GameRecord
 from crib_env.rules import Rules, RulesLike, is_whole
 from crib_env.start import check_seed
+from crib_env.statistics import default_statistics
+from crib_env.statistics.results import packed_with_measured_board
 
 MAX_GAMES = 10**12
+BLOCK_PAIRS = 250
+PEGGING, HAND, CRIB = range(len(SOURCES))
+
+
+class MatchError(CribError):
+    """An agent failed to move. `record` is the game up to that moment, as a line of JSON."""
+
+    def __init__(self, message: str, record: str = "") -> None:
+        super().__init__(message)
+        self.record = record
 
 
 @flags_as_keywords()
@@ -49,91 +71,132 @@ def play_match(
     return reduce(add, (MatchResult.of(block, keep=keep_pairs) for block in blocks))
 
 
-def split_deals(rules: Rules, seed: int, games: int) -> Iterator[Deals]:
+def split_deals(
+    rules: Rules, seed: int, games: int, scores: tuple[int, int] | None = None
+) -> Iterator[Deals]:
     """The blocks of a match, in order."""
     if not is_whole(games, 1, MAX_GAMES):
         raise CribError(f"games must be a whole number from 1 to {MAX_GAMES:,}, not {games!r:.40}.")
     check_seed(seed)
     pairs = (int(games) + 1) // 2
     for first in range(0, pairs, BLOCK_PAIRS):
-        yield Deals(rules, int(seed), first, min(BLOCK_PAIRS, pairs - first))
+        yield Deals(rules, int(seed), first, min(BLOCK_PAIRS, pairs - first), scores)
 
 
-# JOINED
-# The two contests: one agent against each of several, and a round robin.
-#
-# `play` yields each block once it is counted. The standings are valid at every moment, so it may be cut
-# short.
-Pairing = tuple[int, int]  # the agent's and the opponent's places in the roster
+def play_block(
+    agent: Agent, opponent: Agent, deals: Deals, *, record: bool = False, board: str = "measured"
+) -> Block:
+    """Luck is judged by the "measured" `board` values, or by the "solved" ones, which never change."""
+    mirrored = _MirroredGames((agent, opponent), deals)
+    games = mirrored.games
+    statistics = default_statistics()
+    packed = statistics.packed if board == "solved" else packed_with_measured_board(statistics)
+    points, times_counted = np.zeros((2, deals.pairs, 2, 2, len(SOURCES)), np.int32)
+    lucks = np.zeros((deals.pairs, luck.TERMS))
+    sample, heuristic = luck.comparison_deals(deals.seed, deals.first_pair), luck.HeuristicDeals(deals.pairs)
+
+    while (games["phase"] != engine.OVER).any():
+        before = games["score"].copy()
+        deal = mirrored.play_deal()
+        _count_points(games, deal, points, times_counted)
+        luck.add_luck(lucks, games, deal, before, heuristic.of(games, deal), sample, packed)
+
+    margins = (games["score"][..., 0] - games["score"][..., 1]) * [1, -1]
+    by_role = np.where(games["first_dealer"][:, :1] == 1, margins, margins[:, ::-1])
+    lines = (mirrored.record(pair, seat) + "\n" for pair, seat in np.ndindex(games.shape)) if record else ()
+    game_points = _game_points_gained(games)
+    names = agent.name, opponent.name
+    return Block(deals, names, by_role, game_points, points, times_counted, lucks, "".join(lines))
 
 
-@dataclass(frozen=True)
-class Plan:
-    """How each match is played. With a rule for `stopping`, `games` is an upper limit, or None for none."""
+class _MirroredGames(Driver):
+    """The games of a block, by [pair, the agent's seat]. All play one deal at once, for large batches."""
 
-    rules: Rules
-    seed: int
-    games: int | None
-    stopping: Stopping
-    record: bool = False
-    keep_pairs: bool = False
-    anchor: int | None = None  # of a round robin: the place in the roster whose rating is 0
-    scores: tuple[int, int] | None = None  # from which every game starts: see `Deals`
+    def __init__(self, players: tuple[Agent, Agent], deals: Deals) -> None:
+        super().__init__(2 * deals.pairs, deals.rules, one_deal=True, one_game=True)
+        self._players = players
+        self.seat(players, np.tile([[0, 1], [1, 0]], (deals.pairs, 1)))
+        self.games = self.slots["game"].reshape(-1, 2)
+        _start_pairs(self.games, deals.seed, deals.first_pair)
+        self._scores = deals.scores and (deals.scores, deals.scores[::-1])  # [the agent's seat][seat]
+        if self._scores:
+            for (_, seat), game in np.ndenumerate(self.games):
+                engine.start_at(game, int(game["first_dealer"]), *self._scores[seat])
+        self._finished: list[Array] = []  # the games as each deal left them
 
-    def deals(self) -> Iterator[Deals]:
-        blocks = split_deals(self.rules, self.seed, MAX_GAMES if self.games is None else self.games)
-        return (replace(deals, scores=self.scores) for deals in blocks)
+    def play_deal(self) -> int:
+        """Play the next deal of every game that is not over, and return its number."""
+        self.begin()
+        self._finished.append(self.copy_games().reshape(-1, 2))
+        return len(self._finished)
 
-    def settled(self, result: MatchResult) -> bool:
-        return bool(self.stopping) and self.stopping.reached(result.estimate("adjusted_win_rate"))
+    def record(self, pair: int, seat: int) -> str:
+        """The record so far of the game of `pair` where the agent has `seat`."""
+        game = self.games[pair, seat]
+        deals = [
+            Deal.from_core(games[pair, seat]) for games in [*self._finished, self.games][: game["deals"]]
+        ]
+        names = self._players[seat].name, self._players[1 - seat].name
+        first_dealer, seed = int(game["first_dealer"]), int(game["seed"])
+        scores = self._scores and self._scores[seat]
+        return GameRecord(self.rules, first_dealer, tuple(deals), scores, seed, names).to_line()
 
-
-class Standings(NamedTuple):
-    """The results so far. They are replaced and never changed, so Ctrl-C cannot leave them half updated."""
-
-    results: dict[Pairing, MatchResult]
-    scores: Array | None = None  # of a round robin: what `Ratings` takes
-
-    def with_block(self, pairing: Pairing, block: Block, keep: bool = False) -> MatchResult:
-        result = MatchResult.of(block, keep=keep)
-        return self.results[pairing] + result if pairing in self.results else result
-
-
-class Evaluation:
-    """The roster's first agent against each of the others in turn, on the same deals."""
-
-    def __init__(self, entrants: int, plan: Plan) -> None:
-        self.plan, self.standings = plan, Standings({})
-        self.pairings = [(0, opponent) for opponent in range(1, entrants)]
-
-    def play(self, workers: Workers) -> Iterator[Block]:
-        for pairing in self.pairings:
-            for block in workers.play(Job(*pairing, deals, self.plan.record) for deals in self.plan.deals()):
-                result = self.standings.with_block(pairing, block, self.plan.keep_pairs)
-                self.standings = Standings({**self.standings.results, pairing: result})
-                yield block
-                if self.plan.settled(result):
-                    break
+    def ask(self, agent: Agent, indices: Array) -> Array:
+        try:
+            return super().ask(agent, indices)
+        except Exception as error:
+            views = self.views[indices]
+            i, cause = _blame(agent, views, self.slots["key"][indices], error)
+            request = json.dumps(next(requests_for(views[i : i + 1])))
+            raise MatchError(f"{cause}\nRequest: {request}", self.record(*divmod(indices[i], 2))) from error
 
 
-class Tournament:
-    """Every agent against every other. A block counts once all the matches have played it."""
+def _blame(agent: Agent, views: Array, keys: Array, error: Exception) -> tuple[int, str]:
+    """Which view the agent failed on, and how. Unless the error says, ask again one view at a time."""
+    if isinstance(error, MoveError) and error.index is not None:
+        return error.index, str(error)
+    index = 0
+    for i in range(len(views)):
+        try:
+            checked_actions(agent, views[i : i + 1].copy(), keys[i : i + 1].copy())
+        except Exception as again:
+            index, error = i, again
+            break
+    return index, str(error) if isinstance(error, CribError) else f"{agent.name} crashed. {describe(error)}"
 
-    def __init__(self, entrants: int, plan: Plan) -> None:
-        self.plan, self.standings = plan, Standings({}, np.zeros((entrants + 1, entrants + 1)))
-        self.pairings = list(combinations(range(entrants), 2))
-        self._entrants = entrants
 
-    def play(self, workers: Workers) -> Iterator[Block]:
-        blocks = workers.play(
-            Job(*pairing, deals) for deals in self.plan.deals() for pairing in self.pairings
-        )
-        for deals in self.plan.deals():
-            results, scores = {}, np.zeros((deals.pairs, self._entrants))
-            for pairing, block in zip(self.pairings, islice(blocks, len(self.pairings)), strict=True):
-                results[pairing] = self.standings.with_block(pairing, block)
-                scores[:, pairing] += np.column_stack([block.wins, 1 - block.wins])
-                yield block
-            self.standings = Standings(results, self.standings.scores + product_sums(scores))
-            if all(map(self.plan.settled, results.values())):
-                return
+@kernel
+def _start_pairs(games: Array, seed: int, first_pair: int) -> None:
+    """A pair's games share a seed, which depends only on the match's seed and the pair's number."""
+    for pair, seat in np.ndindex(games.shape):
+        engine.new_game(games[pair, seat], derive(derive(seed, GAMES_STREAM), first_pair + pair))
+
+
+@kernel
+def _count_points(games: Array, deal: int, points: Array, times_counted: Array) -> None:
+    """Add the points of deal number `deal` to `points`, and how often each source came up to `times_counted`.
+
+    Both are by [pair, side, whether it deals, source]. Heels count as pegging.
+    """
+    for pair, seat in np.ndindex(games.shape):
+        game = games[pair, seat]
+        if game["deals"] != deal:
+            continue
+        for player in range(2):
+            times_counted[pair, player ^ seat, int(player == game["dealer"]), PEGGING] += 1
+        for i in range(game["n_events"]):
+            player, reason = game["events"][i, EVENT_SEAT], game["events"][i, EVENT_REASON]
+            source = HAND if reason == engine.SHOW_HAND else CRIB if reason == engine.SHOW_CRIB else PEGGING
+            where = pair, player ^ seat, int(player == game["dealer"]), source
+            points[where] += game["events"][i, EVENT_POINTS]
+            times_counted[where] += source != PEGGING
+
+
+@kernel
+def _game_points_gained(games: Array) -> Array:
+    """The game points that the agent won in each finished game, or less those that its opponent won."""
+    gained = np.empty(games.shape, np.int64)
+    for pair, seat in np.ndindex(games.shape):
+        game = games[pair, seat]
+        gained[pair, seat] = engine.game_points_won(game) * (1 if game["winner"] == seat else -1)
+    return gained

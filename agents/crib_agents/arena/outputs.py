@@ -1,4 +1,7 @@
-"""The files that a command is told to write. None may overwrite an unrelated file of the user's."""
+"""What a command puts out as it works: the files that it was told to write, and a line of progress.
+
+No file may overwrite an unrelated one of the user's.
+"""
 
 import filecmp
 import os
@@ -9,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from datetime import timedelta
 from io import FileIO
 from itertools import count
 from pathlib import Path
@@ -25,19 +29,21 @@ from crib_env.files import (
     FileKind,
     PathLike,
     WriteError,
-    descriptor_of,
     holds_something,
     is_stream,
     open_output,
 )
 from crib_env.record import RECORDS
 
+Progress = Callable[[str], None]  # takes a line that says how the work stands
+PAUSE = 15.0  # seconds between lines of progress that go to a file
+
 
 def _between(ends: tuple[str, str]) -> bytes:
     return "{}\r?\n.*{}\r?\n\\Z".format(*map(re.escape, ends)).encode()
 
 
-KINDS: Mapping[str, FileKind] = {  # by option
+FILE_KINDS: Mapping[str, FileKind] = {  # by option
     "html": FileKind("an HTML report", rb'.*<p class="note">cribbage-rl [^<]*</p>\s*</section>.{,99}\Z'),
     "csv": FileKind("a CSV report", rb'\W{,3}"agent","opponent",[^\n]*"versions","format"\r?\n'),
     "markdown": FileKind("a Markdown report", _between(MARKDOWN_ENDS)),
@@ -56,11 +62,6 @@ class Outputs:
         self.paths = {name: Path(path).expanduser() for name, path in paths.items() if path is not None}
         self._force = force
 
-    @property
-    def take_stdout(self) -> bool:
-        """Whether one of them is standard output."""
-        return any(descriptor_of(path) == 1 for path in self.paths.values())
-
     def check(self, inputs: Iterable[Path]) -> None:
         """Find out before the work whether each file may be written."""
         taken = {os.path.realpath(path) for path in inputs}
@@ -70,13 +71,13 @@ class Outputs:
                     f"{path} is already an agent or another report of this run. Choose another name."
                 )
             taken.add(target)
-            KINDS[name].check(path, self._force)
+            FILE_KINDS[name].check(path, self._force)
 
     def write(self, **texts: Callable[[], str]) -> None:
         """Make and write each of these texts that has a file. Each is attempted even if another fails."""
 
         def write(name: str) -> None:
-            KINDS[name].write(self.paths[name], texts[name]().encode(), self._force)
+            FILE_KINDS[name].write(self.paths[name], texts[name]().encode(), self._force)
 
         with ExitStack() as stack:
             for name in (name for name in texts if name in self.paths):
@@ -168,31 +169,37 @@ class RecordFile:
             raise WriteError(f"Cannot write {self._path}: {error.strerror or error}.") from None
 
 
-# JOINED
-# Progress as one line of text on standard error.
-Progress = Callable[[str], None]  # takes a line that says how the work stands
-PAUSE = 15.0  # seconds between lines that go to a file
-
-
 def shown_by(progress: Progress | bool | None) -> AbstractContextManager[Progress]:
     """What a function's `progress` asks for: the caller's own function, a status line, or silence."""
     if callable(progress):
         return nullcontext(progress)
-    return (
-        status_line()
-        if progress is not None and switch("progress", progress)
-        else nullcontext(lambda _: None)
-    )
+    wanted = progress is not None and switch("progress", progress)
+    return status_line() if wanted else nullcontext(lambda _: None)
+
+
+def games_counter(progress: Progress, total: int | None) -> Callable[[int], None]:
+    """A function that takes a number of games just played, and shows how many of `total` that makes."""
+    start, played = time.monotonic(), 0
+
+    def count_in(games: int) -> None:
+        nonlocal played
+        played += games
+        if total is None:
+            return progress(f"{played:,} games")
+        left = timedelta(seconds=round((time.monotonic() - start) * (total - played) / played))
+        progress(f"{played:,} of {total:,} games, {left} to go")
+
+    return count_in
 
 
 @contextmanager
-def status_line() -> Iterator[Progress]:
-    """A function that shows the latest line: in place on a terminal, and otherwise now and then."""
+def status_line(logged: bool = True) -> Iterator[Progress]:
+    """Shows the latest line in place on a terminal. Elsewhere it is printed now and then, if `logged`."""
     console, printed = Console(stderr=True, highlight=False, markup=False), -PAUSE
 
     def log(line: str) -> None:
         nonlocal printed
-        if time.monotonic() - printed >= PAUSE:
+        if logged and time.monotonic() - printed >= PAUSE:
             console.print(line, soft_wrap=True)
             printed = time.monotonic()
 

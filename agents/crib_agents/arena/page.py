@@ -1,4 +1,7 @@
-"""The report as one web page, which needs no other file, no script and no network."""
+"""The report as one web page, which needs no other file, no script and no network.
+
+Its plots are SVG whose text stays text, so the browser draws it and can search it.
+"""
 
 import io
 import warnings
@@ -15,14 +18,13 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from crib_agents.arena import reports as grids
-from crib_agents.arena.reports import Json
-from crib_agents.arena.result import POINTS, points_key
+from crib_agents.arena import reports
+from crib_agents.arena.result import SCORINGS
+from crib_agents.arena.tables import Cell, Json
 from crib_agents.players import printable
 from crib_env.core.engine import DOUBLE_SKUNK_MARGIN, SKUNK_MARGIN
 
-# JOINED
-# The plots of the web page, as SVG. Their text stays text, so the browser draws it and can search it.
+TEMPLATE = Path(__file__).with_name("page.html")
 WIDTH = 9.6  # inches
 MOST_PANELS = 12
 LABEL_CHARS = 36
@@ -51,40 +53,53 @@ class Plot(NamedTuple):
     svg: str
 
 
-class _Side(NamedTuple):
-    """One player's part in one or more matches, each with "agent" or "opponent"."""
-
-    name: str
-    matches: Sequence[tuple[Json, str]]
+# One player's matches, each from that player's side, under a name.
+Panel = tuple[str, Sequence[Json]]
 
 
-def plots_of(report: Json) -> dict[str, Plot]:
-    """The plots that the report has the data for, by name."""
-    matches = report["results"]
+def html_text(report: Json) -> str:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(printable=printable, shade=_shade)
+    rated = "ratings" in report
+    title = f"Round robin of {len(report['agents'])} agents"
+    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+        title=title if rated else f"Evaluation of {report['agents'][0]['name']}",
+        conditions=reports.conditions(report),
+        versions=reports.versions_text(report),
+        agents=report["agents"],
+        summary=reports.ratings_table(report) if rated else reports.summary_table(report),
+        cross=reports.cross_table(report) if rated else None,
+        matches=[reports.match_table(match) for match in report["results"]],
+        plots=_plots(report),
+    )
+
+
+def _shade(rate: Cell) -> str:
+    """The colour of a win rate. It changes fastest near a half, where sound players differ."""
+    lead = float(rate.value.rstrip("%") or 50) - 50
+    return f"rgb({'31 122 92' if lead > 0 else '194 89 59'} / {0.42 * tanh(abs(lead) / 12):.2f})"
+
+
+def _plots(report: Json) -> dict[str, Plot]:
+    """Those that the report has the data for, by name."""
+    matches, everyone = report["results"], list[Panel]()
     if "ratings" in report:
-        names = [entry["agent"] for entry in report["ratings"]]
-        everyone = [
-            _Side(name, [(m, side) for m in matches for side in ("agent", "opponent") if m[side] == name])
-            for name in names
-        ]
-        scope = "over all its matches"
-        spread = np.linspace(0, len(names) - 1, min(len(names), MOST_PANELS)).round().astype(int)
+        scope, sides = "over all its matches", reports.both_sides(report)
+        for entry in report["ratings"]:
+            everyone.append((entry["agent"], [side for side in sides if side["agent"] == entry["agent"]]))
+        spread = np.linspace(0, len(everyone) - 1, min(len(everyone), MOST_PANELS)).round().astype(int)
         panels = [everyone[i] for i in spread]
         plots = {"strength": _plot("Ratings", "Elo, with 95% intervals.", _ratings, report["ratings"])}
         if sum(agent["run"] is not None for agent in report["agents"]) > 1:
             caption = "Each checkpoint's rating, with its 95% interval. Dashed lines are the other agents."
             plots["curve"] = _plot("Learning curve", caption, _curve, report)
     else:
-        panels = [_Side(f"against {m['opponent']}", [(m, "agent")]) for m in matches]
-        everyone = [
-            side
-            for m, mine in zip(matches, panels, strict=True)
-            for side in (
-                mine._replace(name=f"{m['agent']} {mine.name}"),
-                _Side(m["opponent"], [(m, "opponent")]),
-            )
-        ]
-        scope = "in each match"
+        scope, panels = "in each match", [(f"against {match['opponent']}", [match]) for match in matches]
+        for match in matches:
+            everyone.append((f"{match['agent']} against {match['opponent']}", [match]))
+            everyone.append((match["opponent"], [reports.other_side(match)]))
         plots = {"strength": _plot("Win rates", "With 95% intervals.", _win_rates, matches)}
     caption = f"How an agent's games ended, {scope}. Beyond the dashed lines lie skunks and double skunks."
     plots["margins"] = _plot("Margins", caption, _margins, panels)
@@ -173,71 +188,41 @@ def _curve(figure: Figure, report: Json) -> None:
     axes.grid()
 
 
-def _margins(figure: Figure, sides: Sequence[_Side]) -> None:
-    columns = 2 if len(sides) == 4 else min(3, len(sides))
-    rows = ceil(len(sides) / columns)
+def _margins(figure: Figure, panels: Sequence[Panel]) -> None:
+    columns = 2 if len(panels) == 4 else min(3, len(panels))
+    rows = ceil(len(panels) / columns)
     figure.set_figheight(0.7 + 1.8 * rows)
-    reach = max(
-        DOUBLE_SKUNK_MARGIN + 10, *(abs(int(m)) for s in sides for e, _ in s.matches for m in e["margins"])
-    )
+    margins = (abs(int(margin)) for _, matches in panels for match in matches for margin in match["margins"])
+    reach = max(DOUBLE_SKUNK_MARGIN + 10, *margins)
     edges = np.arange(0, reach + 5, 5) + 0.5  # bars end exactly on the skunk lines
     lines = [-DOUBLE_SKUNK_MARGIN, -SKUNK_MARGIN, SKUNK_MARGIN, DOUBLE_SKUNK_MARGIN]
     first = None
-    for place, side in enumerate(sides, 1):
-        games: Counter[int] = Counter()
-        for match, role in side.matches:
-            games.update({int(m) * (1 if role == "agent" else -1): n for m, n in match["margins"].items()})
+    for place, (name, matches) in enumerate(panels, 1):
+        games = sum((Counter(match["margins"]) for match in matches), Counter[str]())
         axes = figure.add_subplot(rows, columns, place, sharey=first)
         first = first or axes
         for sign, colour in ((1, WON), (-1, LOST)):
-            shares, _ = np.histogram([sign * m for m in games], edges, weights=list(games.values()))
+            shares, _ = np.histogram([sign * int(m) for m in games], edges, weights=list(games.values()))
             axes.bar(sign * (edges[:-1] + 2.5), shares / games.total(), 4.4, color=colour)
         for line in lines:
             axes.axvline(line + np.sign(line) / 2, color=INK, linestyle="--", linewidth=0.7, alpha=0.6)
-        axes.set(title=_label(side.name), xticks=[0, *lines])
+        axes.set(title=_label(name), xticks=[0, *lines])
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     figure.supxlabel("own score less the opponent's", fontsize=10)
     figure.supylabel("share of games", fontsize=10)
 
 
-def _points(figure: Figure, sides: Sequence[_Side]) -> None:
-    dealer, pone = labelled_rows(figure, [side.name for side in sides], 0.32, ncols=2, width_ratios=(8, 5))
-    reached = {"dealer": np.zeros(len(sides)), "pone": np.zeros(len(sides))}
+def _points(figure: Figure, panels: Sequence[Panel]) -> None:
+    dealer, pone = labelled_rows(figure, [name for name, _ in panels], 0.32, ncols=2, width_ratios=(8, 5))
+    reached = {"dealer": np.zeros(len(panels)), "pone": np.zeros(len(panels))}
     colours = {"pegging": "#a9c7e8", "hand": "#a5d6bf", "crib": "#f0d58c"}
-    for _, role, source in POINTS[: len(POINTS) // 2]:
-        found = [[match[points_key(who, role, source)] for match, who in side.matches] for side in sides]
+    for role, source in SCORINGS:
+        found = [[match[f"{role}_{source}"] for match in matches] for _, matches in panels]
         means = [np.mean([x for x in values if x is not None] or 0) for values in found]
         axes = dealer if role == "dealer" else pone
-        bars = axes.barh(range(len(sides)), means, 0.75, reached[role], color=colours[source], label=source)
+        bars = axes.barh(range(len(panels)), means, 0.75, reached[role], color=colours[source], label=source)
         axes.bar_label(bars, fmt=lambda x: f"{x:.2f}" if x else "", label_type="center", fontsize=9)
         axes.set_title(f"as {role}")
         reached[role] = reached[role] + means
     figure.legend(*dealer.get_legend_handles_labels(), loc="outside lower right", ncols=3)
-
-
-TEMPLATE = Path(__file__).with_name("page.html")
-
-
-def html_text(report: Json) -> str:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters.update(printable=printable, shade=_shade)
-    rated = "ratings" in report
-    return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
-        title=grids.title(report),
-        conditions=grids.conditions(report),
-        versions=grids.versions_text(report),
-        agents=report["agents"],
-        summary=grids.ratings_grid(report) if rated else grids.summary_grid(report),
-        cross=grids.cross_grid(report) if rated else None,
-        matches=[grids.match_grid(match) for match in report["results"]],
-        plots=plots_of(report),
-    )
-
-
-def _shade(figure: grids.Cell) -> str:
-    """The colour of a win rate. It changes fastest near a half, where sound players differ."""
-    lead = float(figure.value.rstrip("%") or 50) - 50
-    return f"rgb({'31 122 92' if lead > 0 else '194 89 59'} / {0.42 * tanh(abs(lead) / 12):.2f})"

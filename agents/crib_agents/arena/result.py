@@ -1,22 +1,13 @@
-"""The result of a match. It holds only sums, so its size does not grow with the games played."""
+"""The result of a block of games, and of a match. The latter holds only sums, so it does not grow."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from crib_agents.arena.block import Block
-from crib_agents.arena.estimates import (
-    Estimate,
-    adjusted_estimate,
-    luck_sums,
-    ratio_estimate,
-    ratio_sums,
-    with_interval,
-)
-from crib_agents.arena.luck import SOURCES
-from crib_agents.arena.tables import Grid, Row, Tabular, flat, grid_of_rows
+from crib_agents.arena import estimates
+from crib_agents.arena.estimates import Estimate, adjusted_estimate, luck_sums, ratio_sums, with_interval
+from crib_agents.arena.tables import Row, Table, Tabular, flat
 from crib_env.core.engine import DOUBLE_SKUNK_MARGIN, SKUNK_MARGIN
 from crib_env.core.scoring import MAX_SHOW
 from crib_env.errors import CribError
@@ -25,17 +16,49 @@ from crib_env.rules import Rules
 
 SIDES = ("agent", "opponent")
 ROLES = ("pone", "dealer")
-POINTS = [
-    (side, role, source)
-    for side in SIDES
-    for role in reversed(ROLES)
-    for source in SOURCES
-    if (role, source) != ("pone", "crib")
+SOURCES = ("pegging", "hand", "crib")
+SCORINGS = [
+    (role, source) for role in ROLES[::-1] for source in SOURCES if (role, source) != ("pone", "crib")
 ]
+RATES = {  # the main ones, with their headings
+    "win_rate": "wins",
+    "adjusted_win_rate": "without luck",
+    "skunk_rate": "skunks",
+    "skunked_rate": "skunked",
+}
 
 
-def points_key(side: str, role: str, source: str) -> str:
-    return f"{'opponent_' * (side == 'opponent')}{role}_{source}"
+@dataclass(frozen=True)
+class Deals:
+    """Which games a block holds: `pairs` pairs of the match's `seed`, from number `first_pair`.
+
+    Any starting `scores` are the agent's and the opponent's. They stay with the players as the seats swap.
+    """
+
+    rules: Rules
+    seed: int
+    first_pair: int
+    pairs: int
+    scores: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """What happened, from the agent's side. The first axis of each array is the pair."""
+
+    deals: Deals
+    names: tuple[str, str]  # the agent's and the opponent's
+    margins: Array  # [pair, 0 as first pone or 1 as first dealer]: the agent's score less the opponent's
+    game_points: Array  # [pair, game]: won by the agent, negative where the opponent won them
+    points: Array  # [pair, side, role, source]
+    times_counted: Array  # the same: how often each source came up
+    luck: Array  # [pair, term]: see luck.py
+    records: str = ""  # JSON Lines, if they were asked for
+
+    @property
+    def wins(self) -> Array:
+        """The share of each pair that the agent won: 0, 0.5 or 1."""
+        return (self.margins > 0).mean(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +141,7 @@ class MatchResult(Tabular):
             "net_game_points": (-most, most),
             "margin": (-target, target),
         }
-        return ratio_estimate(self.sums[name], self.pairs, *ranges.get(name, (0, 1)))
+        return estimates.ratio_estimate(self.sums[name], self.pairs, *ranges.get(name, (0, 1)))
 
     @property
     def luck_gain(self) -> float:
@@ -128,7 +151,7 @@ class MatchResult(Tabular):
     def points(self, side: str, role: str, source: str) -> Estimate | None:
         """The mean points from a source, over the deals that reached it; None if none did."""
         sums = self.sums["points"][SIDES.index(side), ROLES.index(role), SOURCES.index(source)]
-        return ratio_estimate(sums, self.pairs, 0, MAX_SHOW) if sums[1] else None
+        return estimates.ratio_estimate(sums, self.pairs, 0, MAX_SHOW) if sums[1] else None
 
     @property
     def margins(self) -> dict[int, int]:
@@ -142,16 +165,17 @@ class MatchResult(Tabular):
             found["start_score"], found["opponent_start_score"] = self.scores
         for name in self.measures:
             found |= with_interval(name, self.estimate(name))
-        for place in POINTS:
-            found |= with_interval(points_key(*place), self.points(*place))
+        for side, prefix in zip(SIDES, ("", "opponent_"), strict=True):
+            for role, source in SCORINGS:
+                found |= with_interval(f"{prefix}{role}_{source}", self.points(side, role, source))
         return found | {"luck_gain": self.luck_gain}
 
     def rows(self) -> list[Row]:
         """The match as one row."""
         return [flat(dict(zip(SIDES, self.names, strict=True)) | self.figures())]
 
-    def _grids(self) -> list[Grid]:
-        return [_summary(self.rows())]
+    def _tables(self) -> list[Table]:
+        return MatchResults({self.names[1]: self})._tables()
 
     @property
     def pair_wins(self) -> Array:
@@ -182,8 +206,12 @@ class MatchResults(dict[str, MatchResult], Tabular):
         """A row for each match."""
         return [row for result in self.values() for row in result.rows()]
 
-    def _grids(self) -> list[Grid]:
-        return [_summary(self.rows())] if self else []
+    def _tables(self) -> list[Table]:
+        if not (rows := self.rows()):
+            return []
+        forms = {"opponent": "", "games": ",", **dict.fromkeys(RATES, ".1%"), "margin": "+z.1f"}
+        note = f"Intervals are 95%. The adjusted win rate is without luck.{start_note(rows[0])}"
+        return [Table.of_rows(f"Results of {rows[0]['agent']}", rows, forms, note)]
 
 
 def start_note(match: Row) -> str:
@@ -193,10 +221,3 @@ def start_note(match: Row) -> str:
     return (
         f" The agent starts every game with {match['start_score']} against {match['opponent_start_score']}."
     )
-
-
-def _summary(rows: Sequence[Row]) -> Grid:
-    rates = dict.fromkeys(("win_rate", "adjusted_win_rate", "skunk_rate", "skunked_rate"), ".1%")
-    forms = {"opponent": "", "games": ",", **rates, "margin": "+z.1f"}
-    note = f"Intervals are 95%. The adjusted win rate is without luck.{start_note(rows[0])}"
-    return grid_of_rows(f"Results of {rows[0]['agent']}", rows, forms, note)

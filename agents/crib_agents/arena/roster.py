@@ -1,9 +1,9 @@
 """Who takes part: the agents' names, where they come from, and the loaded agents."""
 
 import atexit
-import hashlib
 import os
 import pickle
+import shlex
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -16,16 +16,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from crib_agents.arena.pool import for_a_worker
-from crib_agents.players.specs import (
-    PROGRAM,
-    SEARCH,
-    TIMEOUT,
-    AgentLike,
-    checked_agent,
-    load,
-    path_named,
-    split_name,
-)
+from crib_agents.arena.surroundings import Probes, digest, of_solution
+from crib_agents.players import specs
+from crib_agents.players.specs import PROGRAM, TIMEOUT, AgentLike
 from crib_agents.policy import BUNDLED, RunFolder
 from crib_env.agent import Agent, rules_for
 from crib_env.jit import Array
@@ -43,10 +36,12 @@ class Entrant:
     @classmethod
     def of(cls, given: AgentLike) -> "Entrant":
         if isinstance(given, str):
-            return cls(*split_name(given))
+            return cls(*specs.split_name(given))
         if isinstance(given, os.PathLike):
             return cls(os.fspath(given), given)
-        return cls(type(given).__name__ if checked_agent(given).name == Agent.name else given.name, given)
+        return cls(
+            type(given).__name__ if specs.checked_agent(given).name == Agent.name else given.name, given
+        )
 
     @property
     def spec(self) -> str | None:
@@ -57,7 +52,7 @@ class Entrant:
         """The file or folder that it comes from."""
         if isinstance(self.source, os.PathLike) and os.path.exists(self.source):
             return Path(self.source)
-        return None if self.spec is None else path_named(self.spec)
+        return None if self.spec is None else specs.path_named(self.spec)
 
     @property
     def file(self) -> Path | None:
@@ -67,6 +62,19 @@ class Entrant:
     @property
     def sha256(self) -> str | None:
         return None if self.file is None else digest(self.file)
+
+    def probes(self) -> Probes:
+        """What a worker elsewhere needs: the files that it loads, or that its command mentions."""
+        spec = self.spec or ""
+        if spec.lower() == specs.EQUILIBRIUM:
+            return of_solution()
+        names = [spec.rpartition(":")[0]]  # as in bot.py:Bot
+        if spec.startswith(PROGRAM):
+            names = shlex.split(spec.removeprefix(PROGRAM))
+        elif self.file not in (None, *BUNDLED.values()):
+            names = [str(self.file)]
+        files = filter(os.path.isfile, map(os.path.expanduser, names))
+        return {f"the same file {file}": partial(digest, Path(file)) for file in files}
 
 
 def is_one(field: Field) -> bool:
@@ -85,6 +93,22 @@ def entrants_of(field: Field) -> list[Entrant]:
             entrants[i] = replace(entrant, name=unused_name(entrant.name, taken))
             taken.add(entrants[i].name)
     return entrants
+
+
+def with_checkpoints(entrant: Entrant, most: int | None = None) -> list[Entrant]:
+    """The entrants that one stands for. A run folder gives up to `most` checkpoints, then its result."""
+    folder, spec = entrant.path, entrant.spec or ""
+    if folder is None or not folder.is_dir() or spec.lower().endswith(specs.SEARCH):
+        return [entrant]
+    saved, final = list(RunFolder(folder).stages().items()), RunFolder(folder).result
+    run = os.path.normpath(spec) if entrant.name == spec else entrant.name
+    if final.is_file():
+        result = digest(final)
+        saved = [(steps, file) for steps, file in saved if digest(file) != result]
+    if (most := most or 0) < len(saved):
+        saved = [saved[i] for i in np.linspace(0, len(saved) - 1, most).round().astype(int)]
+    stages = [Entrant(f"{run}@{steps}", str(file), run) for steps, file in saved]
+    return [*stages, Entrant(run, entrant.source, run)] if final.is_file() or not stages else stages
 
 
 def unused_name(name: str, taken: Iterable[str]) -> str:
@@ -118,7 +142,7 @@ class LazyAgent:
     exits, so a bot is started once for each worker.
     """
 
-    def __init__(self, entrant: Entrant, trust_pickle: bool, timeout: float) -> None:
+    def __init__(self, entrant: Entrant, trust_pickle: bool = False, timeout: float = TIMEOUT) -> None:
         self.entrant, self._trust_pickle, self._timeout = entrant, trust_pickle, timeout
         self._id = uuid.uuid4().hex
         self._agent: Agent | None = None
@@ -129,7 +153,7 @@ class LazyAgent:
             self._agent = (
                 _Borrowed(source)
                 if isinstance(source, Agent)
-                else load(source, trust_pickle=self._trust_pickle, timeout=self._timeout)
+                else specs.load(source, trust_pickle=self._trust_pickle, timeout=self._timeout)
             )
             self._agent.name = self.entrant.name
         return self._agent
@@ -167,17 +191,10 @@ class Roster:
     """The entrants of a contest. Indexing it gives an entrant's agent, loaded when it is first needed."""
 
     def __init__(
-        self, entrants: Sequence[Entrant], *, trust_pickle: bool = False, timeout: float = TIMEOUT
+        self, entrants: Sequence[Entrant], trust_pickle: bool = False, timeout: float = TIMEOUT
     ) -> None:
-        self._lazy = partial(LazyAgent, trust_pickle=trust_pickle, timeout=timeout)
         self.entrants = list(entrants)
-        self.agents = list(map(self._lazy, entrants))
-
-    def add(self, entrant: Entrant) -> int:
-        """Enter one more, and return its place."""
-        self.entrants.append(entrant)
-        self.agents.append(self._lazy(entrant))
-        return len(self.agents) - 1
+        self.agents = [LazyAgent(entrant, trust_pickle, timeout) for entrant in entrants]
 
     def __getitem__(self, index: int) -> Agent:
         return self.agents[index].get()
@@ -209,28 +226,3 @@ class Roster:
         with ExitStack() as stack:  # all are closed, even if one fails to
             for agent in self.agents:
                 stack.callback(agent.close)
-
-
-def with_checkpoints(given: str | Entrant, most: int | None = None) -> list[Entrant]:
-    """The entrants that `given` stands for. A run folder gives up to `most` checkpoints, then its result."""
-    entrant = given if isinstance(given, Entrant) else Entrant.of(given)
-    folder, spec = entrant.path, entrant.spec or ""
-    if folder is None or not folder.is_dir() or spec.lower().endswith(SEARCH):
-        return [entrant]
-    saved, final = list(RunFolder(folder).stages().items()), RunFolder(folder).result
-    run = os.path.normpath(spec) if entrant.name == spec else entrant.name
-    if final.is_file():
-        result = digest(final)
-        saved = [(steps, file) for steps, file in saved if digest(file) != result]
-    if (most := most or 0) < len(saved):
-        saved = [saved[i] for i in np.linspace(0, len(saved) - 1, most).round().astype(int)]
-    stages = [Entrant(f"{run}@{steps}", str(file), run) for steps, file in saved]
-    return [*stages, Entrant(run, entrant.source, run)] if final.is_file() or not stages else stages
-
-
-def digest(path: Path) -> str:
-    """Its SHA-256. Text is the same whichever line ends git has checked it out with."""
-    with path.open("rb") as file:
-        if b"\0" not in file.peek():  # which is how git tells text
-            return hashlib.sha256(file.read().replace(b"\r\n", b"\n")).hexdigest()
-        return hashlib.file_digest(file, "sha256").hexdigest()

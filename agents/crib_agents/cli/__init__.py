@@ -1,6 +1,7 @@
-"""The `crib` command. Each subcommand is the function `command` in the module of its name.
+"""The `crib` command. Each subcommand is the function of its name, in the module of its subject.
 
-Only the module of the subcommand that is run is imported, so no command pays for another's libraries.
+It parses its flags, calls the public function of that name, and prints the result. Only the module of the
+subcommand that is run is imported, so no command pays for the libraries of another subject.
 """
 
 import atexit
@@ -18,113 +19,58 @@ from typing import Annotated, Any
 
 import typer
 
-# JOINED
-# Setting up a `crib` process: quick imports, a notice when it compiles, and output for any terminal.
-_SPELLED = dict(zip("♣♦♥♠–−—×·’", "CDHS---x.'", strict=True)) | {"±": "+-", "…": "...", "→": "->"}
-
-
-@contextmanager
-def importing() -> Iterator[None]:
-    """Speed up the imports in the body. It changes global settings, so only the `crib` program uses it."""
-    # The arrays here are small, so threads cost more than they save. NumPy reads these as it is imported.
-    for library in ("OPENBLAS", "OMP", "MKL"):
-        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
-    # Numba makes many objects that live as long as the process. Searching them for garbage, as they are made
-    # and again at exit, would take a quarter of a short command's time.
-    gc.disable()
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def announce_compiling() -> None:
-    """Say once, on standard error, why the first run is slow."""
-    from crib_env.jit import on_compile
-
-    @cache
-    def say_once() -> None:
-        print("Compiling, which can take half a minute. Later runs start at once.", file=sys.stderr)
-
-    on_compile(say_once)
-
-
-def spell_out_signs() -> None:
-    """Where the output's encoding lacks a sign, print its letters: 5H for the five of hearts."""
-    for stream, otherwise in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
-        if isinstance(stream, io.TextIOWrapper):
-            codecs.register_error(f"crib.spell_or_{otherwise}", partial(_spell, otherwise))
-            stream.reconfigure(errors=f"crib.spell_or_{otherwise}")
-
-
-def _spell(otherwise: str, error: Any) -> tuple[str, int]:
-    sign = error.object[error.start]
-    return _SPELLED.get(sign) or sign.encode("ascii", otherwise).decode(), error.start + 1
-
-
-COMMANDS = {
-    "train": "Train an agent from a config file.",
-    "sweep": "Train a grid of settings over seeds, and compare them.",
-    "evaluate": "Measure an agent's win and skunk rates.",
-    "benchmark": "Score an agent by the frozen protocol.",
-    "tournament": "Rate several agents in a round robin.",
-    "exploit": "Measure how far an agent is from perfect play.",
-    "solve": "Find the equilibrium of the play.",
-    "export": "Write an agent as an ONNX file, which runs anywhere.",
-    "play": "Play against an agent, in the terminal or the browser.",
-    "advise": "Compare the moves in a position.",
-    "review": "Go over the decisions of a recorded game.",
-    "enter": "Record a game that was played over the board.",
-    "chart": "Print and plot the tables that players study.",
-    "count": "Count a hand or a crib.",
-    "replay": "Check game records and work out their scores.",
-    "bot": "Serve an agent over the bot protocol.",
+COMMANDS = {  # each one's module, and its line in the help
+    "train": ("training", "Train an agent from a config file."),
+    "sweep": ("training", "Train a grid of settings over seeds, and compare them."),
+    "evaluate": ("measuring", "Measure an agent's win and skunk rates."),
+    "benchmark": ("measuring", "Score an agent by the frozen protocol."),
+    "tournament": ("measuring", "Rate several agents in a round robin."),
+    "exploit": ("measuring", "Measure how far an agent is from perfect play."),
+    "solve": ("measuring", "Find the equilibrium of the play."),
+    "export": ("training", "Write an agent as an ONNX file, which runs anywhere."),
+    "play": ("playing", "Play against an agent, in the terminal or the browser."),
+    "advise": ("studying", "Compare the moves in a position."),
+    "review": ("studying", "Go over the decisions of a recorded game."),
+    "enter": ("playing", "Record a game that was played over the board."),
+    "chart": ("studying", "Print and plot the tables that players study."),
+    "count": ("cards", "Count a hand or a crib."),
+    "replay": ("cards", "Check game records and work out their scores."),
+    "bot": ("cards", "Serve an agent over the bot protocol."),
 }
 USER_ERROR = 2
+_SPELLED = dict(zip("♣♦♥♠–−—×·’", "CDHS---x.'", strict=True)) | {"±": "+-", "…": "...", "→": "->"}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run `crib` and exit. A user's mistake prints one message, and exits with status 2."""
     args = list(sys.argv[1:] if argv is None else argv)
     chosen = args[0] if args else None
-    spell_out_signs()
+    _spell_out_signs()
     try:
-        _run(args, chosen, as_program=argv is None)
-    except ModuleNotFoundError as error:
-        print(
-            f"Error: This needs {str(error.name).partition('.')[0]}, which is not installed. "
-            "To complete a light install, run `pip install .` in the clone of cribbage-rl.",
-            file=sys.stderr,
-        )
-        sys.exit(USER_ERROR)
+        with _quick_imports() if argv is None else nullcontext():
+            from crib_env.errors import CribError
 
-
-def _run(args: list[str], chosen: str | None, *, as_program: bool) -> None:
-    with importing() if as_program else nullcontext():
-        from crib_env.errors import CribError
-
-        if chosen in COMMANDS and as_program:
-            announce_compiling()
-        app = _app(chosen)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
-            app(args, prog_name="crib")
-    except (CribError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(USER_ERROR)
+            if chosen in COMMANDS and argv is None:
+                _announce_compiling()
+            app = _app(chosen)
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                app(args, prog_name="crib")
+        except (CribError, OSError) as error:
+            _fail(str(error))
     except MemoryError:
-        print("Error: Out of memory. Ask for less at once, or close other programs.", file=sys.stderr)
-        sys.exit(USER_ERROR)
+        _fail("Out of memory. Ask for less at once, or close other programs.")
+    except ModuleNotFoundError as error:
+        _fail(
+            f"This needs {str(error.name).partition('.')[0]}, which is not installed. "
+            "To complete a light install, run `pip install .` in the clone of cribbage-rl."
+        )
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    """Print a Python warning as one line, without the source location, which means nothing to a user."""
-    from crib_agents.players import printable
-
-    print(f"Warning: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr, flush=True)
+def _fail(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(USER_ERROR)
 
 
 def _app(chosen: str | None) -> typer.Typer:
@@ -137,8 +83,8 @@ def _app(chosen: str | None) -> typer.Typer:
         help="Train, measure and play cribbage agents. Each command has its own --help.",
     )
     app.callback()(_options)
-    for name, summary in COMMANDS.items():
-        function = import_module(f"{__name__}.{name}").command if name == chosen else _listed
+    for name, (module, summary) in COMMANDS.items():
+        function = getattr(import_module(f"{__name__}.{module}"), name) if name == chosen else _listed
         app.command(name, short_help=summary)(function)
     return app
 
@@ -162,3 +108,51 @@ def _options(
 def _listed() -> None:
     """Stands in the help for a command whose module has not been imported."""
     raise typer.BadParameter("Put the command first, as in: crib count --help")
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """Speed up the imports in the body. It changes global settings, so only the `crib` program uses it."""
+    # The arrays here are small, so threads cost more than they save. NumPy reads these as it is imported.
+    for library in ("OPENBLAS", "OMP", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Numba makes many objects that live as long as the process. Searching them for garbage, as they are made
+    # and again at exit, would take a quarter of a short command's time.
+    gc.disable()
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _announce_compiling() -> None:
+    """Say once, on standard error, why the first run is slow."""
+    from crib_env.jit import on_compile
+
+    @cache
+    def say_once() -> None:
+        print("Compiling, which can take half a minute. Later runs start at once.", file=sys.stderr)
+
+    on_compile(say_once)
+
+
+def _spell_out_signs() -> None:
+    """Where the output's encoding lacks a sign, print its letters: 5H for the five of hearts."""
+    for stream, otherwise in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            codecs.register_error(f"crib.spell_or_{otherwise}", partial(_spell, otherwise))
+            stream.reconfigure(errors=f"crib.spell_or_{otherwise}")
+
+
+def _spell(otherwise: str, error: Any) -> tuple[str, int]:
+    sign = error.object[error.start]
+    return _SPELLED.get(sign) or sign.encode("ascii", otherwise).decode(), error.start + 1
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Print a Python warning as one line, without the source location, which means nothing to a user."""
+    from crib_agents.players import printable
+
+    print(f"Warning: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr, flush=True)

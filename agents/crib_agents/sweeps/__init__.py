@@ -16,12 +16,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from crib_agents.arena.outputs import Progress, shown_by
-from crib_agents.arena.pool import Relay, check_executor, executor_for, in_order
-from crib_agents.arena.reports import Json
-from crib_agents.arena.roster import Entrant, Field, Roster, digest, entrants_of
-from crib_agents.arena.workers import Surroundings, of_libraries, own_folders
+from crib_agents.arena.pool import Pool
+from crib_agents.arena.roster import Entrant, Field, Roster, entrants_of
+from crib_agents.arena.surroundings import Probes, digest, of_libraries
+from crib_agents.arena.tables import Json
 from crib_agents.players import printable
-from crib_agents.players.specs import MAX_WORKERS, runs_code
+from crib_agents.players.specs import runs_code
 from crib_agents.solver.solution import free_memory
 from crib_agents.sweeps import jobs
 from crib_agents.sweeps.jobs import DoRun, ScoringPlan, TimeSetting, attempt
@@ -33,7 +33,6 @@ from crib_agents.training.config_file import code_in, refuse_unless_given
 from crib_agents.training.folder import TrainingFolder, read_json
 from crib_agents.training.request import ConfigLike, Request
 from crib_agents.training.unused import Notice
-from crib_env.envs.options import whole_option
 from crib_env.errors import CribError, flags_as_keywords, within
 from crib_env.files import PathLike, write_whole
 
@@ -194,11 +193,10 @@ class Sweep:
         tell: Callable[[str], None],
         executor: Executor | None = None,
     ) -> None:
-        check_executor(executor)
         self._libraries = of_libraries(*LIBRARIES)  # so that a light install fails here, and not in every run
         self.plan, name = read_plan(source, given)
         self.folder = Path("runs", f"{name}-sweep") if out is None else Path(out).expanduser()
-        self._trust_pickle, self._tell, self._executor = trust_pickle, tell, executor
+        self._trust_pickle, self._tell = trust_pickle, tell
         self._budgets, self._warned = self._read_budgets(), list[str]()
         self.settings = self.plan.settings(name, self._budgets["config_format"])
         self._outdated: dict[str, Config] = {}  # by setting
@@ -212,12 +210,13 @@ class Sweep:
         self._scoring, self._opponents = _scoring(self.plan, opponents, trust_pickle)
         configs = [self._check(setting) for setting in self.settings]
         self._refuse_changed_inputs()
-        if workers is not None:
-            whole_option("workers", workers, MAX_WORKERS)
-        elif executor is None:
-            workers = runs_that_fit(configs, self.plan.equilibrium)
+        self._pool = Pool(1 if workers is None else workers, executor, PATIENCE)
         runs = len(self.settings) * len(self.plan.seeds)
-        self._workers = min(workers or runs, runs)
+        self._at_a_time = min(
+            workers or (runs if executor else runs_that_fit(configs, self.plan.equilibrium)), runs
+        )
+        if executor is None:
+            self._pool = Pool(self._at_a_time, None, PATIENCE)
 
     def run(self) -> SweepResult:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -232,13 +231,11 @@ class Sweep:
             self._write_budgets()
             self._begin_like_their_siblings()
             self._warn()
-            if self._executor is None:
-                executor = executor_for(self._workers, PATIENCE)
-            else:
+            if self._pool.is_borrowed:
                 stack.callback((self.folder / MARK).unlink, missing_ok=True)
-                executor = Relay(self._executor, self._surroundings().check, own_folders(), PATIENCE)
-            stack.callback(executor.shutdown, cancel_futures=True)
-            done = self._do_runs(executor)
+                self._pool.require(self._probes())
+            stack.callback(self._pool.close)
+            done = self._do_runs()
             if all(isinstance(outcome, CribError) for outcome in done.values()):
                 raise CribError(f"Every run failed. {next(iter(done.values()))}")
             report = report_of(self.plan, self.settings, self._opponents, done, self._path, self._warn())
@@ -246,26 +243,26 @@ class Sweep:
             result.write()
         return result
 
-    def _surroundings(self) -> Surroundings:
+    def _probes(self) -> Probes:
         """A worker shares the folder if it can read a mark that is written there now."""
         write_whole(mark := self.folder / MARK, uuid.uuid4().bytes)
         probes = dict(self._libraries)
         probes[f"to share the folder {self.folder.absolute()}"] = partial(digest, mark)
         for setting in self.settings:
             probes |= self._job(setting, self.plan.seeds[0]).probes()
-        return Surroundings(probes)
+        return probes
 
-    def _do_runs(self, executor: Executor) -> dict[tuple[str, int], Json | CribError]:
+    def _do_runs(self) -> dict[tuple[str, int], Json | CribError]:
         """Each run's scores or failure, by its setting's name and its seed."""
-        untimed = self._time_settings(executor)
+        untimed = self._time_settings()
         if self.plan.seconds is not None:
             self._warn()  # only now are the steps known
         done: dict[tuple[str, int], Json | CribError]
         done = {(name, seed): error for name, error in untimed.items() for seed in self.plan.seeds}
         runs = [(s, seed) for seed in self.plan.seeds for s in self.settings if s.name not in untimed]
-        where = "on the executor" if self._executor else f"{self._workers} at a time"
+        where = "on the executor" if self._pool.is_borrowed else f"{self._at_a_time} at a time"
         self._tell(f"{len(runs):,} runs in {self.folder}, {where}")
-        outcomes = self._outcomes(executor, [self._job(*run) for run in runs])
+        outcomes = self._outcomes([self._job(*run) for run in runs])
         for n, ((setting, seed), outcome) in enumerate(zip(runs, outcomes, strict=True), 1):
             done[setting.name, seed] = outcome
             self._tell(f"{n}/{len(runs)}  {setting.name}, seed {seed}: {self._summary(outcome)}")
@@ -338,7 +335,7 @@ class Sweep:
     def _budget_key(self, setting: Setting) -> str:
         return f"{setting.folder_name} in {self.plan.seconds} seconds"
 
-    def _time_settings(self, executor: Executor) -> dict[str, CribError]:
+    def _time_settings(self) -> dict[str, CribError]:
         """Give each setting the steps that fit the budget in seconds. Returns the failures, by setting."""
         seconds, failures = self.plan.seconds, {}
         untimed = [setting for setting in self.settings if self._timed_steps(setting) is None]
@@ -346,7 +343,7 @@ class Sweep:
             return {}
         self._tell(f"Finding the steps that fit in {seconds:g} processor seconds")
         trials = [TimeSetting(s.request(**TRIAL), seconds, self._trust_pickle) for s in untimed]
-        for setting, steps in zip(untimed, self._outcomes(executor, trials), strict=True):
+        for setting, steps in zip(untimed, self._outcomes(trials), strict=True):
             if isinstance(steps, CribError):
                 failures[setting.name] = steps
                 continue
@@ -379,12 +376,12 @@ class Sweep:
         name = self._opponents[0]["name"]
         return f"{outcome[f'{jobs.MEASURES[0]}/{name}']:.1%} against {name}"
 
-    def _outcomes(self, executor: Executor, work: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+    def _outcomes(self, work: Sequence[Callable[[], Any]]) -> Iterator[Any]:
         """Each job's result or its CribError, in order."""
-        ahead = self._workers if self._executor else len(work)  # our own pool limits itself
-        for future in in_order(executor, (partial(attempt, job) for job in work), ahead):
+        ahead = self._at_a_time if self._pool.is_borrowed else len(work)  # our own pool limits itself
+        for outcome in self._pool.outcomes((partial(attempt, job) for job in work), ahead):
             try:
-                yield future.result()
+                yield outcome()
             except BrokenExecutor as error:
                 yield CribError(f"{error}. If memory ran out, use fewer --workers.")
 

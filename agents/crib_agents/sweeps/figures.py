@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from crib_agents.arena.page import COLOURS, INK, labelled_rows, styled
-from crib_agents.arena.reports import Json
+from crib_agents.arena.tables import Json
 from crib_agents.players import printable
 from crib_agents.sweeps.jobs import EQUILIBRIUM_LOSS
 

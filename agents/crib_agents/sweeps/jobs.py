@@ -15,9 +15,9 @@ from safetensors import numpy as safetensors
 from threadpoolctl import threadpool_limits
 
 from crib_agents.arena.match import play_match
-from crib_agents.arena.reports import Json
-from crib_agents.arena.roster import Entrant, Roster, digest
-from crib_agents.arena.workers import Probes, of_agents, of_solution
+from crib_agents.arena.roster import Entrant, Roster
+from crib_agents.arena.surroundings import Probes, digest, of_solution
+from crib_agents.arena.tables import Json
 from crib_agents.exploiter.pegging_loss import equilibrium_loss
 from crib_agents.players.specs import load, with_champion
 from crib_agents.policy import STRONGEST
@@ -152,7 +152,9 @@ class DoRun:
         config, source = self.request.config(), self.request.source
         names = [*_inputs(config), *filter(None, [config.network.module])]
         inputs = [Entrant.of(name) for name in names if name not in self.request.live]
-        probes = dict(of_agents([*inputs, *self.scoring.opponents]))
+        probes = {
+            need: probe for e in (*inputs, *self.scoring.opponents) for need, probe in e.probes().items()
+        }
         if source is not None:
             probes[f"the same config {source}"] = partial(_config_digest, source)
         if config.evaluation.equilibrium_deals or self.scoring.equilibrium:

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
-from crib_agents.arena.reports import Json, as_text, plain_text, rows_text, versions
-from crib_agents.arena.tables import Cell, Grid, Row, Tabular, latex_table, markdown_table
+from crib_agents.arena.reports import as_text, spreadsheet, versions
+from crib_agents.arena.tables import Cell, Json, Row, Table, Tabular
 from crib_agents.players import printable
 from crib_agents.sweeps.jobs import EQUILIBRIUM_LOSS, MEASURES
 from crib_agents.sweeps.plan import Setting, SweepPlan, label
@@ -30,7 +30,7 @@ def shown(report: Json) -> dict[str, str]:
     return titles
 
 
-def grid_of(report: Json) -> Grid:
+def table_of(report: Json) -> Table:
     titles, settings = shown(report), report["settings"]
     main, compared = next(iter(titles)), len(settings) > 1
     rows = []
@@ -43,7 +43,7 @@ def grid_of(report: Json) -> Grid:
         ]
         if compared:
             cells.insert(4, "" if entry is settings[0] else _cell(entry["lead"][main], main, "+z"))
-        rows.append((printable(entry["name"]), list(map(Cell, cells))))
+        rows.append([entry["name"], *map(Cell, cells)])
     head = ["setting", "seeds", "steps", "seconds", *titles.values()]
     notes = [
         f"Means with 95% intervals across training seeds. Win rates are without luck, over "
@@ -52,8 +52,8 @@ def grid_of(report: Json) -> Grid:
     if compared:
         head.insert(5, "lead")
         notes.append("The lead is over the first row, paired by seed.")
-    notes += [f"Warning: {printable(text)}" for text in report.get("warnings", ())]
-    return Grid("Sweep", head, rows, notes)
+    notes += [f"Warning: {text}" for text in report.get("warnings", ())]
+    return Table("Sweep", head, rows, notes)
 
 
 def _cell(estimate: Json, key: str, sign: str = "") -> str:
@@ -65,15 +65,16 @@ def _cell(estimate: Json, key: str, sign: str = "") -> str:
 
 
 def files_of(report: Json) -> dict[str, str]:
-    grid = grid_of(report)
+    table = table_of(report)
+    comments = (f"% {printable(note)}" for note in (r"Needs \usepackage{booktabs}.", *table.notes))
     files = {
         "report.json": json.dumps(report, indent=2, allow_nan=False),
-        "table.tex": latex_table(grid),
-        "table.md": markdown_table(grid),
+        "table.tex": "\n".join([*comments, table.latex(), ""]),
+        "table.md": table.markdown(),
     }
     for kind in ROWS:
         if rows := [row | {"setting": as_text(row["setting"])} for row in rows_of(report, kind)]:
-            files[f"{kind}.csv"] = rows_text(rows)
+            files[f"{kind}.csv"] = spreadsheet(rows)
     return files
 
 
@@ -203,9 +204,9 @@ class SweepResult(Tabular):
         """A row for each of the "settings", of the "runs", or of the points on the settings' "curves"."""
         return rows_of(self._report, kind)
 
-    def _grids(self) -> list[Grid]:
-        grid = grid_of(self._report)
-        return [grid._replace(notes=[*grid.notes, *(f"Failed: {text}" for text in self.failures)])]
+    def _tables(self) -> list[Table]:
+        table = table_of(self._report)
+        return [replace(table, notes=[*table.notes, *(f"Failed: {text}" for text in self.failures)])]
 
     def plot(self, kind: str = "steps") -> "Figure":
         """Learning curves against `steps` or processor `seconds`, or each setting's `results`."""
@@ -227,5 +228,4 @@ class SweepResult(Tabular):
                 write_whole(folder / f"{kind}.{suffix}", data)
 
     def __repr__(self) -> str:
-        grid = grid_of(self._report)
-        return "\n".join([plain_text(grid), *grid.notes])
+        return table_of(self._report).text()

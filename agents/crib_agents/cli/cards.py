@@ -1,23 +1,63 @@
-"""`crib replay`"""
+"""The commands that must start quickly: count, replay and bot."""
 
-from dataclasses import replace
+import sys
+import zlib
+from contextlib import closing
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
+import crib_agents
 from crib_agents.analysis.finding import printable
-from crib_agents.cli.options import JsonOption, print_json
-from crib_env.cards import pretty, spell
+from crib_agents.cli import flags
+from crib_agents.cli.flags import print_json
+from crib_agents.players.program import MAX_LINE, read_request, reply_for
+from crib_agents.players.specs import KINDS
+from crib_env.agent import rules_for
+from crib_env.cards import Cards, Show, count_hand, pretty, spell
 from crib_env.entered import EnteredGame
+from crib_env.errors import CribError
 from crib_env.game import Event, Game, Result
 from crib_env.record import AnyRecord, read_any
 
 
-def command(
-    file: Annotated[Path, typer.Argument(help="Game records: one game a line, or one JSON list.")],
-    moves: Annotated[bool, typer.Option("--moves", help="List every card and every point scored.")] = False,
-    as_json: JsonOption = False,
+def count(
+    cards: Annotated[list[str], Argument(help="Four cards, such as 5H 5D 5S JC, or ranks alone: 555J.")],
+    starter: Annotated[str, Option(metavar="CARD", help="The card that was cut.")],
+    crib: Annotated[bool, Option("--crib", help="Count as a crib, whose flush needs all five.")] = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Count a hand or a crib, and list each combination."""
+    show = count_hand(" ".join(cards), starter, crib=crib)
+    if as_json:
+        combinations = [{**asdict(c), "cards": _known(c.cards, show)} for c in show.combinations]
+        document = {"total": show.total, **show.parts, "suits_ignored": show.suits_ignored}
+        return print_json(document | {"combinations": combinations})
+    print(f"{'Crib' if crib else 'Hand'} {_text(show.cards, show)}, starter {_text((show.starter,), show)}")
+    for combination in show.combinations:
+        print(f"  {combination.kind:<9}{_text(combination.cards, show):<20}{combination.points:>2}")
+    print(f"  {'total':<29}{show.total:>2}")
+    if show.suits_ignored:
+        print(
+            "Suits were ignored, so a flush and nobs are not counted. Give every card a suit to count them."
+        )
+
+
+def _known(cards: Cards, show: Show) -> list[str]:
+    """The cards without any suits that were made up for them."""
+    return [card[0] if show.suits_ignored else card for card in cards]
+
+
+def _text(cards: Cards, show: Show) -> str:
+    return " ".join(_known(cards, show)).replace("T", "10") if show.suits_ignored else pretty(cards)
+
+
+def replay(
+    file: Annotated[Path, Argument(help="Game records: one game a line, or one JSON list.")],
+    moves: Annotated[bool, Option("--moves", help="List every card and every point scored.")] = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Check game records against the rules, and work out their scores."""
     if as_json:
@@ -90,3 +130,20 @@ def _noted(game: EnteredGame, names: list[str]) -> list[str]:
         if deal.scores:
             lines.append(f"    The score is {deal.scores[0]}-{deal.scores[1]}")
     return lines
+
+
+def bot(
+    agent: Annotated[str, Argument(help=KINDS)],
+    trust_pickle: flags.Trust = False,
+) -> None:
+    """Answer bot protocol requests, one a line, until standard input ends."""
+    with closing(crib_agents.load(agent, trust_pickle=trust_pickle)) as player:
+        for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_LINE + 1), b""), 1):
+            if not line.strip():
+                continue
+            try:
+                view, allowed = read_request(line, rules_for([player]))
+            except CribError as error:
+                raise CribError(f"Standard input, line {number}: {error}") from None
+            key = zlib.crc32(view.to_core().tobytes())  # so that a position always gets the same answer
+            print(reply_for(view.ask(player, key), allowed), flush=True)
