@@ -8,8 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from crib_agents import load
-from crib_agents.policy.file import model_file
-from crib_agents.policy.tensorfile import output_of
+from crib_agents.policy.file import MODEL, model_file
 from crib_agents.rollouts.fitting import fit_statistics
 from crib_env import CribError
 
@@ -22,7 +21,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--force", action="store_true")
     args = parser.parse_args()
-    output = output_of("model")
+    output = MODEL.output
     try:
         output.check(args.out, args.force)
         with closing(load(args.agent)) as agent:

@@ -35,7 +35,7 @@ def started(args, size, program=None):
     Each calls `program(args)`, which is by default `crib`.
     """
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["crib_agents.training.run", "torch._dynamo", "pytest"])
+    context.set_forkserver_preload(["crib_agents.training.start", "torch._dynamo", "pytest"])
     shared = {"WORLD_SIZE": str(size), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()} | LOOPBACK
     with TemporaryDirectory() as logs, ExitStack() as stack:
         processes = []

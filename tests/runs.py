@@ -1,7 +1,12 @@
 """A run that takes about a second, yet has a league with several turns, and several evaluations."""
 
-from crib_agents.training.config import Config
-from crib_agents.training.config_file import read_config
+import signal
+from typing import NamedTuple
+
+from crib_agents.policy.file import Policy
+from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.request import Request, RunSpec
+from crib_agents.training.run import carry_out
 
 TINY = [
     "steps=4608",
@@ -17,8 +22,37 @@ TINY = [
 ]
 
 
+class Outcome(NamedTuple):
+    steps: int
+    stopped_by: int  # the number of a signal, or 0
+    policy: Policy | None
+
+
+def read_config(source, overrides=()):
+    return Request(source and str(source), overrides).config()
+
+
 def tiny(*changes):
-    return read_config(Config, "smoke", [*TINY, *changes])
+    return read_config("smoke", [*TINY, *changes])
+
+
+def train(config, folder, resume=False, watch=lambda *_: None, request=None):
+    """Run a `Config`, as a caller who outlives the signals that stop it."""
+    steps, signals = [config.total_steps(1)], [0]
+
+    def watching(done, *more):
+        steps.append(done)
+        watch(done, *more)
+
+    before = {n: signal.signal(n, lambda n, _: signals.append(n)) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        policy = carry_out(RunSpec(config, TrainingFolder(folder), resume, request=request), watching)
+    except KeyboardInterrupt:
+        policy = None
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    return Outcome(steps[-1], signals[-1], policy)
 
 
 def tiny_args(out, *changes):

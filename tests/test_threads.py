@@ -6,10 +6,9 @@ import time
 import numpy as np
 import pytest
 from playing import make_vec
-from runs import results, tiny
+from runs import results, tiny, train
 
 import crib_agents
-from crib_agents.training.run import train
 from crib_agents.training.vec_env import CribbageVecEnv
 from crib_env import CribError
 from crib_env.envs.threads import run_each

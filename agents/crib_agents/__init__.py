@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from crib_agents.players.specs import load
     from crib_agents.players.wrapped import wrap
     from crib_agents.sweeps import sweep
-    from crib_agents.training import train
+    from crib_agents.training.run import train
 
 __all__ = [
     "advise",
@@ -48,7 +48,7 @@ _HOMES = {
     "save": "players.saving",
     "sweep": "sweeps",
     "tournament": "arena.evaluation",
-    "train": "training",
+    "train": "training.run",
     "wrap": "players.wrapped",
 }
 

@@ -26,8 +26,7 @@ from crib_agents.policy import adapter as trials
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import NETWORKS, Policy
 from crib_agents.policy.legacy.scoring import Scoring
-from crib_agents.policy.network import NumpyBackend
-from crib_agents.policy.user_network import UserNetwork
+from crib_agents.policy.network import NumpyBackend, UserNetwork
 from crib_env import CribError, Games, Rules, SeatView
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES

@@ -4,20 +4,18 @@ import numpy as np
 import pytest
 import torch
 from positions import in_the_play, views_from_play
-from runs import tiny
+from runs import tiny, train
 
 import crib_agents
-from crib_agents.policy import tensorfile
-from crib_agents.policy.file import FORMAT, Policy
+from crib_agents.policy.file import POLICY, Policy
 from crib_agents.policy.network import NumpyBackend
 from crib_agents.policy.parts import count_chances
 from crib_agents.policy.rows import Layout, from_int8, sum_rows, to_int8
 from crib_agents.policy.tables import Tables, belief_of, encoding, inputs
-from crib_agents.training import optimizers as row_steps
+from crib_agents.training import optimizers
 from crib_agents.training.backend import TorchBackend
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.optimizers import Muon
-from crib_agents.training.run import train
 from crib_env import CribError
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS
@@ -80,15 +78,15 @@ def test_narrowing_keeps_the_wanted_logits_and_skips_the_rest(run):
 
 def test_a_step_on_the_rows_is_rmsprop_on_the_gradient_that_torch_would_find():
     layers, rng = TorchBackend(Tables(CARDS, 16), torch.device("cpu")), np.random.default_rng(0)
-    steps = row_steps.RowSteps(layers, Muon([], False, 0), ProcessGroup())
+    steps = optimizers.RowSteps(layers, Muon([], False, 0), ProcessGroup())
     dense = torch.zeros(layers.numbers("card_rows").shape, requires_grad=True)
     for _ in range(2):
         rows, slopes = rng.integers(30, size=(5, 40), dtype=np.int32), torch.randn(40, 16)
         (layers.sum_rows("card_rows", rows) * slopes).sum().backward()
         (dense[rows].sum(dim=0) * slopes).sum().backward()
     steps.step(0.1, decisions=4, threads=1)
-    squares = row_steps.FORGETTING * dense.grad.square().mean(dim=1, keepdim=True)
-    expected = -0.1 * dense.grad / (squares + (row_steps.FLOOR / 4) ** 2).sqrt()
+    squares = optimizers.FORGETTING * dense.grad.square().mean(dim=1, keepdim=True)
+    expected = -0.1 * dense.grad / (squares + (optimizers.FLOOR / 4) ** 2).sqrt()
     np.testing.assert_allclose(layers.numbers("card_rows"), expected, atol=1e-5)
     (0 * layers.sum_rows("card_rows", rows)).sum().backward()
     steps.step(0.1, decisions=4, threads=1)  # no gradient is left over from the last step
@@ -139,9 +137,9 @@ def test_it_plays_the_same_from_its_file_and_in_torch(run):
 
 @pytest.mark.slow
 def test_a_file_whose_tables_do_not_fit_is_named_as_damaged(run, tmp_path):
-    header, tensors = tensorfile.unpack(run[0] / "policy.safetensors", "policy", FORMAT, 1 << 30)
+    header, tensors = POLICY.unpack(run[0] / "policy.safetensors")
     tensors["weights/card_rows.int8"] = tensors["weights/card_rows.int8"][:-1]
     del header["checksum"]
-    (tmp_path / "cut").write_bytes(tensorfile.pack("policy", FORMAT, header, tensors))
+    (tmp_path / "cut").write_bytes(POLICY.pack(header, tensors))
     with pytest.raises(CribError, match="damaged: its tables cannot be read"):
         Policy.read(tmp_path / "cut")

@@ -1,11 +1,10 @@
 import signal
 
 import numpy as np
-from runs import results, tiny
+from runs import results, tiny, train
 
 import crib_agents
 from crib_agents.policy.file import Policy
-from crib_agents.training.run import train
 
 FOUR_UPDATES = ("steps=512", "evaluation={times: 4, games: 0, rival_games: 0}")
 

@@ -1,11 +1,11 @@
 from types import SimpleNamespace
 
 import pytest
+from runs import read_config
 
 from crib_agents.solver import solution as memory
 from crib_agents.sweeps import runs_that_fit
 from crib_agents.training.config import Config
-from crib_agents.training.config_file import read_config
 
 OLDER = {
     "memory/memory.limit_in_bytes": "5000000000",
@@ -32,4 +32,4 @@ def test_the_runs_at_a_time_with_8_cores_and_12_gb(quota, changes, equilibrium, 
     monkeypatch.setattr(memory, "_CONTAINER", tmp_path)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=12 * 10**9))
     monkeypatch.setattr("loky.cpu_count", lambda: 8)
-    assert runs_that_fit([Config(), read_config(Config, None, changes)], equilibrium) == runs
+    assert runs_that_fit([Config(), read_config(None, changes)], equilibrium) == runs

@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from runs import results, tiny
+from runs import results, tiny, train
 
 from crib_agents.policy import STRONGEST
-from crib_agents.training.run import train
 
 
 @pytest.mark.parametrize("began_with", [None, STRONGEST])

@@ -1,69 +1,44 @@
-"""Config files as people write them. The model here stands for any nested config."""
+"""Config files as people write them."""
 
 import contextlib
 import subprocess
 import sys
-from typing import Annotated, Any, Literal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, field_validator
 
-from crib_agents.training.config_file import MAX_BYTES, dump_config, read_config
+from crib_agents.training.config import Config, EnvConfig, LeagueConfig, NetworkConfig, PpoConfig
+from crib_agents.training.config_file import MAX_BYTES, Settings, dump_config
 from crib_env.errors import CribError
 from crib_env.rules import get_rules
 
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Learning(Section):
-    learning_rate: float = Field(1e-3, gt=0)
-    anneal: bool = True
-    hidden: list[Annotated[int, Field(gt=0)]] = [64]
-
-
-class Config(Section):
-    format: Literal[1] = 1
-    seed: int = 0
-    steps: int = Field(100, gt=0)
-    reward: Literal["win", "luck_free"] = "win"
-    start_from: str | None = None
-    rules: str | dict[str, Any] = "standard"
-    opponents: dict[str, NonNegativeFloat] = {"self": 1.0}
-    ppo: Learning = Learning()
-
-    @field_validator("rules")
-    @classmethod
-    def check_rules(cls, rules):
-        return get_rules(rules).to_json()
-
-
 CLEAN = """\
-format: 1
+format: 3
 seed: 10
 steps: 1000000
-reward: luck_free
+env:
+  reward: win_chance
 start_from: Runs/Été
 rules: traditional
-opponents:
-  self: 0.8
-  Runs/Old.safetensors: 0.2
+league:
+  both_seats: false
 ppo:
   learning_rate: 0.0003
-  anneal: false
-  hidden: [256, 128]
+  epochs: 2
+opponents:
+  self: 0.8
+  Runs/Old.safetensors: [256, 128]
 """
 EXPECTED = Config(
     seed=10,
     steps=1_000_000,
-    reward="luck_free",
+    env=EnvConfig(reward="win_chance"),
     start_from="Runs/Été",
     rules="traditional",
-    opponents={"self": 0.8, "Runs/Old.safetensors": 0.2},
-    ppo=Learning(learning_rate=0.0003, anneal=False, hidden=[256, 128]),
+    league=LeagueConfig(both_seats=False),
+    ppo=PpoConfig(learning_rate=0.0003, epochs=2),
+    opponents={"self": 0.8, "Runs/Old.safetensors": [256, 128]},
 )
 
 
@@ -73,7 +48,7 @@ def read(tmp_path_factory):
 
     def read(content, *overrides):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_config(Config, str(path), overrides)
+        return Settings(str(path), overrides).config()
 
     return read
 
@@ -91,15 +66,14 @@ def test_encodings_and_line_ends_do_not_matter(read, encoding, line_end):
         *[("0.0003", n) for n in ("3e-4", "3E-04", ".0003", "+0.000_3", '"3e-4"')],
         *[("false", word) for word in ("False", "FALSE", "no", "Off")],
         ("seed: 10", "SEED:\t010  # not octal"),
-        ("luck_free", "Luck-Free"),
+        ("win_chance", "Win-Chance"),
         ("learning_rate", "Learning-Rate"),
         ("traditional", "Traditional"),
         ("traditional", "{Three-For-Last: Yes, game_points: [1, 1, 2e0]}"),
-        ("[256, 128]", "256,128"),
         ("[256, 128]", "\n  - 256\n  - 1.28e2"),
         ("\n  ", "\n\t"),
         ("\n  ", "\n\N{NO-BREAK SPACE} "),
-        ("format: 1\n", "---\n"),
+        ("format: 3\n", "---\n"),
         ("128]\n", "128]\n---\n"),
     ],
 )
@@ -111,7 +85,7 @@ def test_text_stays_text_and_long_numbers_stay_exact(read):
     assert read("start_from: 010").start_from == "010"
     assert read("start_from: no").start_from == "no"
     assert read("start_from: None").start_from is None
-    assert read("seed: 1.8446744073709551615e19").seed == 2**64 - 1
+    assert read("seed: 9.223372036854775807e18").seed == 2**63 - 1
     assert read("ppo:\n") == Config()
 
 
@@ -122,7 +96,10 @@ def test_text_stays_text_and_long_numbers_stay_exact(read):
         ("ppo:\n  lerning_rate: 1", "line 2, ppo: Unknown key 'lerning_rate'. Did you mean 'learning_rate'?"),
         ("learning_rate: 1", "'learning_rate' belongs under 'ppo'"),
         ("ppo:\n  seed: 1", "'seed' belongs at the top level"),
-        ("\nreward: luckfree", "line 2, reward: Unknown value 'luckfree'. Did you mean 'luck_free'?"),
+        (
+            "env:\n  reward: luckfree",
+            "line 2, env.reward: Unknown value 'luckfree'. Did you mean 'luck_free'?",
+        ),
         ("\nrules: standrd", "line 2, rules: Unknown rules preset 'standrd'. Did you mean 'standard'?"),
         ("rules: {targt: 61}", "Did you mean 'target'?"),
         ("seed: 1\n\nSeed: 2", "line 3: Duplicate key 'Seed', first given on line 1."),
@@ -133,13 +110,16 @@ def test_text_stays_text_and_long_numbers_stay_exact(read):
         ("steps: 1e999", "Expected a whole number"),
         ("steps: " + "9" * 5000, "Expected a whole number"),
         ("steps:", "steps: The value is missing"),
-        ("steps: 0", "line 1, steps: Must be greater than 0, not 0."),
+        ("steps: 0", "line 1, steps: Must be greater than or equal to 1, not 0."),
         ("steps: [1]", "line 1, steps: Must be a valid integer"),
-        ("ppo:\n  hidden:\n  - 1\n  - 0", "line 4, ppo.hidden: Must be greater than 0"),
+        (
+            "opponents:\n  greedy: 1\n  self: [1, -1]",
+            "line 3, opponents.self: Must be greater than or equal to 0",
+        ),
         ("ppo: {learning_rate: .nan}", "Expected a finite number"),
         ("ppo:\n  learning_rate: 0,001", "Expected a finite number"),
         ("ppo:\n  learning_rate: 1,500", "Expected a finite number"),
-        ("ppo: {anneal: maybe}", "Expected true or false"),
+        ("league: {both_seats: maybe}", "Expected true or false"),
         ("ppo: 3", "line 1, ppo: Expected settings as 'key: value'"),
         ("seed = 3", "Expected settings as 'key: value'"),
         ("- seed: 3", "Expected settings as 'key: value'"),
@@ -169,24 +149,33 @@ def test_a_mistake_is_named_with_its_place(read, text, message):
 
 def test_every_unknown_key_and_bad_value_is_named_at_once(read):
     with pytest.raises(CribError) as caught:
-        read("sede: 1\nppo:\n  aneal: no\n  hidden: x\nstepz: 2", "rewrd=win")
+        read("sede: 1\nppo:\n  epoks: 1\n  gamma: x\nstepz: 2", "env.rewrd=win")
     lines = str(caught.value).splitlines()
     assert len(lines) == 5
-    assert all(map(str.__contains__, lines, ["'sede'", "'aneal'", "'x'", "'stepz'", "'rewrd'"]))
+    assert all(map(str.__contains__, lines, ["'sede'", "'epoks'", "'x'", "'stepz'", "'rewrd'"]))
 
 
 def test_overrides_change_only_what_they_name(read):
-    config = read(CLEAN, "Steps=2e3", "ppo.learning-rate = 1e-2", "ppo={anneal: on}", "start_from=My #1: A=B")
+    config = read(CLEAN, "Steps=2e3", "ppo.learning-rate = 1e-2", "ppo={gamma: 0.5}", "start_from=My #1: A=B")
     assert (config.steps, config.seed, config.start_from) == (2000, 10, "My #1: A=B")
-    assert config.ppo == Learning(learning_rate=0.01, anneal=True, hidden=[256, 128])
+    assert config.ppo == PpoConfig(learning_rate=0.01, gamma=0.5, epochs=2)
     assert read(CLEAN, "start_from=null").start_from is None
-    assert read(CLEAN, "ppo.hidden=[8, 8]", "ppo.hidden=32").ppo.hidden == [32]
+    assert read(CLEAN, "opponents.self=[8, 8]", "opponents.self=32").opponents["self"] == 32
+
+
+def test_a_networks_arguments_keep_their_keys_and_types_at_any_depth(read):
+    config = read(
+        "network:\n  module: nets:Plain\n  args: {Head: {Gain: 1.0, Sizes: [2, '1e3']}, name: '1e3'}"
+    )
+    for args in (config.network.args, read(dump_config(config)).network.args):
+        assert repr(args) == repr({"Head": {"Gain": 1.0, "Sizes": [2, "1e3"]}, "name": "1e3"})
 
 
 def test_an_override_adds_one_opponent_or_replaces_them_all(read):
-    assert read("seed: 1", "opponents.A/b.safetensors=2").opponents == {"self": 1, "A/b.safetensors": 2}
+    usual = {"heuristic": 0.35, "self": 0.5, "snapshots": 0.15}
+    assert read("seed: 1", "opponents.A/b.safetensors=2").opponents == usual | {"A/b.safetensors": 2}
     assert read(CLEAN, "opponents={greedy: 1}").opponents == {"greedy": 1}
-    assert Config().opponents == {"self": 1}
+    assert read("seed: 1").opponents == usual
 
 
 def test_an_override_of_one_rule_keeps_the_preset(read):
@@ -198,12 +187,12 @@ def test_an_override_of_one_rule_keeps_the_preset(read):
     ("override", "message"),
     [
         ("steps", "--set steps: write key=value"),
-        ("ppo.aneal=1", "--set ppo.aneal=1: Unknown key 'aneal'. Did you mean 'anneal'"),
-        ("steps=-1", "--set steps=-1: Must be greater than 0"),
-        ("steps.x=1", "--set steps.x=1: Must be a valid integer"),
+        ("ppo.epoks=1", "--set ppo.epoks=1: Unknown key 'epoks'. Did you mean 'epochs'"),
+        ("steps=-1", "--set steps=-1: Must be greater than or equal to 1"),
+        ("steps.x=1", "--set steps.x=1: Unknown key 'steps.x'. Did you mean 'steps'"),
         ("rules.target=0", "--set rules.target=0: target must be"),
-        ("ppo.hidden=[1,", "not valid YAML"),
-        ("rules" + ".a" * 2000 + "=1", "limit of 20 levels"),
+        ("opponents.self=[1,", "not valid YAML"),
+        ("rules" + ".a" * 2000 + "=1", "--set rules.a.a.*Unknown"),
     ],
     ids=lambda value: value[:30],
 )
@@ -214,23 +203,28 @@ def test_a_bad_override_is_named(read, override, message):
 
 def test_a_missing_file_or_a_folder_is_named(tmp_path):
     with pytest.raises(CribError, match="is not a file"):
-        read_config(Config, str(tmp_path / "gone.yaml"), [])
+        Settings(str(tmp_path / "gone.yaml"))
     with pytest.raises(CribError, match="is a folder"):
-        read_config(Config, str(tmp_path), [])
+        Settings(str(tmp_path))
 
 
 WORDS = st.text(max_size=12) | st.sampled_from(["none", "Null", "1e3", "no", "~", "a: b", "a\tb", " a"])
-FRACTIONS = st.floats(min_value=0, exclude_min=True, allow_infinity=False)
+FRACTIONS = st.floats(0, 1e6, exclude_min=True)
 
 
 @given(
     st.builds(
         Config,
-        seed=st.integers(-(2**70), 2**70),
+        seed=st.integers(0, 2**63 - 1),
         start_from=st.none() | WORDS,
         rules=st.sampled_from(["short", {"target": 91}]),
-        opponents=st.dictionaries(WORDS, FRACTIONS, max_size=3),
-        ppo=st.builds(Learning, learning_rate=FRACTIONS, hidden=st.lists(st.integers(1, 999), max_size=3)),
+        opponents=st.dictionaries(
+            WORDS, FRACTIONS | st.lists(FRACTIONS, min_size=1, max_size=3), min_size=1, max_size=3
+        ),
+        ppo=st.builds(PpoConfig, learning_rate=FRACTIONS),
+        network=st.builds(
+            NetworkConfig, module=st.just("nets:Plain"), args=st.dictionaries(WORDS, WORDS, max_size=3)
+        ),
     )
 )
 def test_a_dumped_config_reads_back_equal(read, config):
@@ -250,14 +244,14 @@ def test_a_damaged_config_is_read_or_refused_by_name(read, start, length, noise)
         assert read(dump_config(config)) == config
 
 
-@given(st.sampled_from(["", "ppo.", "rules.", "opponents.", "steps", "ppo.hidden", "rules"]), NOISE, NOISE)
+@given(st.sampled_from(["", "ppo.", "rules.", "opponents.", "steps", "ppo.epochs", "rules"]), NOISE, NOISE)
 def test_an_override_never_crashes_or_changes_another_setting(read, prefix, key, value):
     with contextlib.suppress(CribError):
         assert read(CLEAN, f"{prefix}{key}={value}").seed == EXPECTED.seed
 
 
 def test_reading_a_config_does_not_import_torch():
-    code = "import sys, crib_agents.training.config.file; sys.exit('torch' in sys.modules)"
+    code = "import sys, crib_agents.training.run; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -12,8 +12,8 @@ from runs import TINIEST, tiny
 
 import crib_agents
 from crib_agents.training.distributed import join_ranks
-from crib_agents.training.measuring import Selection
 from crib_agents.training.optimizers import Muon
+from crib_agents.training.recorder import Selection
 from crib_agents.training.request import Request
 
 

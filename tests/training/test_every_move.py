@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 import ranks
 import torch
-from runs import results, tiny
+from runs import results, tiny, train
 
 import crib_agents
 from crib_agents.policy.tables.encoding import point_worths
-from crib_agents.training import every_move
-from crib_agents.training import vine as playouts
+from crib_agents.training import every_move, vine
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.every_move import LEVEL, EveryMoveLearner, Minibatch, Player, losses
-from crib_agents.training.run import train
 from crib_env import CribError
 from crib_env.agent import Baseline
 from crib_env.core.actions import masks_of
@@ -54,7 +52,7 @@ def judged(monkeypatch):
         learner._outputs = lambda *_: heuristics_outputs(learner.games.views)
         lines = learner._play(player, np.random.default_rng(0))
         before = learner.games.slots.tobytes()
-        targets = playouts.value_moves(lines, learner.games, player, learner.board, discards, 0)
+        targets = vine.value_moves(lines, learner.games, player, learner.board, discards, 0)
         assert learner.games.slots.tobytes() == before  # play-outs leave the games alone
         return lines, targets, games, learner
 
@@ -88,9 +86,9 @@ def test_a_discard_that_is_far_behind_is_seldom_valued(judged):
     lines, whole, _, learner = judged(discards=1)
     made = np.eye(28, dtype=bool)[lines.actions]
     lines = lines._replace(outputs=np.where(made, 0, lines.outputs - 50).astype(np.float32))
-    few = playouts.value_moves(lines, learner.games, Player(learner, 1e-12), learner.board, 1, 0)
+    few = vine.value_moves(lines, learner.games, Player(learner, 1e-12), learner.board, 1, 0)
     others = (whole.trust > 0) & ~made & (lines.actions < 15)[..., None]
-    assert (few.trust[others] > 0).mean() == pytest.approx(playouts.LEAST_VALUED, abs=0.01)
+    assert (few.trust[others] > 0).mean() == pytest.approx(vine.LEAST_VALUED, abs=0.01)
     valued = others & (few.trust > 0)
     np.testing.assert_allclose(few.values[valued], whole.values[valued], atol=1e-3)
 

@@ -21,11 +21,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import crib_agents
 from crib_agents import load, wrap
-from crib_agents.training import measuring as evaluator
+from crib_agents.training import recorder
 from crib_agents.training.config import Config
-from crib_agents.training.folder import Stopwatch, TrainingFolder, read_seconds
+from crib_agents.training.folder import TrainingFolder, read_seconds
 from crib_agents.training.games import EpisodeTally
 from crib_agents.training.learner import CURVES, seed_for
+from crib_agents.training.run import Stopwatch
 from crib_env import CribError
 
 
@@ -171,7 +172,7 @@ def test_processor_seconds_leave_out_compiling():
 def test_the_curves_hold_episodes_the_league_and_on_request_the_loss_to_the_equilibrium(monkeypatch):
     measured = partial(crib_agents.equilibrium_loss, ranks="A5TJ")
     monkeypatch.setenv("CRIB_CACHE", "cache")
-    monkeypatch.setattr(evaluator, "equilibrium_loss", measured)
+    monkeypatch.setattr(recorder, "equilibrium_loss", measured)
     agent = train("run", {"evaluation.equilibrium_deals": 50, "steps": 512, "evaluation.times": 1})
     drawn, seed = curves("run"), seed_for(Config(), CURVES)
     assert list(drawn["equilibrium/loss"]) == [0, 512] and set(drawn["league/size"].values()) == {1}

@@ -8,7 +8,7 @@ from runs import tiny
 import crib_agents
 from crib_agents.training.config import LeagueConfig
 from crib_agents.training.league import TURN, League
-from crib_agents.training.measuring import Selection
+from crib_agents.training.recorder import Selection
 
 
 def at(steps):

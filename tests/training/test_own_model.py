@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from policies import write_policy
-from runs import tiny
+from runs import tiny, train
 
 import crib_agents
 from crib_agents.policy.file import Policy, model_file
-from crib_agents.training.run import train
 from crib_env.statistics import Statistics, default_statistics
 
 

@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 import torch
 from positions import views_from_play
-from runs import tiny
+from runs import tiny, train
 
 import crib_agents
 from crib_agents.policy.legacy.afterstate import Afterstate
 from crib_agents.policy.legacy.scoring import Scoring
 from crib_agents.training.backend import TorchBackend, pick_precision
-from crib_agents.training.run import train
 from crib_env.core.actions import masks_of
 from crib_env.encoders import CARDS, FEATURES
 from crib_env.statistics import default_statistics

@@ -5,14 +5,12 @@ import signal
 from pathlib import Path
 
 import pytest
-from runs import TINY, results
+from runs import TINY, results, train
 
-from crib_agents.training import config_file as configfile
-from crib_agents.training import request
+from crib_agents.training import config_file, request
 from crib_agents.training.config import Config
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.request import Request
-from crib_agents.training.run import train
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -26,7 +24,7 @@ def release(tmp_path, monkeypatch):
 
     def change(text):
         (tmp_path / "smoke.yaml").write_text(text)
-        for module in (configfile, request):
+        for module in (config_file, request):
             monkeypatch.setattr(module, "bundled_configs", lambda: {"smoke": tmp_path / "smoke.yaml"})
 
     return change

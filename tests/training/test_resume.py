@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 import ranks
-from runs import results, tiny, tiny_args
+from runs import results, tiny, tiny_args, train
 
 from crib_agents.policy import RunFolder
-from crib_agents.training import checkpoint
-from crib_agents.training.measuring import Curves
-from crib_agents.training.run import train
+from crib_agents.training.checkpoint import CHECKPOINT
+from crib_agents.training.recorder import Curves
 from crib_env import CribError
 
 LONGER = 8192  # steps a rank, for runs that must still be going when a signal from outside arrives
@@ -118,7 +117,7 @@ def test_a_damaged_policy_is_made_again(unbroken, tmp_path, capsys, damage):
 
 def updates(folder):
     state = RunFolder(folder).state
-    return checkpoint.read(state)[0]["updates"] if state.exists() else 0
+    return CHECKPOINT.unpack(state)[0]["updates"] if state.exists() else 0
 
 
 def longer_args(folder, size=2):
@@ -182,7 +181,7 @@ def test_two_ranks_resume_exactly_after_sigterm_and_kill_9(unbroken_on_two_ranks
     with ranks.torchrun(longer_args(folder)) as launcher:
         assert announcements(launcher) == [1]
     assert results(folder) == unbroken_on_two_ranks
-    seeds = checkpoint.read(RunFolder(folder).state)[1]["games/stream"]
+    seeds = CHECKPOINT.unpack(RunFolder(folder).state)[1]["games/stream"]
     assert len(set(seeds.flat)) == 2 * 32  # no rank repeats another's deals
 
 

@@ -8,18 +8,17 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from runs import results, tiny, tiny_args
+from runs import read_config, results, tiny, tiny_args, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import crib_agents
 from crib_agents.arena.match import play_match
-from crib_agents.training import checkpoint
-from crib_agents.training.config import Config
-from crib_agents.training.config_file import bundled_configs, read_config
+from crib_agents.training.checkpoint import CHECKPOINT
+from crib_agents.training.config import FIELDS, OTHER_NAMES
+from crib_agents.training.config_file import bundled_configs
 from crib_agents.training.distributed import pick_device
-from crib_agents.training.folder import TrainingFolder, flat
+from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.learner import Learner
-from crib_agents.training.run import train
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -30,7 +29,7 @@ def test_smoke_learns_and_leaves_a_whole_run_folder(crib, tmp_path):
     status, out, err = crib("train", "smoke", "--out", tmp_path / "run", "--seed", 3, "--json")
     assert status == 0 and "wins:" in err
     assert json.loads(out) == {"policy": str(tmp_path / "run/policy.safetensors"), "steps": 65536}
-    assert read_config(Config, str(tmp_path / "run/config.yaml")).seed == 3
+    assert read_config(str(tmp_path / "run/config.yaml")).seed == 3
     tags = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload().Tags()["scalars"]
     rates = {f"{rate}_rate/{name}" for rate in ("win", "skunk") for name in ("random", "greedy", "heuristic")}
     assert {"train/value_loss", "train/entropy", "speed/decisions_a_second", *rates} <= set(tags)
@@ -55,7 +54,7 @@ def test_the_seed_decides_the_weights(tmp_path):
 def test_every_bundled_config_trains(name, tmp_path):
     small = ["steps=64", "env.games=4", "ppo.rollout_steps=16", "ppo.batch_size=64"]
     small += ["evaluation.games=0", "evaluation.rival_games=2"]
-    train(read_config(Config, name, small), tmp_path)
+    train(read_config(name, small), tmp_path)
     policy = crib_agents.load(tmp_path).policy
     assert policy.steps - TrainingFolder(tmp_path).read_about()["steps_before"] == 64
     assert policy.model.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
@@ -78,7 +77,7 @@ def test_a_run_starts_from_a_saved_policy_and_takes_its_network(tmp_path):
     train(tiny("start_from=champion", "ppo.learning_rate=0", "steps=1"), tmp_path)
     champion, copy = crib_agents.load("champion").policy, crib_agents.load(tmp_path).policy
     assert all(np.array_equal(copy.weights[name], weight) for name, weight in champion.weights.items())
-    assert read_config(Config, str(tmp_path / "config.yaml")).network.width == champion.network.width
+    assert read_config(str(tmp_path / "config.yaml")).network.width == champion.network.width
 
 
 def test_a_run_is_never_overwritten(crib, tmp_path):
@@ -103,7 +102,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 def test_weights_that_stop_being_finite_end_the_run_at_the_last_good_checkpoint(crib, tmp_path):
     status, _, err = crib(*tiny_args(tmp_path, "ppo.learning_rate=1e6", "ppo.weight_decay=1"))
     assert status == 2 and "no longer finite" in err
-    _, tensors = checkpoint.read(TrainingFolder(tmp_path).state)
+    _, tensors = CHECKPOINT.unpack(TrainingFolder(tmp_path).state)
     assert all(np.isfinite(tensor).all() for tensor in tensors.values())
     assert not TrainingFolder(tmp_path).policy.exists()
 
@@ -135,9 +134,7 @@ def test_a_bad_setting_is_named_before_any_file_is_made(crib, tmp_path, change, 
 def test_a_run_folder_of_format_1_resumes(tmp_path):
     folder = Path(shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run"))
     seen = []
-    train(
-        read_config(Config, str(folder / "config.yaml")), folder, True, lambda steps, *_: seen.append(steps)
-    )
+    train(read_config(str(folder / "config.yaml")), folder, True, lambda steps, *_: seen.append(steps))
     assert seen[0] == 2560 and crib_agents.load(folder).steps > 0 and seen[-1] == 4608
 
 
@@ -191,4 +188,4 @@ def test_running_out_of_memory_names_what_to_lower(crib, tmp_path, monkeypatch, 
 
 
 def test_every_other_name_points_to_a_key():
-    assert Config.OTHER_NAMES.keys() <= flat(Config()).keys()
+    assert OTHER_NAMES.keys() <= FIELDS.keys()

@@ -5,17 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from runs import tiny
+from runs import read_config, tiny, train
 
 import crib_agents
 from crib_agents.arena.roster import digest
 from crib_agents.policy.file import Policy, model_file, read_model, shape_of
 from crib_agents.sweeps.jobs import _policy_digest
-from crib_agents.training.config import Config
-from crib_agents.training.config_file import dump_config, read_config
+from crib_agents.training.config_file import dump_config
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.request import Request
-from crib_agents.training.run import train
 from crib_env import CribError
 from crib_env.statistics import default_statistics
 
@@ -30,7 +28,7 @@ def extras(policy):
 @pytest.mark.parametrize("version", [2, 3, 4])
 def test_a_run_with_a_checkpoint_of_each_later_format_resumes(tmp_path, version):
     folder, seen = Path(shutil.copytree(FIXTURES / f"run-format-{version}", tmp_path / "run")), []
-    config = read_config(Config, str(folder / "config.yaml"))
+    config = read_config(str(folder / "config.yaml"))
     train(config, folder, True, lambda steps, *_: seen.append(steps))
     policy = crib_agents.load(folder).policy
     assert seen == [384, 512, 640] and policy.steps > 0
@@ -38,7 +36,7 @@ def test_a_run_with_a_checkpoint_of_each_later_format_resumes(tmp_path, version)
 
 def test_a_stopped_run_of_tables_in_config_format_3_resumes(tmp_path):
     shutil.unpack_archive(FIXTURES / "run-tables-config-format-3.zip", tmp_path)
-    config, seen = read_config(Config, str(tmp_path / "config.yaml")), []
+    config, seen = read_config(str(tmp_path / "config.yaml")), []
     train(config, tmp_path, True, lambda steps, *_: seen.append(steps))
     assert seen == [128, 256] and crib_agents.load(tmp_path).policy.kind == "tables"
 
@@ -75,11 +73,11 @@ def test_a_stopped_every_move_run_of_config_format_1_resumes_with_its_original_c
     ],
 )
 def test_only_a_config_that_says_format_1_gets_what_that_implied(tmp_path, settings, board, named):
-    config = read_config(Config, None, settings.split())
+    config = read_config(None, settings.split())
     assert (config.format, config.env.board) == (3, board)
     assert (config.network.inputs, config.network.rule) == named
     (tmp_path / "saved.yaml").write_text(dump_config(config))
-    assert read_config(Config, str(tmp_path / "saved.yaml")).model_dump() == config.model_dump()
+    assert read_config(str(tmp_path / "saved.yaml")).model_dump() == config.model_dump()
 
 
 @pytest.mark.parametrize("first_line", ["", "format: 1", "format: 2"])

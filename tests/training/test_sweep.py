@@ -24,7 +24,7 @@ from crib_agents.sweeps import report as tables
 from crib_agents.sweeps.plan import bundled_sweeps, read_plan
 from crib_agents.sweeps.report import SweepResult, across_seeds
 from crib_agents.training.folder import TrainingFolder
-from crib_agents.training.stopping import caught_signals
+from crib_agents.training.process import caught_signals
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

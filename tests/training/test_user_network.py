@@ -10,6 +10,7 @@ from pathlib import Path
 import nets
 import numpy as np
 import pytest
+import runs
 import torch
 from playing import make_vec
 from runs import TINIEST, results, tiny, tiny_args
@@ -17,10 +18,9 @@ from runs import TINIEST, results, tiny, tiny_args
 import crib_agents
 from crib_agents import load, wrap
 from crib_agents.arena.pool import for_a_worker
+from crib_agents.policy.adapter import Adapter
 from crib_agents.policy.file import Policy
-from crib_agents.policy.user_backend import UserBackend
 from crib_agents.sweeps.report import SweepResult
-from crib_agents.training import run as loop
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -45,7 +45,7 @@ def observations():
 def test_it_gets_the_league_exact_resuming_reports_and_search(crib):
     state = torch.get_rng_state()
     assert crib(*tiny_args("whole", *MINE)).status == 0
-    loop.train(
+    runs.train(
         tiny(*MINE), Path("run"), watch=lambda steps, *_: steps and signal.raise_signal(signal.SIGTERM)
     )
     assert torch.equal(state, torch.get_rng_state())
@@ -131,7 +131,7 @@ def test_a_stored_run_that_ends_in_a_bare_softmax_goes_on_as_if_that_were_stated
 
     wanted, stated = chances(nets.Plain), chances(nets.Stated)
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(UserBackend, "check_contract", lambda _: None)
+        earlier_release.setattr(Adapter, "try_module", lambda *_: None)
         chances(nets.Softmax, callback=lambda _: False)
     bare = chances(nets.Softmax, resume=True)
     # The bound allows for rounding, which the optimiser magnifies. A second softmax would flatten the rows.

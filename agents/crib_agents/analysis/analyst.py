@@ -11,7 +11,7 @@ import numpy as np
 from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.valuation import RANKINGS, Estimate, Valuation, board_for, figure_of
-from crib_agents.players.searching import FINISH, FLOOR, PANEL, member, shortlist
+from crib_agents.players.searching import FLOOR, LAST_DEAL_NEED, PANEL, member, shortlist
 from crib_agents.players.searching import warm_up as warm_up_roll_outs
 from crib_agents.players.specs import AgentLike, opened
 from crib_agents.rollouts import RolloutEvaluator, check_samples
@@ -29,7 +29,7 @@ ZERO_SUM = ("win", "points")  # the rankings in which one player's loss is the o
 
 # Hands for a discard, the opening lead and a later card, while the leader needs no more than so many. The
 # nearer the finish, the more a single hand can swing. A lead costs least, since no hand has to be weighed.
-HANDS = {FINISH: (1024, 1536, 1024), 32: (640, 768, 384), np.inf: (640, 768, 256)}
+HANDS = {LAST_DEAL_NEED: (1024, 1536, 1024), 32: (640, 768, 384), np.inf: (640, 768, 256)}
 LEADERS = 4  # moves that are tried against a second opponent, where each would cost a roll-out
 
 
@@ -157,7 +157,7 @@ class Judgement:
         """
         if (self.analyst.opponent, self.analyst.rank) != (STRONG, "win"):
             return self.moves.every
-        if self.moves.position.least_need > FINISH:
+        if self.moves.position.least_need > LAST_DEAL_NEED:
             return self.moves.named(self._own)
         listed = self.moves.by_move(shortlist(self.moves.cores)).mean(axis=0) >= 0.25  # of the guesses
         return listed | self.moves.named(self._own)

@@ -1,16 +1,14 @@
 """`crib train`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crib_agents.cli.options import JsonOption, OptionalSeedOption, TrustOption, print_json
-from crib_agents.policy import RunFolder
-from crib_agents.training import carry_out, folder_for
-from crib_agents.training.request import Request
-from crib_agents.training.stopping import stop_with_launcher
+from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.process import as_a_command, is_first_rank, world_size
+from crib_agents.training.run import train
 
 
 def command(
@@ -32,21 +30,14 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent, and write it to DIR/policy.safetensors."""
-    stop_with_launcher()
-    request = Request(config, [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])])
-    folder = folder_for(request, out)
-    outcome = carry_out(request, folder, resume, trust_pickle)
-    if outcome.stopped_by:
-        if outcome.leads:
-            print(
-                f"Stopped after {outcome.steps:,} steps, and saved. Add --resume to go on.", file=sys.stderr
-            )
-        raise typer.Exit(128 + outcome.stopped_by)
-    policy, before = RunFolder(folder).policy, outcome.steps_before
-    if outcome.leads and as_json:
-        print_json(
-            {"policy": str(policy), "steps": outcome.steps} | ({"steps_before": before} if before else {})
-        )
-    elif outcome.leads:
+    with as_a_command():
+        agent = train(config, out, seed=seed, set=overrides, resume=resume, trust_pickle=trust_pickle)
+    if not is_first_rank():
+        return
+    run = TrainingFolder(Path(agent.name))
+    steps, before = run.read_config().total_steps(world_size()), run.steps_before()
+    if as_json:
+        print_json({"policy": str(run.policy), "steps": steps} | ({"steps_before": before} if before else {}))
+    else:
         after = f", after the {before:,} that it started from" if before else ""
-        print(f"Trained for {outcome.steps:,} steps{after}. The policy is {policy}")
+        print(f"Trained for {steps:,} steps{after}. The policy is {run.policy}")

@@ -11,8 +11,7 @@ from crib_agents.cli.flags import keywords, print_json, stoppable, whole
 from crib_agents.cli.train import command as train  # noqa: F401
 from crib_agents.players.specs import MAX_WORKERS
 from crib_agents.sweeps import say
-from crib_agents.sweeps.plan import plain
-from crib_agents.training.config_file import Text, parse_yaml
+from crib_agents.training.config_file import flag_value, typed
 from crib_env.errors import CribError
 
 
@@ -85,9 +84,7 @@ def _pairs(flag: str, texts: list[str] | None, *, listed: bool) -> dict[str, Any
 
 
 def _value(place: str, text: str, *, listed: bool) -> Any:
-    text = f"[{text}]" if listed else text
-    node = parse_yaml(text, place, numbered=False) if text.startswith(("[", "{", '"', "'")) else None
-    return plain(node or Text(place, text))
+    return typed(flag_value(f"[{text}]" if listed else text, place))
 
 
 def export(

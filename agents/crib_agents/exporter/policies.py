@@ -20,11 +20,10 @@ from crib_agents.policy.adapter import PROBABILITIES, observe, varied_views
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.legacy.afterstate import Afterstate
 from crib_agents.policy.legacy.scoring import Scoring
-from crib_agents.policy.network import GAIN
+from crib_agents.policy.network import GAIN, UserNetwork
 from crib_agents.policy.structured import Structured
 from crib_agents.policy.tables import Tables
 from crib_agents.policy.tensorfile import HEADER_KEY
-from crib_agents.policy.user_network import UserNetwork
 from crib_env import __version__
 from crib_env.agent import Agent
 from crib_env.cards import DECK, RANKS

@@ -3,8 +3,6 @@
 from crib_env.errors import CribError
 
 
-# JOINED
-# What goes wrong when an agent is asked to move.
 class MoveError(CribError):
     """An agent crashed, hung or moved illegally when given a batch: at the view `index`, if that is known."""
 

@@ -1,4 +1,4 @@
-"""Agents named as `module:attribute`: someone's own Python, with a time limit, and its crashes reported."""
+"""Agents and networks named as `module:attribute`. An agent gets a time limit, and a crash is reported."""
 
 import importlib
 import os
@@ -65,7 +65,27 @@ def import_agent(spec: str, timeout: float) -> Agent:
             f"{spec} gives {found!r:.60}, which is not an agent. "
             "Subclass crib_env.CardAgent, and define discard(view) and play(view); or use crib_agents.wrap."
         )
-    return ImportedAgent(found if isinstance(found, Agent) else _Adapter(found), timeout)
+    return ImportedAgent(found if isinstance(found, Agent) else _AsCardAgent(found), timeout)
+
+
+def network_class(given: Any) -> type:
+    """The torch module's class that `given` is, or names."""
+    from torch import nn
+
+    if isinstance(given, str) and ":" not in given:
+        raise CribError(f"Name a network as file.py:Class or module:Class, not {given!r:.100}.")
+    try:
+        found = import_attribute(given) if isinstance(given, str) else given
+    except CribError as error:
+        if not (given.startswith("__main__:") or "<locals>" in given):
+            raise
+        raise CribError(
+            f"{error} A class from a script, a notebook or a function must be given itself, as network=. For "
+            "commands, put it in a file, and save the agent with module='file.py:Class'."
+        ) from error.__cause__
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise CribError(f"A network must be a subclass of torch.nn.Module itself; {given!r:.100} is not.")
+    return found
 
 
 def _import(source: str) -> ModuleType:
@@ -92,7 +112,7 @@ def _is_player(found: Any) -> bool:
     return isinstance(found, Agent) or all(callable(getattr(found, m, None)) for m in ("discard", "play"))
 
 
-class _Adapter(CardAgent):
+class _AsCardAgent(CardAgent):
     """For an object that has the two methods without being a CardAgent."""
 
     def __init__(self, player: Any) -> None:

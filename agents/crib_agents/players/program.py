@@ -1,4 +1,4 @@
-"""The bot protocol: one JSON request a line, one JSON reply a line. See docs/agents.md."""
+"""An agent that is another program, and the bot protocol of JSON lines that it speaks. See docs/agents.md."""
 
 import json
 import os
@@ -24,6 +24,7 @@ from crib_env.rules import Rules, RulesLike, get_rules
 from crib_env.seat import SeatView
 
 MAX_LINE = 65_536  # bytes in a request or a reply
+_CHUNK = 64  # requests are written this many at a time, so that the program works while the rest are made
 
 _ALWAYS = ("hand", "dealer", "my_score", "opp_score")
 _NEEDED = {"discard": _ALWAYS, "play": (*_ALWAYS, "played", "discards", "starter")}
@@ -32,6 +33,65 @@ _DISCARD_ACTIONS = {tuple(places): action for action, places in enumerate(THROWN
 _LAY_ACTIONS = {card: N_DISCARDS + number // 4 for number, card in enumerate(DECK)}
 
 Request = dict[str, Any]
+
+
+class ProgramAgent(Agent):
+    """Runs `command` from its first move until `close`. Requests go out without waiting for replies."""
+
+    keyed = True  # its generators are in another process
+
+    def __init__(self, command: str, timeout: float) -> None:
+        self.name = f"cmd:{command}"
+        self._timeout = timeout
+        self._child: Child | None = None
+        self._lock = threading.RLock()  # replies carry no names, so threads must take turns
+        try:
+            self._words = [os.path.expanduser(word) for word in shlex.split(command)]
+        except ValueError as error:
+            raise CribError(f"Cannot read the command in {self.name}: {error}.") from None
+        Child.check(self._words)
+
+    def act(self, views: Array, keys: Array) -> Array:
+        actions: list[int] = []
+        with self._lock:
+            try:
+                self._child = self._child or Child(self._words, self._timeout, MAX_LINE)
+                self._exchange(self._child, views, actions)
+            except BaseException as error:
+                self.close(patience=0)  # its later replies would answer the wrong requests
+                if isinstance(error, ChildError):
+                    raise MoveError(f"{self.name} {error}", min(len(actions), len(views) - 1)) from None
+                raise
+        return np.array(actions, np.int64)
+
+    def _exchange(self, child: Child, views: Array, actions: list[int]) -> None:
+        child.expect_silence()
+        unsent = requests_for(views)
+        requests: list[Request] = []
+        while chunk := list(islice(unsent, _CHUNK)):
+            child.send("".join(json.dumps(request) + "\n" for request in chunk).encode())
+            requests += chunk
+        for request, view in zip(requests, views, strict=True):
+            line = child.read_line(many=len(views) - len(actions) > _CHUNK // 2)
+            try:
+                actions.append(read_reply(line, request, view))
+            except CribError as error:
+                reply = line.decode(errors="replace").strip()
+                raise ChildError(f"gave the illegal reply {reply!r:.200}. {error}") from None
+        child.expect_silence()
+
+    def close(self, patience: float = 1.0) -> None:
+        with self._lock:
+            child, self._child = self._child, None
+        if child is not None:
+            child.stop(patience)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts a process of its own."""
+        return {**vars(self), "_child": None, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
 
 def requests_for(views: Array) -> Iterator[Request]:
@@ -125,70 +185,3 @@ def _json_object(line: bytes, what: str) -> dict[str, Any]:
 @cache
 def _rules_json(target: int, three_for_last: bool, game_points: tuple[int, int, int]) -> Any:
     return Rules(target, three_for_last, game_points).to_json()
-
-
-# JOINED
-# An agent that is another program, spoken to over the bot protocol.
-_CHUNK = 64  # requests are written this many at a time, so that the program works while the rest are made
-
-
-class ProgramAgent(Agent):
-    """Runs `command` from its first move until `close`. Requests go out without waiting for replies."""
-
-    keyed = True  # its generators are in another process
-
-    def __init__(self, command: str, timeout: float) -> None:
-        self.name = f"cmd:{command}"
-        self._timeout = timeout
-        self._child: Child | None = None
-        self._lock = threading.RLock()  # replies carry no names, so threads must take turns
-        try:
-            self._words = [os.path.expanduser(word) for word in shlex.split(command)]
-        except ValueError as error:
-            raise CribError(f"Cannot read the command in {self.name}: {error}.") from None
-        Child.check(self._words)
-
-    def act(self, views: Array, keys: Array) -> Array:
-        with self._lock:
-            return self._act(views)
-
-    def _act(self, views: Array) -> Array:
-        actions: list[int] = []
-        try:
-            self._child = self._child or Child(self._words, self._timeout, MAX_LINE)
-            self._exchange(self._child, views, actions)
-        except BaseException as error:
-            self.close(patience=0)  # its later replies would answer the wrong requests
-            if isinstance(error, ChildError):
-                raise MoveError(f"{self.name} {error}", min(len(actions), len(views) - 1)) from None
-            raise
-        return np.array(actions, np.int64)
-
-    def _exchange(self, child: Child, views: Array, actions: list[int]) -> None:
-        child.expect_silence()
-        unsent = requests_for(views)
-        requests: list[Request] = []
-        while chunk := list(islice(unsent, _CHUNK)):
-            child.send("".join(json.dumps(request) + "\n" for request in chunk).encode())
-            requests += chunk
-        for request, view in zip(requests, views, strict=True):
-            line = child.read_line(many=len(views) - len(actions) > _CHUNK // 2)
-            try:
-                actions.append(read_reply(line, request, view))
-            except CribError as error:
-                reply = line.decode(errors="replace").strip()
-                raise ChildError(f"gave the illegal reply {reply!r:.200}. {error}") from None
-        child.expect_silence()
-
-    def close(self, patience: float = 1.0) -> None:
-        with self._lock:
-            child, self._child = self._child, None
-        if child is not None:
-            child.stop(patience)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy starts a process of its own."""
-        return {**vars(self), "_child": None, "_lock": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())

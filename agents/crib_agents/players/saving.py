@@ -1,20 +1,28 @@
 """`save`, which writes a wrapped torch module or a trained agent as a policy file."""
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from crib_agents.players.imported import ImportedAgent
+import numpy as np
+
+from crib_agents.players.imported import ImportedAgent, is_named_by_path, network_class
 from crib_agents.players.wrapped import WrappedAgent
-from crib_agents.policy.adapter import is_module
-from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.tensorfile import output_of
-from crib_env.agent import Agent
+from crib_agents.policy.adapter import is_module, varied_views
+from crib_agents.policy.agent import CHUNK, PolicyAgent
+from crib_agents.policy.file import POLICY, Policy
+from crib_agents.policy.network import UserNetwork
+from crib_env.agent import Agent, seeded
+from crib_env.core.actions import masks_of
+from crib_env.core.view import least_need
 from crib_env.errors import CribError, flags_as_keywords, within
 from crib_env.files import PathLike
-from crib_env.rules import RulesLike, is_whole
+from crib_env.jit import Array
+from crib_env.rules import RulesLike, get_rules, is_whole
 
 
 @flags_as_keywords()
@@ -49,9 +57,7 @@ def save(
                 raise CribError("args, module and rules are for a wrapped module. This agent has its own.")
             policy = agent.policy
         elif isinstance(agent, WrappedAgent) and is_module(getattr(agent.adapter.function, "module", None)):
-            from crib_agents.players.module_policy import policy_of  # it needs torch
-
-            policy = policy_of(agent, args or {}, module, rules)
+            policy = _policy_of(agent, args or {}, module, rules)
         else:
             raise CribError(
                 "A policy file holds a trained policy, or a torch module once crib_agents.wrap has made it "
@@ -59,4 +65,89 @@ def save(
             )
     if steps is not None:
         policy = replace(policy, steps=int(steps))
-    output_of("policy").write(Path(path).expanduser(), policy.to_bytes(), force)
+    POLICY.output.write(Path(path).expanduser(), policy.to_bytes(), force)
+
+
+@seeded(0)  # which leaves the caller's generators as they were
+def _policy_of(
+    agent: WrappedAgent, args: Mapping[str, Any], named: str | None, rules: RulesLike | None
+) -> Policy:
+    """The policy that a wrapped module amounts to, checked against the module itself."""
+    from crib_agents.policy import user_backend as stored  # only a module needs torch
+    from crib_agents.policy.torch_module import ModuleFunction, unwrapped
+
+    adapter = agent.adapter
+    if not isinstance(adapter.function, ModuleFunction):
+        raise CribError(
+            "A policy file cannot hold a Stable-Baselines3 model. Use the model's own save, or wrap its "
+            "actor's layers, as in nn.Sequential(policy.mlp_extractor.policy_net, policy.action_net)."
+        )
+    module = unwrapped(adapter.function.module)
+    if adapter.gives_actions:
+        raise CribError("It returns actions. Return logits or probabilities in their place.")
+    if adapter.normalizer is not None:
+        raise CribError(
+            "A policy file cannot hold a VecNormalize. Normalise inside the module, with the mean and "
+            "variance as buffers."
+        )
+    if hasattr(module, "original_name"):
+        raise CribError("TorchScript has no class to make it from. Wrap the module that it was made of.")
+    if not (isinstance(args, Mapping) and stored.is_plain(dict(args))):
+        raise CribError(f"args must be a dict of numbers, text, lists and dicts, not {args!r:.100}.")
+    if agent.for_game_points and rules is None:
+        raise CribError("A policy file plays for one set of game points. Say whose, as in rules='standard'.")
+    chosen = get_rules("standard" if rules is None else rules)
+    views = varied_views(chosen)
+    views = views[masks_of(views).any(axis=1) & (least_need(views) > 0)]  # those with a move to make
+    if agent.for_game_points:
+        views["game_points"] = chosen.game_points
+    factory = type(module) if named is None else network_class(named)
+    name = named or _name_of(factory)
+    args = stored.arguments_of(module) | dict(args)
+    network = UserNetwork(agent.encoder, module=name, args=args, factory=factory, reading=adapter.outputs)
+    weights = stored.weights_of(module, name)
+    stored.check_finite(weights, name)
+    model, own_rules = agent.model_for(chosen.game_points), None if rules is None else chosen
+    policy = Policy(network, weights, model, temperature=1.0 if agent.mixes else None, rules=own_rules)
+    saved: Any = _reloaded(policy, factory)
+    # The second check finds a tensor that is outside the file, and came out the same only by its seed.
+    if not _play_alike(agent, saved, views) or saved.backend.saving_fault():
+        raise CribError(
+            "It would play differently once it is made again, in float32, from its state_dict and the "
+            f"arguments {args!r:.200}. Give any others as args, and keep no state between calls. "
+            f"Use register_buffer for any other tensor{stored.unsaved_tensors(module)}."
+        )
+    return policy
+
+
+def _name_of(factory: type) -> str:
+    """Where another program would import it from."""
+    is_torchs = getattr(sys.modules["torch.nn"], factory.__name__, None) is factory
+    home: Any = "torch.nn" if is_torchs else factory.__module__
+    if is_named_by_path(home):
+        home = sys.modules[home].__file__
+    return f"{home}:{factory.__qualname__}"
+
+
+def _reloaded(policy: Policy, factory: type) -> PolicyAgent:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "policy.safetensors")
+        path.write_bytes(policy.to_bytes())
+        agent = PolicyAgent(Policy.read(path).with_class(factory))
+    try:
+        _ = agent.backend
+    except CribError as error:
+        raise CribError(f"{error} Give save the constructor's arguments, as args={{...}}.") from error
+    return agent
+
+
+def _play_alike(agent: Agent, saved: Agent, views: Array) -> bool:
+    """Whether they give the same probabilities, and the same likeliest move unless two tie by rounding."""
+    answers = []
+    for player in (agent, saved):
+        with seeded(0):  # a module may add noise even as it plays
+            parts = [player.move_probabilities(views[at : at + CHUNK]) for at in range(0, len(views), CHUNK)]
+        answers.append(np.concatenate(parts))
+    wanted, found = answers
+    of_its_move = wanted[np.arange(len(found)), found.argmax(axis=1)]
+    return np.allclose(found, wanted, 1e-3, 1e-6) and np.allclose(of_its_move, wanted.max(axis=1), 1e-5)

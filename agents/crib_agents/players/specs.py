@@ -1,29 +1,24 @@
-"""From the text that names an agent to the agent.
-
-Every `crib` command imports this module, so each kind of agent imports its libraries only when it is named.
-"""
+"""From the text that names an agent to the agent. Kinds that are slow to import are imported when named."""
 
 import os
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
+from typing import Any, TypeAlias
 
 from crib_agents.players import printable
-from crib_agents.players.imported import import_attribute
-from crib_agents.policy import RunFolder
+from crib_agents.players.imported import import_agent, network_class
+from crib_agents.policy import BUNDLED, RunFolder
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.policy.user_network import UserNetwork
-from crib_env.errors import CribError, within
+from crib_agents.policy.network import UserNetwork
+from crib_env.agent import Agent, Baseline
+from crib_env.errors import CribError, switch, unknown, within
+from crib_env.statistics.baselines import BASELINES
 
-if TYPE_CHECKING:
-    from crib_env.agent import Agent
-
-AgentLike: TypeAlias = Union[str, os.PathLike[str], "Agent"]
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent
 
 PROGRAM = "cmd:"
 SEARCH = "+search"
@@ -42,7 +37,7 @@ def load(
     trust_pickle: bool = False,
     timeout: float = TIMEOUT,
     network: type | None = None,
-) -> "Agent":
+) -> Agent:
     """The agent that `spec` names, or a CribError. Call its `close` when you are done with it.
 
     `spec` is a baseline, a bundled agent, a policy file, a run folder, `module:attribute` or `cmd:COMMAND`,
@@ -53,8 +48,6 @@ def load(
     A policy with a user's own network needs its class: give it as `network`, or allow with `trust_pickle`
     that the class named in the file is imported.
     """
-    from crib_env.errors import CribError, switch
-
     switch("trust_pickle", trust_pickle)
     if not isinstance(spec, str | os.PathLike):
         raise CribError(f"Name an agent by text or a path, such as 'heuristic', not {spec!r:.60}.")
@@ -76,7 +69,7 @@ def load(
 
 
 @contextmanager
-def opened(given: AgentLike, *, trust_pickle: bool = False, timeout: float = TIMEOUT) -> Iterator["Agent"]:
+def opened(given: AgentLike, *, trust_pickle: bool = False, timeout: float = TIMEOUT) -> Iterator[Agent]:
     """An agent as it is, or the one that a name loads, which is closed afterwards."""
     if isinstance(given, str | os.PathLike):
         with closing(load(given, trust_pickle=trust_pickle, timeout=timeout)) as agent:
@@ -85,10 +78,7 @@ def opened(given: AgentLike, *, trust_pickle: bool = False, timeout: float = TIM
         yield checked_agent(given)
 
 
-def checked_agent(given: object) -> "Agent":
-    from crib_env.agent import Agent
-    from crib_env.errors import CribError
-
+def checked_agent(given: object) -> Agent:
     if not isinstance(given, Agent):
         raise CribError(
             f"Expected an agent or the name of one, not {given!r:.60}. "
@@ -116,9 +106,6 @@ def with_champion(spec: str, champion: str) -> str:
 
 def path_named(spec: str) -> Path | None:
     """The file or folder that `spec` loads, if any. A built-in name wins over a file of that name."""
-    from crib_agents.policy import BUNDLED
-    from crib_env.statistics.baselines import BASELINES
-
     text = spec.strip()
     if text.lower() in (*BASELINES, EQUILIBRIUM) or text.startswith(PROGRAM):
         return None
@@ -158,12 +145,7 @@ def _as_saved(path: str) -> str:
     return f"{path}.zip" if not os.path.exists(path) and os.path.isfile(f"{path}.zip") else path
 
 
-def _from_text(text: str, trust_pickle: bool, timeout: float, network: type | None) -> "Agent":
-    from crib_agents.policy import BUNDLED
-    from crib_env.agent import Baseline
-    from crib_env.errors import CribError, unknown
-    from crib_env.statistics.baselines import BASELINES
-
+def _from_text(text: str, trust_pickle: bool, timeout: float, network: type | None) -> Agent:
     if text.lower() in BASELINES:
         return Baseline(text.lower())
     if text.lower() == EQUILIBRIUM:
@@ -173,8 +155,6 @@ def _from_text(text: str, trust_pickle: bool, timeout: float, network: type | No
     if path := path_named(text):
         return _from_path(path, trust_pickle, network)
     if _IMPORTED.fullmatch(text):
-        from crib_agents.players.imported import import_agent
-
         return import_agent(text, timeout)
     if os.sep in text or "." in text:
         return _from_path(Path(text), trust_pickle)
@@ -184,9 +164,7 @@ def _from_text(text: str, trust_pickle: bool, timeout: float, network: type | No
     )
 
 
-def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> "Agent":
-    from crib_env.errors import CribError
-
+def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> Agent:
     if not os.path.exists(path):
         raise CribError(f"There is no policy file or run folder {path}. Check the path.")
     if path.is_dir():
@@ -205,32 +183,16 @@ def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> "
                 f"{path} holds pickles, which can run any code as they are opened. If you trust it, "
                 "pass --trust-pickle (in Python, trust_pickle=True)."
             )
-        from crib_agents.players.sb3 import read_zip
-        from crib_agents.players.wrapped import wrap
+        from crib_agents.players.wrapped import read_sb3_model, wrap
 
-        return wrap(read_zip(path), name=path.stem, sample=False)
-
-    return load_policy(path, trust_pickle, network)
-
-
-def _with_search(agent: "Agent") -> "Agent":
-    from crib_agents.policy.agent import PolicyAgent
-    from crib_env.errors import CribError
-
-    if not isinstance(agent, PolicyAgent):
-        raise CribError(
-            f"{SEARCH} needs a policy from crib train or crib_agents.save, as in champion{SEARCH}; "
-            f"not {agent.name}."
-        )
-    from crib_agents.players.searching import SearchAgent
-
-    return SearchAgent(agent)
+        model = read_sb3_model(path)
+        with within(str(path)):
+            return wrap(model, name=path.stem, sample=False)
+    return _from_policy_file(path, trust_pickle, network)
 
 
-# JOINED
-# Finding the class of a user's network. Importing it runs code, so the user must allow that.
-def load_policy(path: Path, trusted: bool, factory: type | None = None) -> PolicyAgent:
-    """The agent in a policy file. If `factory` is given, it replaces the class that the file names."""
+def _from_policy_file(path: Path, trusted: bool, factory: type | None) -> PolicyAgent:
+    """A `factory` replaces the class that the file names. Importing that runs code, so it needs trust."""
     policy = Policy.read(path)
     if not isinstance(network := policy.network, UserNetwork):
         if factory is not None:
@@ -242,29 +204,18 @@ def load_policy(path: Path, trusted: bool, factory: type | None = None) -> Polic
             "If you trust it, pass --trust-pickle. In Python, give crib_agents.load the class as network=."
         )
     with within(str(path)):
-        network = replace(network, factory=network_class(factory or network.module))
-        agent = PolicyAgent(replace(policy, network=network), path.stem)
-        # Build it now, so that weights that do not fit stop us before any game.
-        if fault := cast(Any, agent.backend).saving_fault():
+        agent: Any = PolicyAgent(policy.with_class(network_class(factory or network.module)), path.stem)
+        if fault := agent.backend.saving_fault():  # made now, so that weights that do not fit stop no game
             raise CribError(fault)
     return agent
 
 
-def network_class(given: Any) -> type:
-    """The torch module's class that `given` is, or names."""
-    from torch import nn
-
-    if isinstance(given, str) and ":" not in given:
-        raise CribError(f"Name a network as file.py:Class or module:Class, not {given!r:.100}.")
-    try:
-        found = import_attribute(given) if isinstance(given, str) else given
-    except CribError as error:
-        if not (given.startswith("__main__:") or "<locals>" in given):
-            raise
+def _with_search(agent: Agent) -> Agent:
+    if not isinstance(agent, PolicyAgent):
         raise CribError(
-            f"{error} A class from a script, a notebook or a function must be given itself, as network=. For "
-            "commands, put it in a file, and save the agent with module='file.py:Class'."
-        ) from error.__cause__
-    if not (isinstance(found, type) and issubclass(found, nn.Module)):
-        raise CribError(f"A network must be a subclass of torch.nn.Module itself; {given!r:.100} is not.")
-    return found
+            f"{SEARCH} needs a policy from crib train or crib_agents.save, as in champion{SEARCH}; "
+            f"not {agent.name}."
+        )
+    from crib_agents.players.searching import SearchAgent
+
+    return SearchAgent(agent)

@@ -1,9 +1,6 @@
 """Trained policies: the network, the policy file, and the bundled weights. Playing one needs no torch."""
 
-import re
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 CHAMPIONS = ("champion-1", "champion-2", "champion-3", "champion-4")  # each keeps its name for ever
 STRONGEST = "champion-4"  # what the name `champion` means in this release
@@ -11,15 +8,9 @@ BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.safetensors" for
 BUNDLED = {"champion": BUNDLED[STRONGEST], **BUNDLED}
 
 
-# JOINED
-# Where a training run keeps each of its files. Nothing else knows their names.
-if TYPE_CHECKING:
-    from crib_env.rules import Rules
-
-_RULES = re.compile(r"^rules:[^*\n]*(\n [^*\n]*)*$", re.MULTILINE)  # in config.yaml, which has no aliases (*)
-
-
 class RunFolder:
+    """Where a training run keeps each of its files. Nothing else knows their names."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.yaml"
@@ -52,33 +43,8 @@ class RunFolder:
 
     def contents(self) -> list[Path]:
         """The files that show that a run is here."""
-        files = (
-            self.config,
-            self.policy,
-            self.state,
-            self.state_before,
-            self.about,
-            self.timing,
-            *self.checkpoints.glob("step-*"),
-        )
-        found = [file for file in files if file.exists()]
+        files = [self.config, self.policy, self.state, self.state_before, self.about, self.timing]
         # Our own request.json is written first, and by itself it is no run. Anyone else's must be kept.
-        return found + [
-            file for file in [self.request] if file.is_file() and b'"bundled"' not in file.read_bytes()
-        ]
-
-
-def rules_of_run(policy: Path) -> "Rules | None":
-    """The rules in the config of the run whose result or stage this file is, if there is such a run."""
-    import yaml  # every command imports this module, and few need these
-
-    from crib_env.files import read_text
-    from crib_env.rules import get_rules
-
-    policy = policy.resolve()
-    for run in map(RunFolder, policy.parents[:2]):
-        if policy == run.policy or policy in run.stages().values():
-            with suppress(ValueError, RecursionError, yaml.YAMLError):  # the policy opens without its config
-                if found := _RULES.search(read_text(run.config, 1 << 20)):
-                    return get_rules(yaml.safe_load(found[0])["rules"])
-    return None
+        foreign = self.request.is_file() and b'"bundled"' not in self.request.read_bytes()
+        found = [file for file in files if file.exists()] + list(self.checkpoints.glob("step-*"))
+        return [*found, self.request] if foreign else found

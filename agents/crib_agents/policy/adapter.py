@@ -2,6 +2,7 @@
 
 A module returns logits. A function returns actions, or probabilities whose rows sum to 1. Anything else needs
 `outputs`, and is refused without it. Each row is answered by itself, with no state from earlier calls.
+The positions on which a policy is tried are made here too.
 """
 
 import re
@@ -17,49 +18,15 @@ import numpy as np
 from crib_env.agent import as_array, check_actions, softmax
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.core.view import least_need
-from crib_env.encoders import CARDS
+from crib_env.encoders import CARDS, Encoder
 from crib_env.envs.options import option
 from crib_env.envs.spaces import with_mask, without_mask
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.games import Games
 from crib_env.jit import Array
 from crib_env.rules import MAX_TARGET, PRESETS, Rules
+from crib_env.seat import SeatView
 from crib_env.statistics import default_statistics
-
-
-# JOINED
-# Short error messages for exceptions from a user's code.
-@contextmanager
-def blamed(network: str, failure: str) -> Iterator[None]:
-    """Report an exception from a user's network as a CribError, in place of a traceback through our code."""
-    try:
-        yield
-    except (CribError, MemoryError):
-        raise
-    except Exception as error:
-        raise CribError(f"The network {network:.200} {failure}. {describe(error)}") from error
-
-
-def describe(error: BaseException) -> str:
-    """An exception from someone else's code in one line, with the place that raised it."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<frozen")]
-    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {error!s:.500}{'' if isinstance(error, SyntaxError) else where}"
-
-
-# JOINED
-# Knowing the objects of torch and Stable-Baselines3, without importing a library that nobody uses.
-def is_module(found: object) -> bool:
-    return _is_a(found, "torch.nn", "Module")
-
-
-def is_sb3_algorithm(found: object) -> bool:
-    return _is_a(found, "stable_baselines3.common.base_class", "BaseAlgorithm")
-
-
-def _is_a(found: object, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(found, getattr(sys.modules[module], name))
-
 
 PROBABILITIES, LOGITS = OUTPUTS = ("probabilities", "logits")
 ROUNDING = 0.01  # how far from 1 probabilities may sum, as they do in half precision
@@ -67,10 +34,8 @@ NO_STATE = (
     "Agents here keep no state between moves, and need none, since an observation recalls all that the "
     "player has seen in the deal. A recurrent layer may run over one observation's cards, from a fresh state."
 )
-
-
-def are_probabilities(rows: Array) -> bool:
-    return bool((rows >= 0).all() and (abs(rows.sum(axis=1) - 1) < ROUNDING).all())
+GAMES = 100  # from which `varied_views` are drawn, for each set of rules
+PER_PILE, PER_STAGE = 6, 200  # views kept of each length and count of the pile, and of each stage of a game
 
 
 class Adapter:
@@ -90,7 +55,7 @@ class Adapter:
             if outputs == PROBABILITIES:
                 raise CribError("A Stable-Baselines3 model gives logits. To draw from them, use sample=True.")
             if hasattr(given.policy, "lstm_actor"):
-                raise CribError(f"This {type(given).__name__} model is recurrent. {NO_STATE}")
+                raise CribError(f"This model's {type(given.policy).__name__} is recurrent. {NO_STATE}")
             self.function = Sb3Function(given.policy)
             self.normalizer = normalizer or given.get_vec_normalize_env()
             self.gives_distribution = not self.function.gives_values
@@ -125,23 +90,23 @@ class Adapter:
 
     def try_module(self, observations: Array, masks: Array) -> None:
         """Refuse a module that breaks the contract in these positions."""
-        from crib_agents.policy.torch_module import as_played, seeded, takes_masks
+        from torch.distributions import Categorical
+
+        from crib_agents.policy.torch_module import seeded, takes_masks
 
         module, three = self.function.module, np.array([0, len(masks) // 2, -1])
         with tried(module, self.name), seeded(0):
             numbers = self._answer(observations, masks)
-            self.gives_distribution = self.function.gives_distribution(observations[three], masks[three])
-            output = as_played(module, *self.function.inputs(observations[three], masks[three]))
+            first, *rest = self.function.outputs(observations[three], masks[three])
             middles = []  # one row's answers, after different calls and between different rows
             for rows in (three, three[[1, 0, 1]], three[[2, 1, 1]]):  # a state would settle on one row
                 with seeded(0):  # a module may add noise even as it plays
                     middles.append(self._answer(observations[rows], masks[rows])[1])
         if not np.allclose(middles[0], middles[2], 1e-4, 1e-6, equal_nan=True):
             raise CribError(f"{self.name} depends on other rows or on earlier calls. {NO_STATE}")
-        rest = output[1:] if isinstance(output, tuple | list) else ()
         if _has_recurrent_layer(module) and any(getattr(x, "shape", 0) not in ((3,), (3, 1)) for x in rest):
             raise CribError(f"{self.name} is recurrent, and returns more than logits and values. {NO_STATE}")
-        self.gives_actions = numbers.ndim == 1
+        self.gives_actions, self.gives_distribution = numbers.ndim == 1, isinstance(first, Categorical)
         if self._stated or self.gives_distribution or self.gives_actions:
             return
         numbers = numbers[masks] if takes_masks(module) else numbers
@@ -171,6 +136,23 @@ class Adapter:
         return answer.astype(np.float64)
 
 
+def are_probabilities(rows: Array) -> bool:
+    return bool((rows >= 0).all() and (abs(rows.sum(axis=1) - 1) < ROUNDING).all())
+
+
+def is_module(found: object) -> bool:
+    return _is_a(found, "torch.nn", "Module")
+
+
+def is_sb3_algorithm(found: object) -> bool:
+    return _is_a(found, "stable_baselines3.common.base_class", "BaseAlgorithm")
+
+
+def _is_a(found: object, module: str, name: str) -> bool:
+    """It imports nothing: if a library is not loaded, no object can be one of its own."""
+    return module in sys.modules and isinstance(found, getattr(sys.modules[module], name))
+
+
 def last_given(model: Any) -> Array | None:
     """Observations that a Stable-Baselines3 model has kept from its training, before any VecNormalize."""
     return without_mask(model._last_obs if model._last_original_obs is None else model._last_original_obs)
@@ -187,11 +169,8 @@ def refuse_scaled(
     space, last = without_mask(model.observation_space), without_mask(model._last_obs)
     given, original = last_given(model), model._last_original_obs
     in_commands = "Commands take that agent as file.py:attribute."
-    if (
-        (space.low != bounds[0]).any()
-        or (space.high != bounds[1]).any()
-        or not (given is None or is_raw(given))
-    ):
+    has_other_bounds = (space.low != bounds[0]).any() or (space.high != bounds[1]).any()
+    if has_other_bounds or not (given is None or is_raw(given)):
         raise CribError(
             f"{what} was trained on scaled observations, as by NormalizeObservation or RescaleObservation, "
             "and does not hold the scaling. With a torch module `scale` that does the same, and the model's "
@@ -199,12 +178,30 @@ def refuse_scaled(
             f"p.action_net), outputs='logits'). {in_commands}"
         )
     if not (normalized or original is None or (last is not None and is_raw(last))):  # or only rewards were
+        if_not = " If it was not, load it without an environment, which erases the signs." * (last is None)
         raise CribError(
             f"{what} was trained under VecNormalize, and does not hold its statistics. Use crib_agents.wrap("
-            f"MaskablePPO.load(FILE), vec_normalize=VecNormalize.load(STATISTICS, env)). {in_commands}"
-            + " If it was not, load it without an environment, which erases the signs."
-            * (last is None)
+            f"MaskablePPO.load(FILE), vec_normalize=VecNormalize.load(STATISTICS, env)). "
+            f"{in_commands}{if_not}"
         )
+
+
+@contextmanager
+def blamed(network: str, failure: str) -> Iterator[None]:
+    """Report an exception from a user's network as a CribError, in place of a traceback through our code."""
+    try:
+        yield
+    except (CribError, MemoryError):
+        raise
+    except Exception as error:
+        raise CribError(f"The network {network:.200} {failure}. {describe(error)}") from error
+
+
+def describe(error: BaseException) -> str:
+    """An exception from someone else's code in one line, with the place that raised it."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<frozen")]
+    where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error!s:.500}{'' if isinstance(error, SyntaxError) else where}"
 
 
 @contextmanager
@@ -225,31 +222,28 @@ def _has_recurrent_layer(module: Any) -> bool:
     return any(re.search(r"\b(RNN|LSTM|GRU)(Cell)?\b", str(kind)) for kind in kinds)
 
 
-# JOINED
-# The views on which a saved module or an exported graph is compared with its agent.
-GAMES = 100  # for each set of rules
-PER_PILE, PER_STAGE = 6, 200  # views kept of each length and count of the pile, and of each stage of a game
+def trial_positions(encoder: Encoder) -> tuple[Array, Array]:
+    """The observations and masks of a discard in each role, and of a card to lay."""
+    views = [SeatView.build("AS 2D 5H 5C 9S KD", dealer=dealer) for dealer in (True, False)]
+    views.append(SeatView.build("2D 5H 5C KD", dealer=False, discards="AS 9S", starter="6D", my_score=70))
+    core = np.concatenate([view.to_core() for view in views])
+    return encoder.encode(core, default_statistics()), masks_of(core)
 
 
 @cache
 def varied_views(*more: Rules) -> Array:
-    """Both seats' views of random games under many rules, chosen so that rare kinds are well represented."""
+    """Those on which a saved module or an exported graph is compared with its agent.
+
+    They are both seats' views of random games under many rules, with rare kinds well represented.
+    """
     rules = [*PRESETS.values(), Rules(target=12), Rules(target=MAX_TARGET, game_points=(3, 7, 30)), *more]
     rng = np.random.default_rng(0)
     views = rng.permutation(np.concatenate([_views_of_games(some, rng) for some in rules]))
     masks, need = masks_of(views), least_need(views)
     piles = np.column_stack([views["n_played"], views["pile_start"], views["count"]])
+    piles *= masks.any(axis=1, keepdims=True)
     stages = np.column_stack([masks[:, 0], views["dealer"], np.digitize(need, [1, 8, 30])])
-    chosen = _first_of_each(piles * masks.any(axis=1, keepdims=True), PER_PILE) | _first_of_each(
-        stages, PER_STAGE
-    )
-    return views[chosen]
-
-
-def decisions(*more: Rules) -> Array:
-    """Those of the `varied_views` that have a move to make."""
-    views = varied_views(*more)
-    return views[masks_of(views).any(axis=1) & (least_need(views) > 0)]
+    return views[_first_of_each(piles, PER_PILE) | _first_of_each(stages, PER_STAGE)]
 
 
 def observe(views: Array) -> Array:

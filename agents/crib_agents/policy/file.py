@@ -1,64 +1,31 @@
 """The policy file: a network's weights, its inputs, any rule over its outputs, and its model."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from crib_agents.policy import RunFolder
 from crib_agents.policy import legacy as compat
-from crib_agents.policy import rules_of_run, tensorfile
 from crib_agents.policy.adapter import OUTPUTS
 from crib_agents.policy.legacy.afterstate import Afterstate, ExtraInputs
 from crib_agents.policy.legacy.scoring import Scoring
-from crib_agents.policy.network import Mlp, Network
+from crib_agents.policy.network import Mlp, Network, UserNetwork
 from crib_agents.policy.structured import Structured
 from crib_agents.policy.tables import Tables
-from crib_agents.policy.tensorfile import check_tensors, named, under
-from crib_agents.policy.user_network import UserNetwork
+from crib_agents.policy.tensorfile import FileFormat, check_tensors, named, under
 from crib_env import statistics
-from crib_env.encoders import ENCODERS, FEATURES, Encoder
-from crib_env.errors import CribError
-from crib_env.files import PathLike
+from crib_env.encoders import ENCODERS, FEATURES
+from crib_env.errors import CribError, within
+from crib_env.files import PathLike, read_text
 from crib_env.jit import Array
 from crib_env.rules import Rules, get_rules, is_whole
 from crib_env.statistics import Statistics, default_statistics
 
-# JOINED
-# A model as tensors: in a policy file, a checkpoint, or a model file of its own.
-MODEL_FORMAT = 3
-MAX_BYTES = 1 << 30
-
-
-def model_tensors(model: Statistics) -> dict[str, Array]:
-    return named("statistics", model.arrays)
-
-
-def model_among(tensors: Mapping[str, Array]) -> Statistics:
-    """The model in a file's tensors, checked. An error's message is worded to follow "FILE is damaged:"."""
-    model = Statistics(under("statistics", tensors))
-    check_tensors(model.arrays, statistics.ARRAY_SHAPES)
-    statistics.check_range(model.arrays)
-    return model
-
-
-def model_file(model: Statistics) -> bytes:
-    """For a config to name."""
-    return tensorfile.pack("model", MODEL_FORMAT, {}, model_tensors(model))
-
-
-def read_model(path: PathLike) -> Statistics:
-    _, tensors = tensorfile.unpack(Path(path), "model", MODEL_FORMAT, MAX_BYTES)
-    try:
-        return model_among(tensors)
-    except CribError as error:
-        raise CribError(f"{path} is damaged: {error}") from None
-
-
-# JOINED
 # The built-in networks, by the names that `network.kind` gives them.
-#
 # The actor and the critic share no weights. Layers whose names end in `out` start at zero.
 NETWORKS: Mapping[str, type[Structured | Mlp | Afterstate | Scoring | Tables]] = {
     "tables": Tables,
@@ -67,12 +34,8 @@ NETWORKS: Mapping[str, type[Structured | Mlp | Afterstate | Scoring | Tables]] =
     "afterstate": Afterstate,
     "scoring": Scoring,
 }
-
-
-FORMAT = 5
 MODULE = "module"  # the kind of a user's own network
 MAX_WIDTH, MAX_DEPTH = 4096, 32
-_IMPLIES_EXTRAS = ("afterstate", "features")  # in formats 1 and 2, these imply the look-ahead and the rule
 
 
 class Rule(Protocol):
@@ -113,6 +76,11 @@ class Policy:
         """What its network returns, if that is a module that was wrapped."""
         return self.network.reading if isinstance(self.network, UserNetwork) else None
 
+    def with_class(self, factory: type | None) -> "Policy":
+        """The same policy of a user's network, made by this class."""
+        assert isinstance(self.network, UserNetwork)
+        return replace(self, network=replace(self.network, factory=factory))
+
     def to_bytes(self) -> bytes:
         header = {
             "network": self.kind,
@@ -125,45 +93,34 @@ class Policy:
             "rules": self.rules and self.rules.to_json(),
             "steps": self.steps,
         }
-        if "args" in header:  # as text, since reading a header normalises its keys and numbers
+        if "args" in header:  # the format has them as text
             header["args"] = json.dumps(header["args"], sort_keys=True)
         if self.reading:
             header["outputs"] = self.reading
         tensors = named("weights", self.network.packed(self.weights)) | model_tensors(self.model)
-        return tensorfile.pack("policy", FORMAT, header, tensors)
+        return POLICY.pack(header, tensors)
 
     @classmethod
     def read(cls, path: PathLike) -> "Policy":
-        header, tensors = tensorfile.unpack(Path(path), "policy", FORMAT, MAX_BYTES)
+        header, tensors = POLICY.unpack(Path(path))
         newest = max(encoder.version for encoder in ENCODERS)
         if is_whole(header.get("features"), newest + 1, 10**9):
             raise CribError(
                 f"{path} needs features of version {header['features']}, newer than {newest}. "
                 "Upgrade cribbage-rl."
             )
-        if header["format"] == 1:  # format 1 stores the statistics under "survey"
-            tensors |= named("statistics", under("survey", tensors))
-        if header["format"] < 3 and (header.get("network"), header.get("observation")) == _IMPLIES_EXTRAS:
-            header |= {"inputs": "look_ahead", "rule": "count_outs"}
-        try:
+        with within(f"{path} is damaged"):
             network = _network(header)
-            weights = _weights(network, under("weights", tensors))
-            if isinstance(network, UserNetwork):  # only its class knows the shapes
-                check_tensors(
-                    weights, *({n: getattr(w, a) for n, w in weights.items()} for a in ("shape", "dtype"))
-                )
-            else:
-                check_tensors(weights, network.weight_shapes())
-            model = model_among(tensors)
-            model = model.with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
+            try:
+                weights = network.unpacked(under("weights", tensors))
+            except (KeyError, ValueError, TypeError, IndexError) as error:
+                raise CribError(f"its tables cannot be read ({error!r:.100}).") from None
+            # Only its class knows the shapes of a user's network.
+            check_tensors(weights, None if isinstance(network, UserNetwork) else network.weight_shapes())
+            model = model_among(tensors).with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
             rules = None if header.get("rules") is None else get_rules(header["rules"])
-        except CribError as error:
-            raise CribError(f"{path} is damaged: {error}") from None
-        if header["format"] < 5:
-            rules = rules_of_run(Path(path))
         rule = RULES.get(header.get("rule", ""))
-        temperature = header.get("temperature") and float(header["temperature"])  # a header reads 1.0 as 1
-        return cls(network, weights, model, header["steps"], temperature, rule, rules)
+        return cls(network, weights, model, header["steps"], header.get("temperature"), rule, rules)
 
 
 def shape_of(network: Network) -> dict[str, Any]:
@@ -175,7 +132,9 @@ def shape_of(network: Network) -> dict[str, Any]:
 
 
 def _network(header: Mapping[str, Any]) -> Network:
-    encoder, depth, temperature = _encoder(header), header.get("depth", 2), header.get("temperature")
+    wanted = header.get("observation"), header.get("features")
+    encoder = next((encoder for encoder in ENCODERS if (encoder.name, encoder.version) == wanted), None)
+    depth, temperature = header.get("depth", 2), header.get("temperature")
     kind, inputs, rule = header.get("network"), header.get("inputs"), header.get("rule")
     of_user, args = kind == MODULE, _from_json(header.get("args"))
     sound = {
@@ -204,19 +163,58 @@ def _network(header: Mapping[str, Any]) -> Network:
     return NETWORKS[header["network"]](encoder, header["width"], depth)
 
 
-def _weights(network: Network, tensors: Mapping[str, Array]) -> dict[str, Array]:
-    try:
-        return network.unpacked(tensors)
-    except (KeyError, ValueError, TypeError, IndexError) as error:
-        raise CribError(f"its tables cannot be read ({error!r:.100}).") from None
-
-
 def _from_json(text: Any) -> Any:
     with suppress(TypeError, ValueError, RecursionError):
         return json.loads(text)
     return None
 
 
-def _encoder(header: Mapping[str, Any]) -> Encoder | None:
-    wanted = header.get("observation"), header.get("features")
-    return next((encoder for encoder in ENCODERS if (encoder.name, encoder.version) == wanted), None)
+def model_tensors(model: Statistics) -> dict[str, Array]:
+    """A model as it is stored: in a policy file, a checkpoint, or a model file of its own."""
+    return named("statistics", model.arrays)
+
+
+def model_among(tensors: Mapping[str, Array]) -> Statistics:
+    """The model in a file's tensors, checked. An error's message is worded to follow "FILE is damaged:"."""
+    model = Statistics(under("statistics", tensors))
+    check_tensors(model.arrays, statistics.ARRAY_SHAPES)
+    statistics.check_range(model.arrays)
+    return model
+
+
+def model_file(model: Statistics) -> bytes:
+    """For a config to name."""
+    return MODEL.pack({}, model_tensors(model))
+
+
+def read_model(path: PathLike) -> Statistics:
+    _, tensors = MODEL.unpack(Path(path))
+    with within(f"{path} is damaged"):
+        return model_among(tensors)
+
+
+def _rename_survey(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> None:
+    tensors |= named("statistics", under("survey", tensors))
+
+
+def _state_the_extras(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> None:
+    if (header.get("network"), header.get("observation")) == ("afterstate", "features"):
+        header |= {"inputs": "look_ahead", "rule": "count_outs"}
+
+
+def _take_the_runs_rules(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> None:
+    """Those in the config of the run whose result or stage this file is. It opens without one, too."""
+    path = path.resolve()
+    for run in map(RunFolder, path.parents[:2]):
+        if path == run.policy or path in run.stages().values():
+            import yaml  # every command imports this module, and few need that
+
+            with suppress(ValueError, RecursionError, yaml.YAMLError):
+                # Only that key is read, and only if it has no alias (*), which could stand for a huge value.
+                if found := re.search(r"(?m)^rules:[^*\n]*(\n [^*\n]*)*$", read_text(run.config, 1 << 20)):
+                    header["rules"] = get_rules(yaml.safe_load(found[0])["rules"]).to_json()
+
+
+_MIGRATIONS = {1: _rename_survey, 2: _state_the_extras, 4: _take_the_runs_rules}
+POLICY = FileFormat("policy", 5, checksums_since=5, migrations=_MIGRATIONS)
+MODEL = FileFormat("model", 3, checksums_since=3)  # earlier ones also hold tensors that are not read

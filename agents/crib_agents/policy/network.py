@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,45 +14,10 @@ from crib_env.jit import Array, kernel
 from crib_env.jit.intrinsics import LANES, add_lanes, scratch
 from crib_env.statistics import Statistics
 
-# JOINED
-# Layers in compiled loops, for playing.
-#
-# Our layers are so narrow that this is quicker than NumPy's matrix product. That also shares each one among
-# threads, which makes it many times slower while another program has a core.
-CASES = 6  # at a time, so that their sums fill the processor's registers
+GAIN = 4.0  # on the logits, so that a policy can become decisive in few updates
+CASES = 6  # that `weigh_rows` takes at a time, so that their sums fill the processor's registers
 _BLOCK = CASES * LANES
-
-
-def by_input(weight: Array, bias: Array) -> Array:
-    """A layer as a table: a row for each input, and then the bias. Its width is a multiple of LANES."""
-    table = blank_table(weight.shape[1] + 1, len(bias) + -len(bias) % LANES)
-    table[:-1, : len(bias)], table[-1, : len(bias)] = weight.T, bias
-    return table
-
-
-@kernel
-def weigh_rows(table: Array, x: Array) -> Array:
-    """For each case, the rows of `by_input` weighted by its inputs `x[case]`, and summed."""
-    (n, inputs), width, totals = x.shape, table.shape[1], scratch(_BLOCK, np.float32)
-    sums = np.zeros((n + CASES, width), np.float32)
-    for first in range(0, n, CASES):
-        for column in range(0, width, LANES):
-            totals[:] = 0
-            for row in range(inputs):
-                for i in range(CASES):
-                    weight = x[np.uint64(min(first + i, n - 1)), row]
-                    add_lanes(totals, i * LANES, table, row * width + column, weight)
-            for i in range(CASES):
-                add_lanes(totals, i * LANES, table, inputs * width + column, 1)
-                add_lanes(sums, (first + i) * width + column, totals, i * LANES, 1)
-    return sums[:n]
-
-
-@kernel
-def rectify(numbers: Array) -> None:
-    """ReLU, in place. NaN stays NaN, so that it is noticed."""
-    for i in range(len(numbers)):
-        numbers[i] = 0 if numbers[i] < 0 else numbers[i]
+LOSS, CRITIC = "extra_loss", "privileged_values"  # the methods of a user's module that are given labels
 
 
 class Backend(Protocol):
@@ -158,7 +123,106 @@ class Network(ABC):
         return weights | {f"{name}.bias": shape[:1] for name, shape in self.layers().items()}
 
 
+class Mlp(Network):
+    """The `mlp` network: plain layers over the whole observation, of either kind."""
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        size = self.encoder.size
+        layers: dict[str, tuple[int, int]] = {}
+        for name, width, outputs in (("actor", self.width, N_ACTIONS), ("critic", self.width // 2, 1)):
+            layers |= {f"{name}_{i}": (width, size if i == 1 else width) for i in range(1, self.depth + 1)}
+            layers[f"{name}_out"] = (outputs, width)
+        return layers
+
+    def prepare(self, b: Backend, views: Array, observations: Array) -> Any:
+        return b.convert(observations)
+
+    def logits(self, b: Backend, x: Any) -> Any:
+        return GAIN * perceptron(b, "actor", x, self.depth)
+
+    def values(self, b: Backend, x: Any) -> Any:
+        return perceptron(b, "critic", x, self.depth)[:, 0]
+
+
+@dataclass(frozen=True)
+class UserNetwork(Network):
+    """A user's own torch module, which is its whole backend.
+
+    A policy file names its class, which only a caller supplies. Without that `factory`, it cannot be run.
+    """
+
+    width: int = 0
+    depth: int = 0
+    module: str = ""  # as in nets.py:Small
+    args: Mapping[str, Any] = field(default_factory=dict)
+    factory: type | None = None
+    reading: str | None = None  # of a module that was wrapped: which of `adapter.OUTPUTS` it returns
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        return {}
+
+    def defines(self, method: str) -> bool:
+        return callable(getattr(self.factory, method, None))
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.defines(LOSS) or self.defines(CRITIC)
+
+    def prepare(self, b: Any, views: Array, observations: Array) -> Any:
+        return b.inputs(observations)
+
+    def outputs(self, b: Any, x: Any) -> tuple[Any, Any]:
+        return b(x)
+
+    def logits(self, b: Any, x: Any) -> Any:
+        return b(x)[0]
+
+    def values(self, b: Any, x: Any) -> Any:
+        return b(x)[1]
+
+    def extra_losses(self, b: Any, x: Any, labels: Any) -> dict[str, Any]:
+        return b.extra_losses(x, labels)
+
+    def backend(self, weights: Mapping[str, Array]) -> Any:
+        from crib_agents.policy.user_backend import UserBackend  # only such a policy needs torch
+
+        backend = UserBackend(self)
+        backend.restore(weights)
+        return backend.eval().requires_grad_(False)
+
+
+def residual(b: Backend, name: str, hidden: Any, depth: int) -> Any:
+    """Layers 2 to `depth` of a stack, each added to its input."""
+    hidden = b.relu(hidden)
+    for i in range(2, depth + 1):
+        hidden = hidden + b.relu(b.linear(f"{name}_{i}", hidden))
+    return hidden
+
+
+def perceptron(b: Backend, name: str, x: Any, depth: int) -> Any:
+    return from_hidden(b, name, b.linear(f"{name}_1", x), depth)
+
+
+def from_hidden(b: Backend, name: str, hidden: Any, depth: int) -> Any:
+    for i in range(2, depth + 1):
+        hidden = b.linear(f"{name}_{i}", b.relu(hidden))
+    return b.linear(f"{name}_out", b.relu(hidden))
+
+
+def by_action(b: Backend, x: Any, discards: Any, cards: Any) -> Any:
+    """The moves' scores as logits, shape (n, 28). `x` has the `rows`, and each move's place in them."""
+    logits = b.zeros(len(x.rows) * N_ACTIONS)
+    logits[x.discard_places] = GAIN * discards[: len(x.discard_places)]
+    logits[x.card_places] = GAIN * cards[: len(x.card_places)]
+    return logits.reshape(len(x.rows), N_ACTIONS)
+
+
 class NumpyBackend:
+    """For playing. Our layers are so narrow that compiled loops are quicker than NumPy's matrix product.
+
+    That also shares each one among threads, which is many times slower while another program has a core.
+    """
+
     def __init__(self, weights: Mapping[str, Array]) -> None:
         self.weights = weights
         layers = [name.removesuffix(".bias") for name in weights if name.endswith(".bias")]
@@ -194,54 +258,33 @@ class NumpyBackend:
         return array
 
 
-# JOINED
-# The stacks of layers that several networks use.
-GAIN = 4.0  # on the logits, so that a policy can become decisive in few updates
+def by_input(weight: Array, bias: Array) -> Array:
+    """A layer as a table: a row for each input, and then the bias. Its width is a multiple of LANES."""
+    table = blank_table(weight.shape[1] + 1, len(bias) + -len(bias) % LANES)
+    table[:-1, : len(bias)], table[-1, : len(bias)] = weight.T, bias
+    return table
 
 
-def residual(b: Backend, name: str, hidden: Any, depth: int) -> Any:
-    hidden = b.relu(hidden)
-    for i in range(2, depth + 1):
-        hidden = hidden + b.relu(b.linear(f"{name}_{i}", hidden))
-    return hidden
+@kernel
+def weigh_rows(table: Array, x: Array) -> Array:
+    """For each case, the rows of `by_input` weighted by its inputs `x[case]`, and summed."""
+    (n, inputs), width, totals = x.shape, table.shape[1], scratch(_BLOCK, np.float32)
+    sums = np.zeros((n + CASES, width), np.float32)
+    for first in range(0, n, CASES):
+        for column in range(0, width, LANES):
+            totals[:] = 0
+            for row in range(inputs):
+                for i in range(CASES):
+                    weight = x[np.uint64(min(first + i, n - 1)), row]
+                    add_lanes(totals, i * LANES, table, row * width + column, weight)
+            for i in range(CASES):
+                add_lanes(totals, i * LANES, table, inputs * width + column, 1)
+                add_lanes(sums, (first + i) * width + column, totals, i * LANES, 1)
+    return sums[:n]
 
 
-def perceptron(b: Backend, name: str, x: Any, depth: int) -> Any:
-    return from_hidden(b, name, b.linear(f"{name}_1", x), depth)
-
-
-def from_hidden(b: Backend, name: str, hidden: Any, depth: int) -> Any:
-    for i in range(2, depth + 1):
-        hidden = b.linear(f"{name}_{i}", b.relu(hidden))
-    return b.linear(f"{name}_out", b.relu(hidden))
-
-
-def by_action(b: Backend, x: Any, discards: Any, cards: Any) -> Any:
-    """The moves' scores as logits, shape (n, 28). `x` has the `rows`, and each move's place in them."""
-    logits = b.zeros(len(x.rows) * N_ACTIONS)
-    logits[x.discard_places] = GAIN * discards[: len(x.discard_places)]
-    logits[x.card_places] = GAIN * cards[: len(x.card_places)]
-    return logits.reshape(len(x.rows), N_ACTIONS)
-
-
-# JOINED
-# The `mlp` network.
-class Mlp(Network):
-    """Plain layers over the whole observation, of either kind."""
-
-    def layers(self) -> dict[str, tuple[int, int]]:
-        size = self.encoder.size
-        layers: dict[str, tuple[int, int]] = {}
-        for name, width, outputs in (("actor", self.width, N_ACTIONS), ("critic", self.width // 2, 1)):
-            layers |= {f"{name}_{i}": (width, size if i == 1 else width) for i in range(1, self.depth + 1)}
-            layers[f"{name}_out"] = (outputs, width)
-        return layers
-
-    def prepare(self, b: Backend, views: Array, observations: Array) -> Any:
-        return b.convert(observations)
-
-    def logits(self, b: Backend, x: Any) -> Any:
-        return GAIN * perceptron(b, "actor", x, self.depth)
-
-    def values(self, b: Backend, x: Any) -> Any:
-        return perceptron(b, "critic", x, self.depth)[:, 0]
+@kernel
+def rectify(numbers: Array) -> None:
+    """ReLU, in place. NaN stays NaN, so that it is noticed."""
+    for i in range(len(numbers)):
+        numbers[i] = 0 if numbers[i] < 0 else numbers[i]

@@ -29,10 +29,8 @@ from crib_agents.sweeps.plan import Setting, SweepPlan, read_plan
 from crib_agents.sweeps.report import SweepResult, report_of
 from crib_agents.training import config as migrations
 from crib_agents.training.config import Config
-from crib_agents.training.config_file import code_in, refuse_unless_given
 from crib_agents.training.folder import TrainingFolder, read_json
-from crib_agents.training.request import ConfigLike, Request
-from crib_agents.training.unused import Notice
+from crib_agents.training.request import ConfigLike, Notice, Request, code_in, refuse_unless_given
 from crib_env.errors import CribError, flags_as_keywords, within
 from crib_env.files import PathLike, write_whole
 

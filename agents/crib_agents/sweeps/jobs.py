@@ -25,13 +25,11 @@ from crib_agents.policy.adapter import describe
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
 from crib_agents.policy.tensorfile import HEADER_KEY
-from crib_agents.training import carry_out, pass_on_signal
-from crib_agents.training.config import Config
+from crib_agents.training.config import SELF, SNAPSHOTS, Config
 from crib_agents.training.config_file import find_config
 from crib_agents.training.folder import TrainingFolder, read_json, read_seconds
-from crib_agents.training.league import SELF, SNAPSHOTS
-from crib_agents.training.request import Request
-from crib_agents.training.start import factory_of
+from crib_agents.training.request import Request, factory_of
+from crib_agents.training.run import carry_out
 from crib_env.agent import Agent
 from crib_env.errors import CribError
 
@@ -85,7 +83,7 @@ class TimeSetting:
                 raise _TimedError
 
         with tempfile.TemporaryDirectory(prefix="crib-timing-") as folder, suppress(_TimedError):
-            pass_on_signal(carry_out(self.request, Path(folder), False, self.trust_pickle, watch, warn=False))
+            carry_out(self.request.spec(folder, trusted=self.trust_pickle), watch)
         an_update = float(np.median(np.diff(spent)))  # without the first update, which warms up
         return max(round(self.seconds / an_update), 1) * self.request.config().rollout
 
@@ -114,7 +112,7 @@ class DoRun:
                 self.path.mkdir(parents=True, exist_ok=True)
                 kept = {"format": FORMAT, "inputs": self._digests(self.request.config())}
                 folder.write(folder.scores, json.dumps(kept, indent=2).encode())
-            pass_on_signal(carry_out(self.request, self.path, True, self.trust_pickle, False, warn=False))
+            carry_out(self.request.spec(self.path, resume=True, trusted=self.trust_pickle))
         factory = factory_of(folder.read_config(), self.request.live)
         stages, seconds = folder.stages(), read_seconds(folder)
         with (

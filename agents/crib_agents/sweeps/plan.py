@@ -16,20 +16,9 @@ import numpy as np
 from pydantic import Field, ValidationError, field_validator
 
 from crib_agents.training.config import Section
-from crib_agents.training.config_file import (
-    MAX_BYTES,
-    Items,
-    Node,
-    Pairs,
-    all_of,
-    bundled_configs,
-    canonical,
-    parse_yaml,
-    read_value,
-)
+from crib_agents.training.config_file import all_of, bundled_configs, canonical, read_value, read_yaml, typed
 from crib_agents.training.request import ConfigLike, Request
 from crib_env.errors import CribError, unknown, within
-from crib_env.files import read_text
 from crib_env.rules import is_whole
 
 FORMAT = 1
@@ -83,13 +72,13 @@ class SweepPlan(Section):
     @field_validator("games", "curve_games", mode="before")
     @classmethod
     def _spelled_as_in_a_config(cls, number: Any) -> Any:
-        return read_value(number, False, [int]) if isinstance(number, str) else number
+        return read_value(number, [int]) if isinstance(number, str) else number
 
     @field_validator("seeds", mode="before")
     @classmethod
     def _counted_or_listed(cls, seeds: Any) -> Any:
         if isinstance(seeds, str) and "," in seeds:  # a list without its brackets
-            return [read_value(seed, False, [int]) for seed in seeds.strip().removesuffix(",").split(",")]
+            return [read_value(seed, [int]) for seed in seeds.strip().removesuffix(",").split(",")]
         seeds = cls._spelled_as_in_a_config(seeds)
         if not isinstance(seeds, int | float | np.number):
             return seeds
@@ -167,20 +156,6 @@ def _explain(problem: Mapping[str, Any]) -> str:
     return f"{where}: {problem['msg'].replace('Input should', 'Must')}. It is {problem['input']!r:.60}."
 
 
-def plain(node: Node) -> Any:
-    """YAML as dicts, lists and values. Unless it is quoted, a value's spelling decides its type."""
-    if isinstance(node, Items):
-        return [plain(item) for item in node.items]
-    if not isinstance(node, Pairs):
-        return read_value(node.text, node.quoted, [object])
-    found = {}
-    for key, value in node.pairs:
-        if key.text in found:
-            raise CribError(f"{key.place}: Duplicate key {key.text!r:.60}. Keep one.")
-        found[key.text] = plain(value)
-    return found
-
-
 def bundled_sweeps() -> dict[str, Path]:
     folders = {path.parent for path in bundled_configs().values()}
     return {path.stem: path for folder in folders for path in sorted(folder.glob("sweeps/*.yaml"))}
@@ -193,23 +168,23 @@ def _find(source: str) -> Path | None:
 
 def _read_file(path: Path) -> dict[str, Any] | None:
     """A sweep file's keys, or None for a training config, which has none of a sweep's own keys."""
-    root = parse_yaml(read_text(path, MAX_BYTES), str(path))
-    if not isinstance(root, Pairs):
+    root = read_yaml(path)
+    if not isinstance(root, dict):
         return None
-    keys = {canonical(key): value for key, value in plain(root).items()}
+    keys = {canonical(key): value for key, value in typed(root).items()}
     if not keys.keys() & {"config", "grid", "variants", "seeds"}:
         return None
     if isinstance(keys.get("format"), int) and keys["format"] > FORMAT:
         raise CribError(
             f"{path} is in sweep format {keys['format']}, newer than {FORMAT}. Upgrade cribbage-rl."
         )
-    if strangers := [key for key, _ in root.pairs if canonical(key.text) not in SweepPlan.model_fields]:
+    if strangers := [key for key in root if canonical(key) not in SweepPlan.model_fields]:
         raise all_of(
-            f"{key.place}: {unknown('key', key.text, SweepPlan.model_fields)} A run's settings go under set."
+            f"{key.place}: {unknown('key', key, SweepPlan.model_fields)} A run's settings go under set."
             for key in strangers
         )
     with within(str(path)):
-        _refuse_twins("key", (canonical(key.text) for key, _ in root.pairs))
+        _refuse_twins("key", (canonical(key) for key in root))
     return keys
 
 

@@ -50,7 +50,7 @@ class TorchBackend(nn.ModuleDict):
             self[name] = nn.ParameterDict(
                 {"weight": nn.Parameter(torch.from_numpy(array), requires_grad=False)}
             )
-        self.sums: list[tuple[str, Array, Tensor]] = []  # of rows, for row_steps.py: (table, rows, sums)
+        self.sums: list[tuple[str, Array, Tensor]] = []  # of rows, for `RowSteps`: (table, rows, sums)
 
     def linear(self, layer: str, x: Tensor) -> Tensor:
         weights: Any = self[layer]
@@ -103,10 +103,8 @@ class TorchBackend(nn.ModuleDict):
         """Move the twin's gradients onto these."""
         for mine, theirs in zip(self.parameters(), twin.parameters(), strict=True):
             if theirs.grad is not None:
-                mine.grad, theirs.grad = (
-                    theirs.grad if mine.grad is None else mine.grad.add_(theirs.grad),
-                    None,
-                )
+                mine.grad = theirs.grad if mine.grad is None else mine.grad.add_(theirs.grad)
+                theirs.grad = None
         self.sums += twin.sums
         twin.sums = []
 

@@ -57,8 +57,8 @@ class Board:
         self._derive()
 
     def state(self) -> dict[str, Array]:
-        """What a checkpoint must hold."""
-        return {"values": self.values, "chances": self.chances, "deals": self.deals} if self.learned else {}
+        """What a checkpoint must hold, if the values are learned."""
+        return {"values": self.values, "chances": self.chances, "deals": self.deals}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         for name, array in self.state().items():

@@ -1,6 +1,6 @@
 """The state from which a run goes on exactly, as one safetensors file. Nothing in it is pickled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,20 +8,30 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
-from crib_agents.policy import tensorfile
 from crib_agents.policy.file import Policy, model_among, model_tensors
-from crib_agents.policy.tensorfile import DamagedError, ForeignError, named, under
+from crib_agents.policy.tensorfile import DamagedError, FileFormat, ForeignError, named, under
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.league import Snapshot
 from crib_agents.training.learner import Average, Learner
+from crib_agents.training.process import say
 from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.statistics import Statistics, default_statistics
 
-FORMAT = 4
-MAX_BYTES = 1 << 36
-
 Saved: TypeAlias = tuple[dict[str, Any], dict[str, Array]]
+
+
+def _keep_only_the_moves(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> None:
+    """Format 1 held every field of the engine's records, and always used the default statistics."""
+    for name in ("seed", "first_dealer", "deals", "discards", "plays"):
+        if f"games/game.{name}" in tensors:
+            tensors[f"games/{name}"] = tensors[f"games/game.{name}"]
+    tensors |= model_tensors(default_statistics())
+
+
+CHECKPOINT = FileFormat(
+    "checkpoint", 4, checksums_since=4, max_bytes=1 << 36, migrations={1: _keep_only_the_moves}
+)
 
 
 def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Policy | None) -> bytes:
@@ -38,25 +48,21 @@ def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Poli
     tensors |= named("best", learner.network.packed(best.weights) if best else {})
     tensors |= named("optimizer", {name: t.cpu().numpy() for name, t in _optimizer_state(learner)})
     tensors |= named("average", learner.average.weights) | model_tensors(learner.model)
-    tensors |= named("board", learner.board.state())
+    if learner.config.env.board == "learned":
+        tensors |= named("board", learner.board.state())
     for name in positions_by_rank[0]:
         tensors[f"games/{name}"] = np.stack([positions[name] for positions in positions_by_rank])
     for i, snapshot in enumerate(league.snapshots):
         tensors |= named(f"snapshot{i}", snapshot.policy.weights)
-    return tensorfile.pack("checkpoint", FORMAT, header, tensors)
+    return CHECKPOINT.pack(header, tensors)
 
 
-def read(path: Path) -> Saved:
-    header, tensors = tensorfile.unpack(path, "checkpoint", FORMAT, MAX_BYTES)
-    return header, _from_format_1(tensors) if header["format"] == 1 else tensors
-
-
-def read_latest(folder: TrainingFolder, say: Callable[[str], None]) -> Saved | None:
+def read_latest(folder: TrainingFolder) -> Saved | None:
     """The latest checkpoint that is whole, or None if the run has saved none."""
     faults: list[str] = []
     for path in folder.states():
         try:
-            saved = read(path)
+            saved = CHECKPOINT.unpack(path)
         except (DamagedError, ForeignError) as error:
             faults.append(error.fault if isinstance(error, DamagedError) else str(error))
             continue
@@ -96,10 +102,10 @@ def restore(learner: Learner, saved: Saved) -> Policy | None:
         learner.layers.restore(under("weights", tensors))
         learner.average = Average(under("average", tensors), int(header.get("averaged", 0)))
         for name, tensor in _optimizer_state(learner):
-            tensor.copy_(
-                torch.tensor(tensors[f"optimizer/{name}"]).view_as(tensor)
-            )  # a scalar is stored as (1,)
-        learner.board.restore(under("board", tensors))
+            stored = torch.tensor(tensors[f"optimizer/{name}"])
+            tensor.copy_(stored.view_as(tensor))  # a scalar is stored as (1,)
+        if learner.config.env.board == "learned":
+            learner.board.restore(under("board", tensors))
         learner.games.restore({name: t[learner.ranks.rank] for name, t in under("games", tensors).items()})
         learner.league.snapshots = [
             Snapshot(policy(f"snapshot{i}", steps), float(played), float(won))
@@ -117,10 +123,3 @@ def _optimizer_state(learner: Learner) -> Iterator[tuple[str, torch.Tensor]]:
     for layer, weight in learner.layers.named_parameters():
         for name, tensor in learner.optimizer.state.get(weight, {}).items():
             yield f"{layer}.{name}", tensor
-
-
-def _from_format_1(tensors: dict[str, Array]) -> dict[str, Array]:
-    """It held every field of the engine's records, the moves among them, and always used the first model."""
-    moves = ("seed", "first_dealer", "deals", "discards", "plays")
-    names = {f"games/game.{name}": f"games/{name}" for name in moves}
-    return {names.get(name, name): t for name, t in tensors.items()} | model_tensors(default_statistics())

@@ -1,8 +1,12 @@
-"""What a training config may say. docs/training.md describes every key."""
+"""What a training config may say, and what older formats meant. docs/training.md describes every key.
+
+A key that a run may ignore has an `Unused` beside it for each such case, so that a user who gave it can be
+warned. A test changes the ignored keys, and checks that the weights stay the same.
+"""
 
 from collections.abc import Callable
-from copy import deepcopy
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -17,63 +21,17 @@ from pydantic import (
 )
 
 from crib_agents.policy.file import INPUTS, MAX_DEPTH, MAX_WIDTH, RULES
+from crib_env.envs.options import SELF
 from crib_env.errors import CribError, unknown
 from crib_env.rules import get_rules
 from crib_env.statistics.baselines import BASELINES
 
-# JOINED
-# Bringing the settings of an older config format up to today's, one format at a time.
-Settings: TypeAlias = dict[str, Any]  # nested as in a file: without defaults, and not yet checked
-
-# The keys of `signal` that format 3 drops.
-TEACHERS = ["solver", "drills", "solver_iterations", "solver_after", "card_removal"]
-TEACHERS += ["search_from", "discard_teacher", "hands"]
-
-
-def _old_section(settings: Settings, name: str) -> Settings:
-    """A section to read or change. One that is not a mapping is left for the schema to refuse."""
-    section = settings.setdefault(name, {})
-    return section if isinstance(section, dict) else {}
-
-
-def _from_1(settings: Settings) -> None:
-    """Format 1 had no keys for the board values, extra inputs or rule. Its other keys implied them."""
-    env, network, signal = (_old_section(settings, name) for name in ("env", "network", "signal"))
-    env.setdefault("board", "measured" if signal.get("kind") == "every_move" else "solved")
-    built_in = network.get("module") is None
-    if built_in and network.get("kind") == "afterstate" and env.get("observation") != "cards":
-        network.setdefault("inputs", "look_ahead")
-        network.setdefault("rule", "count_outs")
-
-
-def _from_2(settings: Settings) -> None:
-    """Format 2 had keys for the teachers of `every_move`, which now learns from its own play-outs alone."""
-    for key in TEACHERS if "signal" in settings else ():
-        _old_section(settings, "signal").pop(key, None)
-
-
-# STEPS[n - 1] changes settings of format n, in place, into format n + 1. It may drop or rename keys.
-STEPS: list[Callable[[Settings], None]] = [_from_1, _from_2]
-FORMAT = len(STEPS) + 1
-
-
-def migrated(settings: Settings) -> Settings:
-    """`settings` in today's format, which is also that of settings with no `format`.
-
-    The last step only drops keys, so it is taken for those too: a file from before formats may have them.
-    """
-    stated = settings.get("format", FORMAT)
-    if stated not in range(1, FORMAT + 1):
-        return settings
-    settings = deepcopy(settings)
-    for step in STEPS[min(int(stated), FORMAT - 1) - 1 :]:
-        step(settings)
-    return settings | {"format": FORMAT}
-
-
+FORMAT = 3
+SNAPSHOTS, RIVAL = "snapshots", "rival"  # with SELF, the opponents that are not the names of agents
 MAX_ROLLOUT = 1 << 22  # decisions in memory at once: about 9 GB
-SCHEDULES = {"learning_rate": "final_learning_rate", "entropy": "final_entropy"}  # the ends of each
 
+Reward = Literal["win", "game_points", "points", "win_chance", "luck_free"]
+NetworkKind = Literal["structured", "mlp", "afterstate", "scoring", "tables"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0, le=1e6)]
 # An opponent's share of the games, or its shares at even steps from the start of the run to the end.
@@ -94,20 +52,58 @@ def turning_points(opponents: dict[str, Shares]) -> list[float]:
     return sorted({done for shares in opponents.values() for done in np.linspace(0, 1, np.size(shares))})
 
 
+@dataclass(frozen=True)
+class Unused:
+    """A case in which a key is ignored."""
+
+    applies: Callable[["Config", int], bool]  # given the config and the run's number of updates
+    reason: str  # it follows "KEY has no effect, because"
+
+
+SAMPLED = Unused(lambda c, _: c.signal.kind == "sampled", "only signal.kind every_move reads it")
+EVERY_MOVE = Unused(
+    lambda c, _: c.signal.kind == "every_move",
+    "signal.kind every_move learns from the values of moves, and not from rewards",
+)
+NO_BOARD_VALUES = Unused(
+    lambda c, _: c.signal.kind == "sampled" and c.env.reward not in ("win_chance", "luck_free"),
+    "it applies only to the win_chance and luck_free rewards",
+)
+WHOLE_GAMES = Unused(lambda c, _: c.env.episode == "game", "it applies only when env.episode is deal")
+OWN_MODULE = Unused(lambda c, _: c.network.module is not None, "network.module replaces the built-in network")
+NO_EXTRAS = Unused(lambda c, _: not c.takes_extras, "it applies only to the afterstate network over features")
+READS_VIEWS = Unused(lambda c, _: c.network.name == "tables", "the tables network reads only the view")
+ONE_UPDATE = Unused(lambda _, updates: updates == 1, "the run has only one update")
+ONE_GRADIENT_STEP = Unused(
+    lambda c, _: c.ppo.epochs == 1 and c.ppo.batch_size == c.rollout,
+    "each update takes one gradient step, and nothing is clipped or stopped before the second",
+)
+NOTHING_TO_AVERAGE = Unused(
+    lambda c, updates: 0 < c.ppo.averaging * updates <= 1, "that share of the run is only its last update"
+)
+NO_SELF = Unused(lambda c, _: SELF not in c.opponents_met, "self is not among the opponents")
+NO_SNAPSHOTS = Unused(lambda c, _: SNAPSHOTS not in c.opponents_met, "snapshots is not among the opponents")
+ONE_SNAPSHOT = Unused(lambda c, _: c.league.size == 1, "league.size is 1")
+NO_RIVAL_GAMES = Unused(
+    lambda c, _: not c.evaluation.rival_games and RIVAL not in c.opponents_met,
+    "evaluation.rival_games is 0, and rival is not among the opponents",
+)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
 
 
 class EnvConfig(Section):
     games: int = Field(default=2048, ge=1, le=1 << 16)
-    reward: Literal["win", "game_points", "points", "win_chance", "luck_free"] = "luck_free"
-    episode: Literal["game", "deal"] = "deal"
-    observation: Literal["features", "cards"] = "features"
-    board: Literal["measured", "solved", "learned"] = "measured"
+    reward: Annotated[Reward, EVERY_MOVE] = "luck_free"
+    episode: Annotated[Literal["game", "deal"], EVERY_MOVE] = "deal"
+    observation: Annotated[Literal["features", "cards"], READS_VIEWS] = "features"
+    board: Annotated[Literal["measured", "solved", "learned"], NO_BOARD_VALUES] = "measured"
     stakes: Literal["win", "game_points"] = "win"
     late_starts: Share = 0.3
-    point_bonus: Share = 0.001
-    level_rewards: bool = True
+    point_bonus: Annotated[Share, NO_BOARD_VALUES] = 0.001
+    level_rewards: Annotated[bool, EVERY_MOVE, NO_BOARD_VALUES, WHOLE_GAMES] = True
     threads: int = Field(default=1, ge=1, le=1024)
 
     @model_validator(mode="after")
@@ -118,11 +114,11 @@ class EnvConfig(Section):
 
 
 class NetworkConfig(Section):
-    kind: Literal["structured", "mlp", "afterstate", "scoring", "tables"] = "structured"
-    width: int = Field(default=128, ge=4, le=MAX_WIDTH)
-    depth: int = Field(default=2, ge=1, le=MAX_DEPTH)
-    inputs: str | None = None
-    rule: str | None = None
+    kind: Annotated[NetworkKind, OWN_MODULE] = "structured"
+    width: Annotated[int, OWN_MODULE] = Field(default=128, ge=4, le=MAX_WIDTH)
+    depth: Annotated[int, OWN_MODULE] = Field(default=2, ge=1, le=MAX_DEPTH)
+    inputs: Annotated[str | None, NO_EXTRAS] = None
+    rule: Annotated[str | None, NO_EXTRAS] = None
     module: str | None = None  # a user's own class, in place of all the above
     args: dict[str, object] = {}
 
@@ -140,11 +136,15 @@ class NetworkConfig(Section):
             raise CribError("network.args are for a class of your own. Name it as network.module.")
         return self
 
+    @property
+    def name(self) -> str:
+        return self.module or self.kind
+
 
 class SignalConfig(Section):
     kind: Literal["sampled", "every_move"] = "sampled"
-    temperature: float = Field(default=0.02, ge=1e-3, le=100)
-    discards: int = Field(default=3, ge=2, le=15)
+    temperature: Annotated[float, SAMPLED] = Field(default=0.02, ge=1e-3, le=100)
+    discards: Annotated[int, SAMPLED] = Field(default=3, ge=2, le=15)
 
 
 class PpoConfig(Section):
@@ -153,31 +153,24 @@ class PpoConfig(Section):
     epochs: int = Field(default=1, ge=1, le=100)
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: Size = 2e-3
-    final_learning_rate: Size = 0.0
+    final_learning_rate: Annotated[Size, ONE_UPDATE] = 0.0
     entropy: Size = 0.05
-    final_entropy: Size = 0.01
+    final_entropy: Annotated[Size, ONE_UPDATE] = 0.01
     weight_decay: Share = 0.0
-    averaging: Share = 0.0
-    gamma: Share = 1.0
-    gae_lambda: Share = 0.8
-    clip_range: float = Field(default=0.2, gt=0, le=10)
-    target_kl: float | None = Field(default=None, gt=0)
+    averaging: Annotated[Share, NOTHING_TO_AVERAGE] = 0.0
+    gamma: Annotated[Share, EVERY_MOVE] = 1.0
+    gae_lambda: Annotated[Share, EVERY_MOVE] = 0.8
+    clip_range: Annotated[float, ONE_GRADIENT_STEP] = Field(default=0.2, gt=0, le=10)
+    target_kl: Annotated[float | None, ONE_GRADIENT_STEP] = Field(default=None, gt=0)
     value_weight: Size = 0.5
     max_grad_norm: float = Field(default=1.0, gt=0)
 
-    @model_validator(mode="after")
-    def _nothing_rises_unasked(self) -> Self:
-        for first, last in SCHEDULES.items():
-            if last not in self.model_fields_set:  # it is frozen, but still being built
-                vars(self)[last] = min(getattr(self, last), getattr(self, first))
-        return self
-
 
 class LeagueConfig(Section):
-    snapshot_steps: int = Field(default=1_000_000, ge=1)
-    size: int = Field(default=12, ge=1, le=200)
-    both_seats: bool = False
-    focus: float = Field(default=50.0, ge=0, le=500)
+    snapshot_steps: Annotated[int, NO_SNAPSHOTS] = Field(default=1_000_000, ge=1)
+    size: Annotated[int, NO_SNAPSHOTS] = Field(default=12, ge=1, le=200)
+    both_seats: Annotated[bool, NO_SELF] = False
+    focus: Annotated[float, NO_SNAPSHOTS, ONE_SNAPSHOT] = Field(default=50.0, ge=0, le=500)
 
 
 class EvaluationConfig(Section):
@@ -188,31 +181,14 @@ class EvaluationConfig(Section):
 
 
 class Config(Section):
-    # What Stable-Baselines3, its zoo and CleanRL call our keys. They are not read, only pointed out.
-    OTHER_NAMES: ClassVar[dict[str, tuple[str, ...]]] = {
-        "steps": ("total_timesteps", "n_timesteps", "timesteps", "total_steps"),
-        "env.games": ("n_envs", "num_envs", "envs"),
-        "network.width": ("net_arch", "policy_kwargs", "hidden_size"),
-        "ppo.rollout_steps": ("n_steps", "num_steps"),
-        "ppo.batch_size": ("minibatch_size",),
-        "ppo.epochs": ("n_epochs", "num_epochs", "update_epochs"),
-        "ppo.learning_rate": ("lr",),
-        "ppo.final_learning_rate": ("anneal_lr",),
-        "ppo.entropy": ("ent_coef", "entropy_coef"),
-        "ppo.gamma": ("discount",),
-        "ppo.gae_lambda": ("lambda", "lam"),
-        "ppo.clip_range": ("clip_coef", "clip"),
-        "ppo.value_weight": ("vf_coef", "value_coef"),
-    }
-
     format: int = Field(default=FORMAT, ge=1, le=FORMAT)
     seed: int = Field(default=0, ge=0, lt=2**63)
     steps: int = Field(default=10_000_000, ge=1, le=10**15)
     rules: str | dict[str, Any] = "standard"
     start_from: str | None = None
     model: str | None = None
-    opponents: dict[str, Shares] = {"heuristic": 0.35, "self": 0.5, "snapshots": 0.15}
-    rival: str = "heuristic"
+    opponents: dict[str, Shares] = {"heuristic": 0.35, SELF: 0.5, SNAPSHOTS: 0.15}
+    rival: Annotated[str, NO_RIVAL_GAMES] = "heuristic"
     device: str = "cpu"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     threads: int = Field(default=1, ge=1, le=1024)
@@ -234,25 +210,20 @@ class Config(Section):
     def _some_opponent(cls, shares: dict[str, Shares]) -> dict[str, Shares]:
         if not all(any(share_at(s, done) for s in shares.values()) for done in (0, *turning_points(shares))):
             raise CribError("Give at least one opponent a share above 0 at all times, such as {self: 1}.")
-        words = ("self", "snapshots", "rival", *BASELINES)
+        words = (SELF, SNAPSHOTS, RIVAL, *BASELINES)
         tidy = {name.lower() if name.lower() in words else name: share for name, share in shares.items()}
         if len(tidy) < len(shares):
             raise CribError("One opponent is named twice, in different letter case. Keep one.")
         return dict(sorted(tidy.items()))  # the order decides which games each plays
 
-    @model_validator(mode="before")
-    @classmethod
-    def _in_todays_format(cls, settings: Any) -> Any:
-        return migrated(settings) if isinstance(settings, dict) else settings
-
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if (self.network.module or self.network.kind) == "structured" and self.env.observation != "features":
+        if self.network.name == "structured" and self.env.observation != "features":
             raise CribError(
                 "The structured network needs the features observation. "
                 "Set network.kind to afterstate or mlp."
             )
-        if (self.network.module or self.network.kind) == "scoring" and self.env.observation != "cards":
+        if self.network.name == "scoring" and self.env.observation != "cards":
             raise CribError("The scoring network reads no features. Set env.observation to cards.")
         if self.env.board == "learned" and self.signal.kind != "every_move":
             raise CribError("Only every_move learns the board values. Set env.board to measured.")
@@ -287,3 +258,79 @@ class Config(Section):
     def rollout(self) -> int:
         """The decisions that one rank gathers for one update."""
         return self.env.games * self.ppo.rollout_steps
+
+    def updates(self, ranks: int) -> int:
+        """How many a run on so many ranks takes. The last one is whole, so it may pass `steps`."""
+        return -(-self.steps // (self.rollout * ranks))
+
+    def total_steps(self, ranks: int) -> int:
+        return self.updates(ranks) * self.rollout * ranks
+
+    def why_unused(self, key: str, ranks: int) -> str | None:
+        cases = (case for case in FIELDS[key].metadata if isinstance(case, Unused))
+        return next((case.reason for case in cases if case.applies(self, self.updates(ranks))), None)
+
+
+def flat(config: Config, of: Callable[[Section], dict[str, Any]] = dict) -> dict[str, Any]:
+    """The settings by their whole names, such as ppo.entropy; or something else `of` each section's keys."""
+    found = {key: item for key, item in of(config).items() if key not in SECTIONS}
+    for section in SECTIONS:
+        found |= {f"{section}.{key}": item for key, item in of(getattr(config, section)).items()}
+    return found
+
+
+SECTIONS = [key for key, value in Config() if isinstance(value, Section)]
+FIELDS = flat(Config(), lambda section: type(section).model_fields)
+DEFAULTS = flat(Config())
+
+# What Stable-Baselines3, its zoo and CleanRL call our keys. They are not read, only pointed out.
+OTHER_NAMES = {
+    "steps": ("total_timesteps", "n_timesteps", "timesteps", "total_steps"),
+    "env.games": ("n_envs", "num_envs", "envs"),
+    "network.width": ("net_arch", "policy_kwargs", "hidden_size"),
+    "ppo.rollout_steps": ("n_steps", "num_steps"),
+    "ppo.batch_size": ("minibatch_size",),
+    "ppo.epochs": ("n_epochs", "num_epochs", "update_epochs"),
+    "ppo.learning_rate": ("lr",),
+    "ppo.final_learning_rate": ("anneal_lr",),
+    "ppo.entropy": ("ent_coef", "entropy_coef"),
+    "ppo.gamma": ("discount",),
+    "ppo.gae_lambda": ("lambda", "lam"),
+    "ppo.clip_range": ("clip_coef", "clip"),
+    "ppo.value_weight": ("vf_coef", "value_coef"),
+}
+
+# The keys for teachers of `every_move`, which has learned from its own play-outs alone since format 3.
+TEACHERS = ["signal.solver", "signal.drills", "signal.solver_iterations", "signal.solver_after"]
+TEACHERS += ["signal.card_removal", "signal.search_from", "signal.discard_teacher", "signal.hands"]
+
+
+def _state_what_was_implied(settings: dict[str, Any]) -> None:
+    """Format 1 had no keys for the board values, extra inputs or rule. Its other keys implied them."""
+    settings.setdefault("env.board", "measured" if settings.get("signal.kind") == "every_move" else "solved")
+    network = settings.get("network.module") or settings.get("network.kind")
+    if network == "afterstate" and settings.get("env.observation") != "cards":
+        settings.setdefault("network.inputs", "look_ahead")
+        settings.setdefault("network.rule", "count_outs")
+
+
+def _drop_teachers(settings: dict[str, Any]) -> None:
+    for key in TEACHERS:
+        settings.pop(key, None)
+
+
+# Each changes settings in place, given by their whole names, if their format is this one or an earlier one.
+# Teachers go even from format 3, which is that of a file that states none and may be older than formats.
+MIGRATIONS = {1: _state_what_was_implied, 3: _drop_teachers}
+
+
+def migrated(settings: dict[str, Any], unstated: int | None = None) -> dict[str, Any]:
+    """`settings` in today's format. Those with no `format` are in the `unstated` one, or else in today's."""
+    stated = settings.get("format", unstated or FORMAT)
+    if stated not in range(1, FORMAT + 1):
+        return settings  # for the schema to refuse
+    settings = settings | {"format": FORMAT}
+    for latest, migrate in MIGRATIONS.items():
+        if stated <= latest:
+            migrate(settings)
+    return settings

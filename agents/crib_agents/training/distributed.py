@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 import torch.distributed as dist
 
-from crib_agents.training.stopping import world_size
+from crib_agents.training.process import world_size
 from crib_env.errors import CribError
-from crib_env.jit import Array
 
 T = TypeVar("T")
 PATIENCE = timedelta(minutes=30)  # the others wait this long while rank 0 evaluates
@@ -38,19 +36,12 @@ class ProcessGroup:
         grads = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
         used = grads[0].new_tensor([weight.grad is not None for weight in weights])
         flat = torch.cat([*(grad.flatten() for grad in grads), used])
-        flat = (
-            flat if flat.is_cuda else flat.cpu()
-        )  # gloo cannot reduce tensors on other devices, such as mps
+        if not flat.is_cuda:
+            flat = flat.cpu()  # gloo cannot reduce tensors on other devices, such as mps
         self._send(dist.all_reduce, flat)
         *means, used = (flat / self.size).split([*(grad.numel() for grad in grads), len(grads)])
         for weight, grad, mean, by_some in zip(weights, grads, means, used.tolist(), strict=True):
             weight.grad = grad.copy_(mean.view_as(grad)) if by_some else None
-
-    def total(self, counts: Sequence[int]) -> Array:
-        tensor = torch.tensor(counts, dtype=torch.int64)
-        if self.size > 1:
-            self._send(dist.all_reduce, tensor)
-        return np.asarray(tensor)
 
     def gather(self, value: T) -> list[T]:
         """Every rank's `value`, by rank."""

@@ -2,7 +2,7 @@
 
 The network's outputs estimate those values, in points, and it plays by their softmax at a low temperature.
 There is no reward, no critic and no teacher. One update plays on in every game (`_play`), values the moves of
-those decisions by play-outs (playouts.py), and takes a gradient step on each minibatch of them (loss.py).
+those decisions by play-outs (vine.py), and takes a gradient step on each minibatch of them (`losses`).
 
 The games are cut into parts, which threads share out. The parts depend on the config alone, and their
 gradients are summed in order, so any number of threads gives the same weights.
@@ -30,29 +30,18 @@ from crib_env.envs.episodes import SLOT, SLOT_BYTES
 from crib_env.envs.threads import on_threads, split
 from crib_env.jit import Array
 
-# JOINED
-# The loss of the `every_move` learner.
-#
-# For one decision, let z be the network's outputs, Q the moves' values and T the entropy bonus, all in
-# points.
-# With the policy p = softmax(z / T), the loss is
-#
-#     - sum p(a) Q(a)  -  T H(p)  +  c sum (z(a) - Q(a))^2
-#
-# where z and Q are each less their mean. The first two terms are a policy gradient with an entropy bonus,
-# summed over the moves instead of sampled. Since T log p is z less a constant, their gradient is that of
-# PPO's
-# clipped objective with the advantage Q - z. The third also teaches moves that the policy has given up. The
-# gradient is 0 where z = Q. Nothing in that holds the mean of z, which would drift into the hundreds and
-# leave
-# too few digits for the differences. So the third term also has LEVEL times the square of that mean.
-#
-# No move is sampled for the loss, so it needs no correction for games being played at another temperature.
-LEVEL = 0.01
+T = TypeVar("T")
+LEVEL = 0.01  # the weight in the loss of the square of the outputs' mean
+PART = 4096  # the fewest decisions of a minibatch that are worth a thread
+CHUNK = 3000  # views at a time in a play-out, so that the network's tensors stay in the processor's cache
+LEAST_ENTROPY = 0.01  # points. The loss divides by the entropy bonus, so this stands in for a smaller one.
+# A run plays at FIRST_HEAT times the policy's temperature at first, and cools over the share COOLING of it.
+FIRST_HEAT, COOLING = 3.0, 0.75
+STRAY = 0.02  # the share of a main line's cards that are laid at random, so that no line is left unknown
 
 
 class Minibatch(NamedTuple):
-    """The last three are as in `playouts.Targets`."""
+    """The last three are as in `vine.Targets`."""
 
     old_outputs: Tensor  # (n, 28): the network's, when the decisions were made
     values: Tensor
@@ -74,17 +63,34 @@ class Losses(NamedTuple):
 
 
 def losses(outputs: Tensor, batch: Minibatch, entropy_bonus: float, clip_range: float) -> Losses:
-    """A move's probability is weighted by the trust in its value, so one with none counts for nothing."""
+    """For one decision, let z be the outputs, Q the moves' values and T the entropy bonus, all in points.
+
+    With the policy p = softmax(z / T), and with z and Q each less their mean, the loss is
+
+        - sum p(a) Q(a)  -  T H(p)  +  c sum (z(a) - Q(a))^2
+
+    The first two terms are a policy gradient with an entropy bonus, summed over the moves instead of sampled.
+    Since T log p is z less a constant, their gradient is that of PPO's clipped objective with the advantage
+    Q - z. The third also teaches moves that the policy has given up. The gradient is 0 where z = Q.
+
+    Nothing in that holds the mean of z, which would drift into the hundreds and leave too few digits for the
+    differences. So the third term also has LEVEL times the square of that mean.
+
+    A move's probability is weighted by the trust in its value, so one with none counts for nothing. No move
+    is sampled for the loss, so it needs no correction for games being played at another temperature.
+    """
     n, prior = len(outputs), (batch.trust + 1e-30).log()
-    log_probs, old_log_probs = (_log_softmax(z / entropy_bonus + prior) for z in (outputs, batch.old_outputs))
+    log_probs, old_log_probs = (
+        (z / entropy_bonus + prior).log_softmax(dim=1).clamp(min=ILLEGAL)
+        for z in (outputs, batch.old_outputs)
+    )
     old_probs, log_ratios = old_log_probs.exp(), log_probs - old_log_probs
     ratios, errors = log_ratios.exp(), batch.values - outputs
     advantages = _centred(errors.detach(), old_probs)
     clipped = torch.min(ratios * advantages, ratios.clamp(1 - clip_range, 1 + clip_range) * advantages)
     shares = batch.trust / batch.trust.sum(1, keepdim=True)
-    squares = (batch.trust * _centred(errors, shares).square()).sum(1) + LEVEL * (shares * outputs).sum(
-        1
-    ) ** 2
+    spread = (batch.trust * _centred(errors, shares).square()).sum(1)
+    squares = spread + LEVEL * (shares * outputs).sum(1) ** 2
     return Losses(
         policy_gradient_loss=-(batch.weights @ (old_probs * clipped)).sum() / n,
         value_loss=batch.weights @ squares / n,
@@ -94,22 +100,9 @@ def losses(outputs: Tensor, batch: Minibatch, entropy_bonus: float, clip_range: 
     )
 
 
-def _log_softmax(logits: Tensor) -> Tensor:
-    return logits.log_softmax(dim=1).clamp(min=ILLEGAL)
-
-
 def _centred(x: Tensor, weights: Tensor) -> Tensor:
     """Less each row's weighted mean, since only the differences between moves matter."""
     return x - (x.detach() * weights).sum(dim=1, keepdim=True)
-
-
-T = TypeVar("T")
-PART = 4096  # the fewest decisions of a minibatch that are worth a thread
-CHUNK = 3000  # views at a time in a play-out, so that the network's tensors stay in the processor's cache
-LEAST_ENTROPY = 0.01  # points. The loss divides by the entropy bonus, so this stands in for a smaller one.
-# A run plays at FIRST_HEAT times the policy's temperature at first, and cools over the share COOLING of it.
-FIRST_HEAT, COOLING = 3.0, 0.75
-STRAY = 0.02  # the share of a main line's cards that are laid at random, so that no line is left unknown
 
 
 class Player(Agent):
@@ -155,11 +148,12 @@ class EveryMoveLearner(Learner):
     def _collect(self, rng: np.random.Generator) -> None:
         heat = FIRST_HEAT ** max(1 - self.updates / (COOLING * self.total_updates), 0)
         player, key = Player(self, heat * self.temperature), int(rng.integers(2**62))
+        board, discards = self.board, self.config.signal.discards
         lines = self._play(player, rng)
 
         def targets_of(i: int) -> Sequence[Array]:
             part, self._minibatches[i].rng = lines.part(self._parts[i]), np.random.default_rng(key)
-            targets = value_moves(part, self.games, player, self.board, self.config.signal.discards, key + i)
+            targets = value_moves(part, self.games, player, board, discards, key + i)
             return np.where(targets.trust > 0, part.outputs, 0), *targets
 
         self._targets = self._each_part(targets_of)

@@ -4,24 +4,22 @@ import json
 import os
 import re
 import socket
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
 
 from crib_agents.policy import CHAMPIONS, STRONGEST, RunFolder
 from crib_agents.policy.file import Policy
 from crib_agents.policy.tensorfile import DamagedError
-from crib_agents.training.config import Config
-from crib_agents.training.config_file import MAX_BYTES, dump_config, read_config
+from crib_agents.training.config import Config, flat
+from crib_agents.training.config_file import MAX_BYTES, Settings, dump_config
+from crib_agents.training.process import say
 from crib_env.errors import CribError
 from crib_env.files import PARTIAL, WriteError, read_text, write_whole
-from crib_env.jit import watching_compiler
+from crib_env.rules import is_whole
 
 # These may differ when a run is resumed, though the last three can change how the weights are rounded.
 FREE_KEYS = ("checkpoint_seconds", "env.threads", "threads", "device", "precision")
@@ -75,6 +73,19 @@ class TrainingFolder(RunFolder):
             return config.model_copy(update={"opponents": _FIRST_ORDER})
         return config
 
+    def is_extended_by(self, steps: int, before: int) -> bool:
+        """Whether so many `steps` make the run here a longer one. Its config.yaml may have been edited."""
+        done = max(self.stages(), default=None)  # the last update always leaves a stage
+        if done is not None and self.policy.exists() and self.states() and done - before < steps:
+            return True
+        longer = steps > self.read_config().steps
+        if longer and self.policy.exists() and not self.states():
+            raise CribError(
+                f"The run cannot be extended without its {self.state}. "
+                f"Start a new one from its result, with another --out and --set start_from={self.path}."
+            )
+        return longer
+
     def extend(self, steps: int, done: int) -> None:
         """Make a run that has `done` some steps an unfinished one of `steps`. Its result is still a stage."""
         extensions = [*self.read_about().get("extensions", ()), {"at": done, "to": steps}]
@@ -82,17 +93,18 @@ class TrainingFolder(RunFolder):
             self.policy.unlink(missing_ok=True)  # first, or a crash could leave it as the longer run's result
         if self.about.exists():
             self.write_about(extensions=extensions)
-        text = re.sub(r"(?m)^steps:.*\n?", "", read_text(self.config, MAX_BYTES))  # all else stays as it was
+        text = re.sub(r"(?m)^steps:.*\n?", "", self._config_text())  # all else stays as it was
         self.write(self.config, f"{text.rstrip()}\nsteps: {steps}\n".encode())
 
-    def is_finished(self, say: Callable[[str], None] = lambda _: None) -> bool:
+    def is_finished(self, *, aloud: bool = False) -> bool:
         """Whether the run's policy is there, and whole."""
         if not self.policy.exists():
             return False
         try:
             Policy.read(self.policy)
         except DamagedError as error:
-            say(f"{error.fault} Making it again.")
+            if aloud:
+                say(f"{error.fault} Making it again.")
             return False
         return True
 
@@ -112,11 +124,12 @@ class TrainingFolder(RunFolder):
             )
 
     def read_config(self, overrides: Sequence[str] = ()) -> Config:
-        return read_config(Config, str(self.config), overrides)
+        return Settings(str(self.config), overrides).config()
 
-    def read_request(self) -> Any:
-        """What the run was started with, or None where that is not known."""
-        return read_json(self.request)
+    def steps_before(self) -> int:
+        """Those of the policy that the run started from."""
+        steps: Any = self.read_about().get("steps_before")
+        return steps if is_whole(steps, 0, 2**62) else 0
 
     def champion(self) -> str:
         """The lasting name of what `champion` meant when the run here began, or means to a new one."""
@@ -157,11 +170,9 @@ class TrainingFolder(RunFolder):
         try:
             yield
         except (OSError, WriteError) as error:
-            cause = (
-                f"Cannot write to {self.path}: {error.strerror or error}."
-                if isinstance(error, OSError)
-                else error
-            )
+            cause = str(error)
+            if isinstance(error, OSError):
+                cause = f"Cannot write to {self.path}: {error.strerror or error}."
             raise CribError(f"{cause} Any checkpoint is intact: mend the cause, then add --resume.") from None
 
     def _holder(self) -> str:
@@ -177,17 +188,6 @@ def read_json(path: Path) -> Any:
     return None
 
 
-def flat(settings: Config | Mapping[str, Any]) -> dict[str, Any]:
-    """Settings by their whole names, such as ppo.entropy."""
-    found: dict[str, Any] = {}
-    for key, value in dict(settings).items():
-        is_section = isinstance(Config.model_fields[key].default, BaseModel) and isinstance(
-            value, BaseModel | dict
-        )
-        found |= {f"{key}.{k}": v for k, v in dict(value).items()} if is_section else {key: value}
-    return found
-
-
 def changes(saved: Config, config: Config, keys: Collection[str] | None = None) -> list[str]:
     """How `config` would make another run than `saved`, among `keys` or in all."""
     before, now = flat(saved), flat(config)
@@ -198,61 +198,9 @@ def changes(saved: Config, config: Config, keys: Collection[str] | None = None) 
     ]
 
 
-# JOINED
-# The processor time of a run's updates. It is kept out of checkpoints, which the seed alone decides.
-FORMAT = 1
-RECENT = 3  # entries kept besides those of the stages: enough for both checkpoints, and one cut short
-
-
-@dataclass
-class Stopwatch:
-    """Processor seconds of all this process's threads, less those spent compiling and loading kernels."""
-
-    seconds: float = 0.0
-    _depth: int = 0
-
-    @classmethod
-    @contextmanager
-    def running(cls) -> Iterator["Stopwatch"]:
-        watch = cls(-time.process_time())
-        with watching_compiler(watch._pause, watch._go_on):
-            yield watch
-        watch.seconds += time.process_time()
-
-    def _pause(self) -> None:
-        self._depth += 1
-        self.seconds += time.process_time() * (self._depth == 1)
-
-    def _go_on(self) -> None:
-        self.seconds -= time.process_time() * (self._depth == 1)
-        self._depth = max(self._depth - 1, 0)
-
-
 def read_seconds(folder: RunFolder) -> dict[int, float]:
-    """By steps. It is empty for a run that kept none."""
+    """The processor seconds that a run had taken, by steps. It is empty for a run that kept none."""
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         stored = json.loads(folder.timing.read_bytes())["seconds"]
         return {int(steps): float(seconds) for steps, seconds in stored.items()}
     return {}
-
-
-class Timing:
-    """`total` is over every rank and every sitting, or None where an earlier sitting kept no record."""
-
-    def __init__(self, folder: TrainingFolder, steps: int, *, fresh: bool) -> None:
-        self._folder = folder
-        self._seconds = {at: seconds for at, seconds in read_seconds(folder).items() if at <= steps}
-        self.total = 0.0 if fresh else self._seconds.get(steps)
-
-    def add(self, seconds: float) -> None:
-        if self.total is not None:
-            self.total += seconds
-
-    def note(self, steps: int) -> None:
-        if self.total is not None:
-            self._seconds[steps] = round(self.total, 6)
-
-    def write(self) -> None:
-        kept = self._folder.stages().keys() | sorted(self._seconds)[-RECENT:]
-        seconds = {steps: self._seconds[steps] for steps in sorted(kept & self._seconds.keys())}
-        self._folder.write(self._folder.timing, json.dumps({"format": FORMAT, "seconds": seconds}).encode())

@@ -15,35 +15,6 @@ from crib_env.jit import Array
 from crib_env.statistics import Statistics
 
 
-# JOINED
-# The returns and lengths of episodes, for the curves.
-class EpisodeTally:
-    """Seat 0's, under Stable-Baselines3's names. Checkpoints do not hold it."""
-
-    def __init__(self, games: int) -> None:
-        self._running, self._whole = np.zeros((2, games)), np.ones(games, bool)
-        self._sums, self._ended = np.zeros(2), 0
-
-    def add(self, rewards: Array, decided: Array, ended: Array) -> None:
-        self._running[0] += rewards
-        self._running[1] += decided
-        counted = ended & self._whole
-        self._sums += self._running @ counted
-        self._ended += int(counted.sum())
-        self._running *= ~ended
-        self._whole |= ended
-
-    def skip_running(self) -> None:
-        """Leave out the episodes under way, whose beginnings were not seen."""
-        self._whole[:] = False
-
-    def take(self) -> dict[str, float]:
-        """The means over the episodes that have ended since the last call, if any."""
-        sums, ended, self._sums, self._ended = self._sums, self._ended, np.zeros(2), 0
-        names = "rollout/ep_rew_mean", "rollout/ep_len_mean"
-        return dict(zip(names, (sums / ended).tolist(), strict=True)) if ended else {}
-
-
 class TrainingGames(Batch):
     """Its rewards are all of about one size, and it counts each slot's games and wins for the league."""
 
@@ -97,3 +68,30 @@ class TrainingGames(Batch):
         self.episodes.add(after["rewards"][:, LEARNER], decided, after["done"])
         self.begin(after["done"])
         return after
+
+
+class EpisodeTally:
+    """The returns and lengths of seat 0's episodes, for the curves. Checkpoints do not hold it."""
+
+    def __init__(self, games: int) -> None:
+        self._running, self._whole = np.zeros((2, games)), np.ones(games, bool)
+        self._sums, self._ended = np.zeros(2), 0
+
+    def add(self, rewards: Array, decided: Array, ended: Array) -> None:
+        self._running[0] += rewards
+        self._running[1] += decided
+        counted = ended & self._whole
+        self._sums += self._running @ counted
+        self._ended += int(counted.sum())
+        self._running *= ~ended
+        self._whole |= ended
+
+    def skip_running(self) -> None:
+        """Leave out the episodes under way, whose beginnings were not seen."""
+        self._whole[:] = False
+
+    def take(self) -> dict[str, float]:
+        """The means over the episodes that have ended since the last call, if any."""
+        sums, ended, self._sums, self._ended = self._sums, self._ended, np.zeros(2), 0
+        names = "rollout/ep_rew_mean", "rollout/ep_len_mean"  # Stable-Baselines3's
+        return dict(zip(names, (sums / ended).tolist(), strict=True)) if ended else {}

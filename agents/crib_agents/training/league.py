@@ -1,19 +1,19 @@
 """Who the learner plays: itself, fixed agents, and past snapshots drawn by how hard they are to beat."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from crib_agents.players.specs import split_name
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.training.config import LeagueConfig, Shares, share_at
+from crib_agents.training.config import SNAPSHOTS, Config, LeagueConfig, Shares, share_at, turning_points
 from crib_env.agent import Agent
 from crib_env.envs.options import SELF, share_out
 from crib_env.jit import Array
 
-SNAPSHOTS = "snapshots"
 TURN = 16  # updates for which one snapshot is played: long enough for several whole games in each slot
 MEMORY = 0.5  # how much of a snapshot's record is kept when its next turn begins
 PRIOR_GAMES = 200  # a record starts as this many games, half of them won
@@ -102,3 +102,23 @@ class League:
         self.playing = int(rng.choice(len(self.snapshots), p=self.chances()))
         self.snapshots[self.playing].played *= MEMORY
         self.snapshots[self.playing].won *= MEMORY
+
+
+def league_warnings(config: Config, ranks: int) -> Iterator[str]:
+    """Of the opponents that a run would not really meet."""
+    league = League(config.opponents, {}, config.league, config.env.games)
+    seated = {i for done in turning_points(config.opponents) for i in league.seating(done).tolist()}
+    for name in (name for i, name in enumerate(league.names) if i not in seated):
+        yield (
+            f"The opponent {name} is never played, because its share of env.games ({config.env.games:,}) "
+            "rounds to no game. Raise its share or env.games."
+        )
+    an_update = config.rollout * ranks
+    second = TURN * ceil(config.league.snapshot_steps / (TURN * an_update))  # the first is at update 0
+    if SNAPSHOTS in league.names and second >= config.updates(ranks):
+        yield (
+            f"The snapshots opponent is only ever the {'starting' if config.start_from else 'untrained'} "
+            f"network, because the run ends before the next snapshot, at {second * an_update:,} "
+            f"steps (league.snapshot_steps, rounded up to a multiple of {TURN} updates). Take snapshots "
+            "sooner, train for longer, or leave snapshots out of opponents."
+        )

@@ -7,61 +7,230 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from crib_agents.policy.adapter import blamed
 from crib_agents.policy.file import INPUTS, NETWORKS, RULES, Policy
 from crib_agents.policy.legacy.afterstate import Afterstate
 from crib_agents.policy.network import Network
 from crib_agents.policy.torch_module import seeded
-from crib_agents.policy.user_backend import UserBackend
-from crib_agents.policy.user_network import UserNetwork
 from crib_agents.training.backend import DivergedError, TorchBackend, pick_precision
 from crib_agents.training.board import Board
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
 from crib_agents.training.games import TrainingGames
-from crib_agents.training.labelled import LOSS, Labelled
 from crib_agents.training.league import League
 from crib_agents.training.optimizers import Muon, RowSteps
+from crib_agents.training.user_module import UserModule
 from crib_env.agent import Agent
 from crib_env.core.view import VIEW
 from crib_env.encoders import get_encoder
 from crib_env.envs.driver import LABELS_SIZE
-from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.statistics import Statistics, default_statistics
 
+# What the run's seed is used for.
+WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
+# The share of training that has a network's extra inputs. Play-outs go without, so it must learn both ways.
+EXTRA_INPUTS_SHARE = 0.75
 
-# JOINED
-# Polyak averaging: the mean of the weights over a run's last updates has less noise than any one set.
+
+def seed_for(config: Config, *purpose: int) -> int:
+    return int(np.random.SeedSequence(config.seed, spawn_key=purpose).generate_state(1)[0])
+
+
+def built_in_network(config: Config) -> Network:
+    shape, encoder = config.network, get_encoder(config.env.observation)
+    if shape.inputs and config.takes_extras:
+        return Afterstate(encoder, shape.width, shape.depth, INPUTS[shape.inputs])
+    return NETWORKS[shape.kind](encoder, shape.width, shape.depth)
+
+
+class Learner(ABC):
+    """Everything that decides the next weights. A method of learning adds `_collect` and `_learn`."""
+
+    temperature: float | None = None  # of the policies that it makes
+
+    def __init__(
+        self,
+        config: Config,
+        fixed: Mapping[str, Agent],
+        ranks: ProcessGroup,
+        device: torch.device,
+        model: Statistics | None = None,
+        module: UserModule | None = None,
+    ) -> None:
+        """`module` is the network, if the config names a class of the user's."""
+        self.config, self.ranks, self.device, ppo = config, ranks, device, config.ppo
+        self.updates, self.average, self.agents = 0, Average(), fixed
+        self._gradient_steps = 0  # in this update
+        self.total_updates, self.total_steps = config.updates(ranks.size), config.total_steps(ranks.size)
+        self.model = model or default_statistics()
+        self.games = TrainingGames(config, self.model)
+        self.games.seed(np.random.default_rng(seed_for(config, DEALS, ranks.rank)))
+        self.league = League(config.opponents, fixed, config.league, config.env.games)
+
+        self.network: Network = built_in_network(config) if module is None else module.network
+        self.rule = RULES[config.network.rule] if config.network.rule and config.takes_extras else None
+        precision = pick_precision(config.precision, device) if module is None else torch.float32
+        self.layers: Any = module
+        if module is None:
+            with seeded(seed_for(config, WEIGHTS), device):
+                self.layers = TorchBackend(self.network, device, precision)
+        self._weights = [weight for weight in self.layers.parameters() if weight.requires_grad]
+        matrices = ppo.optimizer == "muon"
+        self.optimizer = Muon(self._weights, matrices, ppo.weight_decay, precision, self._before_step)
+        self._rows = RowSteps(self.layers, self.optimizer, ranks) if self.network.row_tables() else None
+        self.read_board()
+
+    @abstractmethod
+    def _collect(self, rng: np.random.Generator) -> None:
+        """Play `ppo.rollout_steps` decisions in every game, and keep what is to be learned from them."""
+
+    @abstractmethod
+    def _learn(self, learning_rate: float, entropy: float) -> dict[str, float]:
+        """Take the gradient steps of one update. Returns figures for the curves."""
+
+    def update(self) -> dict[str, float]:
+        """Collect one rollout and learn from it. Returns figures for the curves."""
+        ppo, done = self.config.ppo, self.updates / self.total_updates
+        seed = seed_for(self.config, UPDATES, self.updates, self.ranks.rank)
+        rng = np.random.default_rng(seed)
+        shared = np.random.default_rng(seed_for(self.config, LEAGUE, self.updates))  # the same on every rank
+        # A user's module may draw on the global generators, as dropout does.
+        with seeded(seed, self.device) if isinstance(self.layers, UserModule) else nullcontext():
+            self.league.choice, self._gradient_steps = self.league.seating(done), 0
+            self.games.face(self.league.opponents(self.policy, self.updates, shared), self.league.choice)
+            self.layers.eval()
+            with torch.no_grad():
+                self._collect(rng)
+            self.layers.train()
+            figures = self._learn(
+                learning_rate=ppo.learning_rate + done * (ppo.final_learning_rate - ppo.learning_rate),
+                entropy=ppo.entropy + done * (ppo.final_entropy - ppo.entropy),
+            )
+        if not all(weight.isfinite().all() for weight in self._weights):
+            raise DivergedError("The weights are no longer finite.")
+
+        results = self.league.snapshot_results(self.games.played, self.games.won)
+        self.league.record(*np.sum(self.ranks.gather(results), axis=0).tolist())
+        self.updates += 1
+        if self.updates > self.total_updates * (1 - ppo.averaging):
+            self.average.add(self.layers.export())
+        else:
+            self.average = Average()  # a run that was extended begins it again
+        figures["train/gradient_steps"] = self._gradient_steps
+        return figures | self.games.episodes.take() | self.league.figures()
+
+    @property
+    def steps(self) -> int:
+        return self.updates * self.config.rollout * self.ranks.size
+
+    @property
+    def is_done(self) -> bool:
+        return self.updates >= self.total_updates
+
+    @cached_property
+    def board(self) -> Board:
+        """It is made on first use, since PPO needs it only for the `tables` network."""
+        return Board(self.games, self.config.env.board == "learned", guess=self.config.start_from is None)
+
+    def module(self) -> torch.nn.Module:
+        """The network as a user would know it, in evaluation mode."""
+        self.layers.eval()
+        return self.layers.module if isinstance(self.layers, UserModule) else self.layers
+
+    def prepare(self, views: Array, observations: Array) -> Any:
+        """The network's inputs, as tensors."""
+        return self.network.with_extra_inputs(EXTRA_INPUTS_SHARE).prepare(self.layers, views, observations)
+
+    def observations(self) -> Array:
+        """Of every game, if the network reads any."""
+        reads = self.network.reads_observations
+        return self.games.observations() if reads else np.empty((len(self.games.views), 0))
+
+    def read_board(self) -> None:
+        """Give the network what it reads of the board values."""
+        for name in self.network.constants():
+            self.layers.numbers(name)[:] = self.board.constants[name]
+
+    def minibatches_of(self, games: slice, size: int) -> "Minibatches":
+        """Somewhere to keep the positions of some of the `games`."""
+        shape = self.config.ppo.rollout_steps, games.stop - games.start, size
+        labels = partial(self.games.labels, games) if self.network.reads_labels else None
+        return Minibatches(*shape, self.prepare, self.device, labels)
+
+    def add_extra_gradient(self, layers: Any, batches: "Minibatches", share: float) -> dict[str, Tensor]:
+        """Add that of the network's own losses on the latest of the `batches`, and return them by name."""
+        losses = self.network.extra_losses(layers, *batches.labelled) if self.network.reads_labels else {}
+        if any(loss.requires_grad for loss in losses.values()):
+            module = self.config.network.module
+            with blamed(module, "failed in the gradient of extra_loss") if module else nullcontext():
+                (share * torch.stack(list(losses.values())).sum()).backward()
+        return {f"extra_loss/{name}": loss.detach() for name, loss in losses.items()}
+
+    def has_strayed(self, kls: Sequence[Tensor]) -> bool:
+        """Whether the update must end before its next gradient step, by Stable-Baselines3's rule.
+
+        `kls` are the divergences so far, on each part of the next minibatch. All the ranks decide alike.
+        """
+        target = self.config.ppo.target_kl
+        if target is None or not self._gradient_steps:
+            return False
+        strayed = bool(np.mean(self.ranks.gather([kl.item() for kl in kls])) > 1.5 * target)
+        if strayed and self._rows:
+            self._rows.zero_grad()
+        return strayed
+
+    def policy(self) -> Policy:
+        """A copy of the weights as they are now."""
+        weights, model, rules = self.layers.export(), self.games.statistics, self.games.rules
+        return Policy(self.network, weights, model, self.steps, self.temperature, self.rule, rules)
+
+    def result(self) -> Policy:
+        """The policy to judge and keep: with averaged weights, once the averaging has begun."""
+        policy = self.policy()
+        stored = self.network.packed(self.average.weights or policy.weights)  # rounded as its file will be
+        return replace(policy, weights=self.network.unpacked(stored))
+
+    def _before_step(self) -> None:
+        """Before each step of the optimiser. It is the ranks' average gradient that must be clipped."""
+        self._gradient_steps += 1
+        if self._rows:
+            rate, config = self.optimizer.param_groups[0]["lr"], self.config
+            self._rows.step(rate, config.ppo.batch_size, config.env.threads)
+        self.ranks.average_gradients(self._weights)
+        torch.nn.utils.clip_grad_norm_(self._weights, self.config.ppo.max_grad_norm)
+
+
 class Average:
+    """Polyak averaging: the mean of the weights over a run's last updates has less noise than any one set."""
+
     def __init__(self, weights: Mapping[str, Array] | None = None, count: int = 0) -> None:
         self.weights, self.count = dict(weights or {}), count
 
     def add(self, weights: Mapping[str, Array]) -> None:
         """A tensor of whole numbers, which a user's module may hold, takes its latest value."""
         self.count += 1
-        self.weights = {
-            name: mean + (new - mean) / self.count if new.dtype.kind == "f" else new
-            for name, new in weights.items()
-            for mean in [self.weights.get(name, new)]
-        }
+        for name, new in weights.items():
+            mean = self.weights.get(name, new)
+            self.weights[name] = mean + (new - mean) / self.count if new.dtype.kind == "f" else new
 
 
-# JOINED
-# Dealing the decisions of one update into minibatches.
 class Minibatches:
-    """It keeps the positions. `prepare` turns views and their observations into a network's inputs.
+    """Keeps the positions of one update, and deals them into minibatches.
 
+    `prepare` turns views and their observations into a network's inputs.
     With `labels`, which gives the games' hidden cards as they are now, it keeps those too, apart from the
     inputs. `labelled` is then the inputs that it gave last, and their labels.
     """
 
-    labelled: tuple[Any, torch.Tensor]
+    labelled: tuple[Any, Tensor]
 
     def __init__(
         self,
@@ -88,7 +257,7 @@ class Minibatches:
             self._label(inputs, self._labels[step])
         return inputs
 
-    def epoch(self, arrays: Sequence[Array]) -> Iterator[tuple[Any, list[torch.Tensor]]]:
+    def epoch(self, arrays: Sequence[Array]) -> Iterator[tuple[Any, list[Tensor]]]:
         """Each minibatch's inputs, with its rows of `arrays`, which are indexed by [step, game]."""
         steps, games = len(self._kept), self._games
         columns = [array.reshape(steps * games, *array.shape[2:]) for array in arrays]
@@ -115,190 +284,9 @@ class Minibatches:
         return self._prepare(np.concatenate(views, dtype=VIEW), np.concatenate(observations))
 
 
-# What the run's seed is used for.
-WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
-# The share of training that has a network's extra inputs. Play-outs go without, so it must learn both ways.
-EXTRA_INPUTS_SHARE = 0.75
-
-
-def seed_for(config: Config, *purpose: int) -> int:
-    return int(np.random.SeedSequence(config.seed, spawn_key=purpose).generate_state(1)[0])
-
-
-def network_of(config: Config, factory: type | None) -> Network:
-    shape, encoder = config.network, get_encoder(config.env.observation)
-    if shape.module is not None:
-        return UserNetwork(encoder, module=shape.module, args=shape.args, factory=factory)
-    if shape.inputs and config.takes_extras:
-        return Afterstate(encoder, shape.width, shape.depth, INPUTS[shape.inputs])
-    return NETWORKS[shape.kind](encoder, shape.width, shape.depth)
-
-
-def layers_of(network: Network, config: Config, device: torch.device) -> TorchBackend | UserBackend:
-    """The weights that the run begins with."""
-    with seeded(seed_for(config, WEIGHTS), device):
-        if not isinstance(network, UserNetwork):
-            return TorchBackend(network, device, pick_precision(config.precision, device))
-        layers = network.build(device, config.precision == "bfloat16")
-        (labelled := Labelled(layers, config)).check()
-        layers.check_for_training()
-    if config.signal.kind == "sampled" and not (layers.has_values or labelled.has_critic):
-        raise CribError(
-            f"The network {network.module} gives no values for PPO's critic. Return (logits, values) from "
-            "its forward, or set signal.kind to every_move."
-        )
-    return layers
-
-
-def means_of(history: Sequence[Mapping[str, torch.Tensor]]) -> dict[str, float]:
+def means_of(history: Sequence[Mapping[str, Tensor]]) -> dict[str, float]:
     """For the curves: the mean of each figure, over the gradient steps that have it."""
     names = sorted(set().union(*history))
     return {
         name: torch.stack([each[name] for each in history if name in each]).mean().item() for name in names
     }
-
-
-class Learner(ABC):
-    """Everything that decides the next weights. A method of learning adds `_collect` and `_learn`."""
-
-    temperature: float | None = None  # of the policies that it makes
-
-    def __init__(
-        self,
-        config: Config,
-        fixed: Mapping[str, Agent],
-        ranks: ProcessGroup,
-        device: torch.device,
-        model: Statistics | None = None,
-        factory: type | None = None,
-    ) -> None:
-        """`factory` is the class that the config names as `network.module`, if any."""
-        self.config, self.ranks, self.device, ppo = config, ranks, device, config.ppo
-        self.updates, self.average, self.agents = 0, Average(), fixed
-        self._gradient_steps = 0  # in this update
-        self.total_updates = -(-config.steps // (config.rollout * ranks.size))
-        self.total_steps = self.total_updates * config.rollout * ranks.size
-        self.model = model or default_statistics()
-        self.games = TrainingGames(config, self.model)
-        self.games.seed(np.random.default_rng(seed_for(config, DEALS, ranks.rank)))
-        self.league = League(config.opponents, fixed, config.league, config.env.games)
-
-        self.network = network_of(config, factory)
-        self.rule = RULES[config.network.rule] if config.network.rule and config.takes_extras else None
-        layers = layers_of(self.network, config, device)
-        self.layers: Any = layers
-        self._weights = [weight for weight in self.layers.parameters() if weight.requires_grad]
-        precision = self.layers.precision if isinstance(self.layers, TorchBackend) else torch.float32
-        matrices = ppo.optimizer == "muon"
-        self.optimizer = Muon(self._weights, matrices, ppo.weight_decay, precision, self._before_step)
-        self._rows = RowSteps(layers, self.optimizer, ranks) if isinstance(layers, TorchBackend) else None
-        self.labelled = Labelled(self.layers, config)
-        self.board = Board(self.games, config.env.board == "learned", guess=config.start_from is None)
-        self.read_board()
-
-    @abstractmethod
-    def _collect(self, rng: np.random.Generator) -> None:
-        """Play `ppo.rollout_steps` decisions in every game, and keep what is to be learned from them."""
-
-    @abstractmethod
-    def _learn(self, learning_rate: float, entropy: float) -> dict[str, float]:
-        """Take the gradient steps of one update. Returns figures for the curves."""
-
-    def update(self) -> dict[str, float]:
-        """Collect one rollout and learn from it. Returns figures for the curves."""
-        ppo, done = self.config.ppo, self.updates / self.total_updates
-        seed = seed_for(self.config, UPDATES, self.updates, self.ranks.rank)
-        rng = np.random.default_rng(seed)
-        shared = np.random.default_rng(seed_for(self.config, LEAGUE, self.updates))  # the same on every rank
-        # A user's module may draw on the global generators, as dropout does.
-        with seeded(seed, self.device) if isinstance(self.layers, UserBackend) else nullcontext():
-            self.league.choice, self._gradient_steps = self.league.seating(done), 0
-            self.games.face(self.league.opponents(self.policy, self.updates, shared), self.league.choice)
-            self.layers.eval()
-            with torch.no_grad():
-                self._collect(rng)
-            self.layers.train()
-            figures = self._learn(
-                learning_rate=ppo.learning_rate + done * (ppo.final_learning_rate - ppo.learning_rate),
-                entropy=ppo.entropy + done * (ppo.final_entropy - ppo.entropy),
-            )
-        if not all(weight.isfinite().all() for weight in self._weights):
-            raise DivergedError("The weights are no longer finite.")
-
-        results = self.league.snapshot_results(self.games.played, self.games.won)
-        self.league.record(*self.ranks.total(results).tolist())
-        self.updates += 1
-        if self.updates > self.total_updates * (1 - ppo.averaging):
-            self.average.add(self.layers.export())
-        else:
-            self.average = Average()  # a run that was extended begins it again
-        figures["train/gradient_steps"] = self._gradient_steps
-        return figures | self.games.episodes.take() | self.league.figures()
-
-    @property
-    def steps(self) -> int:
-        return self.updates * self.config.rollout * self.ranks.size
-
-    def prepare(self, views: Array, observations: Array) -> Any:
-        """The network's inputs, as tensors."""
-        return self.network.with_extra_inputs(EXTRA_INPUTS_SHARE).prepare(self.layers, views, observations)
-
-    def observations(self) -> Array:
-        """Of every game, if the network reads any."""
-        reads = self.network.reads_observations
-        return self.games.observations() if reads else np.empty((len(self.games.views), 0))
-
-    def read_board(self) -> None:
-        """Give the network what it reads of the board values."""
-        for name in self.network.constants():
-            self.layers.numbers(name)[:] = self.board.constants[name]
-
-    def minibatches_of(self, games: slice, size: int) -> Minibatches:
-        """Somewhere to keep the positions of some of the `games`."""
-        wanted = self.network.reads_labels or self.labelled.has_loss or self.labelled.has_critic
-        shape = self.config.ppo.rollout_steps, games.stop - games.start, size
-        labels = partial(self.games.labels, games) if wanted else None
-        return Minibatches(*shape, self.prepare, self.device, labels)
-
-    def add_extra_gradient(self, layers: Any, batches: Minibatches, share: float) -> dict[str, torch.Tensor]:
-        """Add that of the network's own losses on the latest of the `batches`, and return them by name."""
-        losses: dict[str, torch.Tensor] = {}
-        if self.labelled.has_loss:
-            losses = self.labelled.add_gradient(*batches.labelled)
-        elif self.network.reads_labels and (losses := self.network.extra_losses(layers, *batches.labelled)):
-            (share * torch.stack(list(losses.values())).sum()).backward()
-        return {f"{LOSS}/{name}": loss.detach() for name, loss in losses.items()}
-
-    def has_strayed(self, kls: Sequence[torch.Tensor]) -> bool:
-        """Whether the update must end before its next gradient step, by Stable-Baselines3's rule.
-
-        `kls` are the divergences so far, on each part of the next minibatch. All the ranks decide alike.
-        """
-        target = self.config.ppo.target_kl
-        if target is None or not self._gradient_steps:
-            return False
-        strayed = bool(np.mean(self.ranks.gather([kl.item() for kl in kls])) > 1.5 * target)
-        if strayed and isinstance(self.layers, TorchBackend):
-            self.layers.sums.clear()  # they hold the rows' gradients, which `zero_grad` does not reach
-        return strayed
-
-    def policy(self) -> Policy:
-        """A copy of the weights as they are now."""
-        weights, model = self.layers.export(), self.games.statistics
-        rules = self.games.rules
-        return Policy(self.network, weights, model, self.steps, self.temperature, self.rule, rules)
-
-    def result(self) -> Policy:
-        """The policy to judge and keep: with averaged weights, once the averaging has begun."""
-        policy = self.policy()
-        stored = self.network.packed(self.average.weights or policy.weights)  # rounded as its file will be
-        return replace(policy, weights=self.network.unpacked(stored))
-
-    def _before_step(self) -> None:
-        """Before each step of the optimiser. It is the ranks' average gradient that must be clipped."""
-        self._gradient_steps += 1
-        if self._rows and self.network.row_tables():
-            rate, config = self.optimizer.param_groups[0]["lr"], self.config
-            self._rows.step(rate, config.ppo.batch_size, config.env.threads)
-        self.ranks.average_gradients(self._weights)
-        torch.nn.utils.clip_grad_norm_(self._weights, self.config.ppo.max_grad_norm)

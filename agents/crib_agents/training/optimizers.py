@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024) for the hidden layers, and Adam for the rest.
+"""Muon (Jordan et al., 2024) for the hidden layers, RMSprop for tables of summed rows, and Adam for the rest.
 
 Muon steps along the momentum with its singular values evened out, so rare inputs learn as fast as others.
 torch's own Muon always computes in bfloat16, which is many times slower on processors that lack it.
@@ -21,6 +21,8 @@ from crib_env.jit.intrinsics import LANES, add_lanes, prefetch
 
 MOMENTUM = 0.95
 STEP_SIZE = 0.3  # the size of an update's entries. It is about Adam's, so one learning rate serves both.
+FORGETTING = 0.02  # of a row's mean square, at each step that uses it
+FLOOR = 0.05  # about the gradient from one decision. Smaller ones are not scaled up.
 
 
 def orthogonalise(matrix: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
@@ -95,17 +97,13 @@ def _adam(grads: list[Tensor], states: list[dict[str, Tensor]]) -> list[Tensor]:
     return list(torch._foreach_mul(torch._foreach_div(means, sizes), corrections))
 
 
-# JOINED
-# RMSprop for tables of summed rows. It keeps one mean square a row, and touches only the rows used.
-#
-# torch never holds these tables' gradients. The backend keeps each sum that it made, and the gradient of a
-# sum
-# is that of every row in it.
-FORGETTING = 0.02  # of a row's mean square, at each step that uses it
-FLOOR = 0.05  # about the gradient from one decision. Smaller ones are not scaled up.
-
-
 class RowSteps:
+    """RMSprop that keeps one mean square a row, and touches only the rows that were used.
+
+    torch never holds these tables' gradients. The backend keeps each sum that it made, and the gradient of a
+    sum is that of every row in it.
+    """
+
     def __init__(self, layers: TorchBackend, optimizer: Muon, ranks: ProcessGroup) -> None:
         """The mean squares are kept with the `optimizer`'s own state."""
         self._layers, self._ranks, self._squares = layers, ranks, {}
@@ -114,12 +112,15 @@ class RowSteps:
             optimizer.state[layers.weight(name)], self._squares[name] = {"square": square}, square.numpy()
         self._gradients = {name: blank_table(*layers.numbers(name).shape) for name in layers.row_tables}
 
+    def zero_grad(self) -> None:
+        self._layers.sums.clear()
+
     def step(self, learning_rate: float, decisions: int, threads: int) -> None:
         """Learn from the sums made since the last step, whose losses were means over so many `decisions`."""
         made = [
             (name, rows, sums.grad.numpy()) for name, rows, sums in self._layers.sums if sums.grad is not None
         ]
-        self._layers.sums.clear()
+        self.zero_grad()
         by_table = defaultdict(list)
         for of_rank in self._ranks.gather(made):
             for name, *piece in of_rank:

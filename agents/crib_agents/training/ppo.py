@@ -20,12 +20,11 @@ from torch import Tensor
 from crib_agents.policy.agent import draw
 from crib_agents.training.backend import finite, masked_log_softmax
 from crib_agents.training.learner import Learner, Minibatches, means_of
+from crib_agents.training.user_module import UserModule
 from crib_env.core.actions import N_ACTIONS
 from crib_env.jit import Array, kernel
 
 
-# JOINED
-# PPO's rollout buffer: the decisions of one update, and their advantages. Either seat may have made each.
 class Decisions(NamedTuple):
     """One decision in every game. Each array is by game."""
 
@@ -37,9 +36,9 @@ class Decisions(NamedTuple):
 
 
 class Rollout:
-    """Arrays are [step, game]. MaskablePPO makes it, with the arguments that it gives its own buffer.
+    """The decisions of one update and their advantages, by [step, game]. Either seat may have made each.
 
-    That buffer follows only one seat, and copies each observation three times.
+    MaskablePPO makes it in place of its own, which follows one seat and copies each observation three times.
     """
 
     def __init__(
@@ -128,6 +127,7 @@ class PpoLearner(Learner):
         super().__init__(*args)
         settings = self.config.ppo
         self.minibatches = self.minibatches_of(slice(0, self.config.env.games), settings.batch_size)
+        self._privileged = isinstance(self.layers, UserModule) and self.layers.has_critic
         self._extra_losses: list[dict[str, Tensor]] = []
         self.ppo = MaskablePPO(
             ActorCritic,
@@ -154,9 +154,10 @@ class PpoLearner(Learner):
 
     def outputs(self, inputs: Any) -> tuple[Tensor, Tensor]:
         """The logits and the values, for the inputs that the minibatches gave last."""
-        if not self.labelled.has_critic:
+        if not self._privileged:
             return self.network.outputs(self.layers, inputs)
-        return self.network.logits(self.layers, inputs), self.labelled.values(*self.minibatches.labelled)
+        logits = self.network.logits(self.layers, inputs)
+        return logits, self.layers.privileged_values(*self.minibatches.labelled)
 
     def stop_if_strayed(self, log_probs: Tensor) -> None:
         """Each rank's MaskablePPO would stop by itself, so it is given a target that settles the matter."""
@@ -182,8 +183,9 @@ class PpoLearner(Learner):
             after = games.play(actions)
             rollout.add(step, made, after["rewards"], after["done"])
         inputs = self.prepare(games.views, self.observations())
-        if self.labelled.has_critic:
-            last_values = self.labelled.values(inputs, torch.as_tensor(games.labels(), device=self.device))
+        if self._privileged:
+            labels = torch.as_tensor(games.labels(), device=self.device)
+            last_values = self.layers.privileged_values(inputs, labels)
         else:
             last_values = self.network.values(self.layers, inputs)
         rollout.finish(games.seats(), finite(last_values))

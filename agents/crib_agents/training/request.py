@@ -1,44 +1,65 @@
-"""What a user asked `crib train` for, kept apart from the defaults and bundled configs that filled it in.
+"""What a user asked `train` for, kept apart from the defaults and bundled configs that filled it in.
 
-Those may change with a release. The command that started a run must still resume it, with its own settings.
+Only the user's own settings are worth a warning, and only code that they named themselves is trusted. And
+defaults may change with a release, while the command that started a run must still resume it.
 """
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel
 
 from crib_agents.arena.roster import unused_name
+from crib_agents.players import printable
+from crib_agents.players.imported import network_class
+from crib_agents.players.specs import is_sb3_model, load, path_named, runs_code, with_champion
 from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.user_network import UserNetwork
-from crib_agents.training.config import SCHEDULES, TEACHERS, Config
-from crib_agents.training.config_file import (
-    bundled_configs,
-    canonical,
-    code_in,
-    find_config,
-    read_config,
-    read_settings,
-    refuse_unless_given,
+from crib_agents.policy.file import Policy, shape_of
+from crib_agents.policy.network import UserNetwork
+from crib_agents.training.config import (
+    DEFAULTS,
+    FIELDS,
+    RIVAL,
+    SECTIONS,
+    SELF,
+    SNAPSHOTS,
+    TEACHERS,
+    Config,
+    NetworkConfig,
+    flat,
 )
-from crib_agents.training.folder import FREE_KEYS, TrainingFolder, changes, flat
-from crib_agents.training.league import SELF, SNAPSHOTS
-from crib_agents.training.start import starting_point
-from crib_agents.training.unused import Notice, notices
+from crib_agents.training.config_file import Settings, bundled_configs, canonical, find_config
+from crib_agents.training.folder import FREE_KEYS, TrainingFolder, changes, read_json
+from crib_agents.training.league import league_warnings
+from crib_agents.training.process import say
 from crib_env.agent import Agent
 from crib_env.errors import CribError
 from crib_env.files import PathLike
 from crib_env.rules import Rules
 
-FORMAT = 1
-ConfigLike: TypeAlias = PathLike | Mapping[str, Any]
+FORMAT = 1  # of request.json
+SCHEDULES = {"ppo.learning_rate": "ppo.final_learning_rate", "ppo.entropy": "ppo.final_entropy"}  # their ends
 _FROM_THE_START = ("network.", "env.observation")  # start_from decides these
+# These keys decide which opponents are really played. Only a user who gave one is warned about opponents.
+_SHAPE_THE_LEAGUE = {"steps", "opponents", "env.games", "ppo.rollout_steps"}
+_SHAPE_THE_LEAGUE |= {"league.snapshot_steps", "league.size", "league.focus"}
+
+ConfigLike: TypeAlias = PathLike | Mapping[str, Any]
+Changes: TypeAlias = Mapping[str, Any] | Sequence[str]  # values by name, or the texts of `--set`
+
+
+class Notice(NamedTuple):
+    key: str | None  # the setting that does nothing, if it is a single one
+    text: str
+
+    @classmethod
+    def no_effect(cls, key: str, reason: str) -> "Notice":
+        return cls(key, f"{key} has no effect, because {reason}.")
 
 
 @dataclass(frozen=True)
@@ -50,35 +71,62 @@ class Request:
     format: int | None = None  # of a config that states none, if that is not today's
 
     @classmethod
-    def of(cls, config: ConfigLike, *changes: Mapping[str, Any]) -> "Request":
-        """A request from a config and dicts of changes, as Python callers give them."""
-        source = os.fspath(config) if isinstance(config, str | os.PathLike) else None
-        live: dict[str, Any] = {}
-        overrides = [
-            f"{key}={json.dumps(_as_data(value, live), ensure_ascii=False)}"
-            for settings in ((config, *changes) if source is None else changes)
-            for key, value in _by_whole_name(settings)
-        ]
-        return cls(source, overrides, live, 0 if source is not None else len(list(_by_whole_name(config))))
+    def of(cls, config: ConfigLike, *changes: Changes) -> "Request":
+        source, live = os.fspath(config) if isinstance(config, str | os.PathLike) else None, dict[str, Any]()
+        own = list(_overrides(config, live)) if source is None else []
+        overrides = [override for some in changes for override in _overrides(some, live)]
+        return cls(source, own + overrides, live, len(own))
+
+    def spec(self, out: PathLike | None, resume: bool = False, trusted: bool = False) -> "RunSpec":
+        """The run to do. It goes by default in runs/, but a run's own config.yaml stands for that run."""
+        source = Path(self.source or "run").expanduser()
+        folder = TrainingFolder(source.parent if out is None else Path(out).expanduser())
+        if out is None and not (source == folder.config and folder.about.exists()):
+            folder = TrainingFolder(Path("runs", source.stem))
+        begun = resume and folder.config.is_file()
+        config = self.config_to_resume(folder, say) if begun else self.config()
+        if not trusted:
+            self.check_trust(config, folder.config if begun else None)
+        return RunSpec(config, folder, resume, trusted, self.live, self.to_json())
 
     def config(self) -> Config:
         """The settings of a new run. Those that the user left to a config give way to those they chose."""
-        config = read_config(Config, self.source, self.overrides, self.format)
-        now, given, changed, implied = flat(config), self.given(), self._changed(), {}
-        for first, last in ((f"ppo.{first}", f"ppo.{last}") for first, last in SCHEDULES.items()):
-            if first in changed and last not in given:
-                implied[last] = min(now[first], now[last])
-        if changed.get("start_from") and "evaluation.rival_games" not in given:
-            # Without these games, a run could not tell that it has made the policy worse.
-            implied["evaluation.rival_games"] = (
-                config.evaluation.rival_games or Config().evaluation.rival_games
-            )
-        more = [f"{key}={value}" for key, value in implied.items() if value != now[key]]
-        return read_config(Config, self.source, [*self.overrides, *more], self.format) if more else config
+        settings, changed = Settings(self.source, self.overrides), self._changed()
+        now = flat(settings.config(self.format))
+        for first, last in SCHEDULES.items():  # none rises unasked
+            if last not in settings or (first in changed and last not in self.given()):
+                settings[last] = min(now[first], now[last])
+        games = "evaluation.rival_games"  # without them, a run could not tell that it has made a policy worse
+        if changed.get("start_from") and games not in self.given():
+            settings[games] = now[games] or DEFAULTS[games]
+        return settings.config(self.format)
+
+    def config_to_resume(self, folder: TrainingFolder, say: Callable[[str], None]) -> Config:
+        """The config of the run in `folder`. It raises if this request asks for a different run."""
+        saved, stated = folder.read_config(), self._stated()
+        keys = {key for key in FIELDS if saved.start_from is None or not key.startswith(_FROM_THE_START)}
+        stored, asked, steps = read_json(folder.request), self.to_json(), saved.steps
+        if isinstance(stated.get("steps"), int) and stated["steps"] >= steps:  # the same run, perhaps longer
+            stored, asked, steps = _without(["steps"], stored), _without(["steps"], asked), stated["steps"]
+            keys.remove("steps")
+        if stored is None:  # then only what the user gives now can tell another run from this one
+            folder.refuse(changes(saved, self.config(), keys & stated.keys()))
+        elif stored != asked:
+            folder.refuse(changes(saved, self.config(), keys))
+        with suppress(CribError):
+            if newer := changes(saved, self.config(), keys):
+                say(f"The run in {folder.path} keeps its own settings: {'; '.join(newer)}.")
+        now = DEFAULTS | Settings(self.source, self.overrides)
+        return folder.read_config([f"steps={steps}", *(f"{key}={json.dumps(now[key])}" for key in FREE_KEYS)])
+
+    def to_json(self) -> dict[str, Any]:
+        """The request as a run stores it, without the keys that may change when the run is resumed."""
+        whole = {"format": FORMAT, "bundled": self._bundled, "file": self._stated(0), "set": self.overrides}
+        return _without(FREE_KEYS, whole)
 
     def check_trust(self, config: Config, file: object = None) -> None:
         """Raise if `config` names code that came from a file, and not from the user."""
-        given = [read_settings(Config, None, self.overrides, self.format), list(self.live)]
+        given = [Settings(None, self.overrides), list(self.live)]
         refuse_unless_given(code_in(config), given, file or self.source)
 
     def given(self) -> dict[str, Any]:
@@ -87,82 +135,46 @@ class Request:
         They are the overrides, and whatever the user's own config changes from the defaults. A run's own
         config.yaml lists every key, so it is compared with the bundled config that the run began from.
         """
-        usual = flat(read_config(Config, self._origin))
+        usual = flat(Request(self._origin).config())
         own = {key: value for key, value in self._stated(self.from_dict).items() if value != usual.get(key)}
         return own | self._changed()
 
     def notices(self, config: Config, folder: TrainingFolder, trusted: bool, ranks: int = 1) -> list[Notice]:
         """The user's settings that do nothing in a run of `config` in `folder`."""
         with suppress(CribError):  # the run itself will report a bad start_from
-            config, _ = starting_point(config, folder, self.live, folder.champion(), trusted)
-        used = flat(config)
-        replaced = {
-            key: Notice.no_effect(key, f"the run takes it from start_from, where it is {used[key]}")
-            for key, value in self._stated(len(self.overrides)).items()
-            if config.start_from is not None and key.startswith(_FROM_THE_START) and value != used[key]
-        }
-        others = notices(config, [key for key in self.given() if key not in replaced], ranks)
-        return [*self._dropped(folder), *replaced.values(), *others]
-
-    def _dropped(self, folder: TrainingFolder) -> Iterator[Notice]:
-        """The teachers that this request names, or that the run in `folder` had."""
-        stated = self._stated(len(self.overrides))
+            config, _ = RunSpec(config, folder, trusted=trusted, live=self.live).starting_point()
+        stated, given, used, found = self._stated(), self.given(), flat(config), []
         with suppress(CribError):
-            stated |= flat(read_settings(Config, str(folder.config))) if folder.config.is_file() else {}
-        if used := [key for name in TEACHERS if stated.get(key := f"signal.{name}")]:
-            yield Notice(None, f"Dropped {', '.join(used)}: every_move no longer has teachers.")
+            stated |= {k: v for k, v in Settings(str(folder.config)).items() if k in TEACHERS}
+        if teachers := [key for key in TEACHERS if stated.get(key)]:
+            found.append(Notice(None, f"Dropped {', '.join(teachers)}: every_move no longer has teachers."))
+        for key in (key for key in stated if key in FIELDS):
+            if config.start_from is not None and key.startswith(_FROM_THE_START) and stated[key] != used[key]:
+                found.append(
+                    Notice.no_effect(key, f"the run takes it from start_from, where it is {used[key]}")
+                )
+            elif key in given and (reason := config.why_unused(key, ranks)):
+                found.append(Notice.no_effect(key, reason))
+        if _SHAPE_THE_LEAGUE & given.keys():
+            found += [Notice(None, text) for text in league_warnings(config, ranks)]
+        return found
 
-    def to_json(self) -> dict[str, Any]:
-        """The request as a run stores it, without the keys that may change when the run is resumed."""
-        own = self._stated(0)
-        return {
-            "format": FORMAT,
-            "bundled": self._bundled,
-            "file": {key: value for key, value in own.items() if key not in FREE_KEYS},
-            "set": [text for text in self.overrides if canonical(text.partition("=")[0]) not in FREE_KEYS],
-        }
+    def _stated(self, overrides: int | None = None) -> Settings:
+        """The settings in the user's own file, with all the overrides or only so many."""
+        return Settings(None if self._bundled else self.source, self.overrides[:overrides])
 
-    def config_to_resume(self, folder: TrainingFolder, say: Callable[[str], None]) -> Config:
-        """The config to run in `folder`: that of the run that is there, or a new one if there is none.
-
-        It raises if this request asks for a different run from the one that is there.
-        """
-        if not folder.config.is_file():
-            return self.config()
-        saved = folder.read_config()
-        keys = {key for key in flat(saved) if saved.start_from is None or not key.startswith(_FROM_THE_START)}
-        given = self._stated(len(self.overrides))
-        stored, asked, steps = folder.read_request(), self.to_json(), saved.steps
-        if isinstance(given.get("steps"), int) and given["steps"] >= steps:  # the same run, perhaps longer
-            stored, asked, steps = _without_steps(stored), _without_steps(asked), given["steps"]
-            keys.remove("steps")
-        if stored is None:  # then only what the user gives now can tell another run from this one
-            folder.refuse(changes(saved, self.config(), keys & given.keys()))
-        elif stored != asked:
-            folder.refuse(changes(saved, self.config(), keys))
-        with suppress(CribError):
-            if newer := changes(saved, self.config(), keys):
-                say(f"The run in {folder.path} keeps its own settings: {'; '.join(newer)}.")
-        now = flat(Config()) | flat(read_settings(Config, self.source, self.overrides, self.format))
-        return folder.read_config([f"steps={steps}", *(f"{key}={json.dumps(now[key])}" for key in FREE_KEYS)])
-
-    def _stated(self, overrides: int) -> dict[str, Any]:
-        """The settings in the user's own file, with the first `overrides` of the overrides applied."""
-        source = None if self._bundled else self.source
-        return flat(read_settings(Config, source, self.overrides[:overrides], self.format))
-
-    def _changed(self) -> dict[str, Any]:
+    def _changed(self) -> Settings:
         """The settings that were given beside the config."""
-        return flat(read_settings(Config, None, self.overrides[self.from_dict :], self.format))
+        return Settings(None, self.overrides[self.from_dict :])
 
     @property
     def _origin(self) -> str | None:
         """The bundled config behind a run's own config.yaml, if that is the source."""
         path = Path(self.source or "").expanduser()
         folder = TrainingFolder(path.parent)
-        stored = folder.read_request() if path == folder.config else None
+        stored = read_json(folder.request) if path == folder.config else None
         name = stored.get("bundled") if isinstance(stored, dict) else None
-        return str(bundled_configs()[name]) if name in list(bundled_configs()) else None
+        return next((str(file) for known, file in bundled_configs().items() if known == name), None)
 
     @property
     def _bundled(self) -> str | None:
@@ -170,24 +182,110 @@ class Request:
         return next((name for name, file in bundled_configs().items() if file == path), None)
 
 
-def _without_steps(request: Any) -> Any:
-    with suppress(TypeError, KeyError, AttributeError):  # it may be unknown, or damaged
+@dataclass(frozen=True)
+class RunSpec:
+    """A run to do. A name in its config that is also in `live` stands for that agent or class."""
+
+    config: Config
+    folder: TrainingFolder
+    resume: bool = False
+    trusted: bool = False  # whether the files that it names may run code
+    live: Mapping[str, Any] = field(default_factory=dict)
+    request: Mapping[str, Any] | None = None  # a new run keeps it, to know its command again
+
+    def starting_point(self) -> tuple[Config, Policy | None]:
+        """The config with the network and observation of its `start_from`, and that policy.
+
+        The run takes its rules too, unless the config gives any. Once it has saved, it needs no policy.
+        """
+        config = self.config
+        if config.start_from is None:
+            return config, None
+        observation: str
+        if self.folder.states() and self.folder.config.exists():
+            saved = self.folder.read_config()
+            start, network, observation, rules = None, saved.network, saved.env.observation, saved.rules
+        else:
+            start = self._policy_named(config.start_from)
+            observation, shape = start.network.encoder.name, shape_of(start.network)
+            if isinstance(start.network, UserNetwork):
+                shape["module"] = config.network.module or shape["module"]
+                start = start.with_class(None)  # each rank finds its own
+            else:
+                shape |= {"kind": start.kind, "rule": start.rule and start.rule.name}
+            network = NetworkConfig.model_validate(shape)
+            rules = start.rules.to_json() if start.rules else config.rules
+        env = config.env.model_copy(update={"observation": observation})
+        rules = config.rules if "rules" in config.model_fields_set else rules
+        return config.model_copy(update={"network": network, "env": env, "rules": rules}), start
+
+    def _policy_named(self, name: str) -> Policy:
+        if (agent := self.live.get(name)) is None:
+            name = with_champion(name, self.folder.champion())
+            if (path := path_named(name)) and is_sb3_model(path):
+                raise CribError(
+                    f"start_from must name a trained policy from crib train. {path} is a "
+                    "Stable-Baselines3 model, with another network. It can be the rival or an opponent."
+                )
+            agent = load(name, trust_pickle=self.trusted, network=factory_of(self.config, self.live))
+            agent.close()  # a policy needs nothing that its agent holds
+        if not isinstance(agent, PolicyAgent):
+            raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
+        return agent.policy
+
+
+def factory_of(config: Config, live: Mapping[str, Any]) -> type | None:
+    """The class that `config` names as its network, if any."""
+    module = config.network.module
+    return None if module is None else network_class(live.get(module, module))
+
+
+def code_in(config: Config) -> list[str]:
+    """The programs, Python objects and classes that a run of `config` starts or imports."""
+    agents = config.start_from, config.rival, *config.opponents
+    module = config.network.module
+    return [name for name in agents if name and runs_code(name)] + ([] if module is None else [module])
+
+
+def refuse_unless_given(code: Iterable[str], given: Any, file: object) -> None:
+    """Raise for any of `code` that is not among the settings that the user has `given`."""
+    if strange := sorted(set(code) - set(_names(given))):
+        raise CribError(
+            f"{file} names {printable(', '.join(strange)):.200}, and using that runs its code. "
+            "If you trust it, pass --trust-pickle (in Python, trust_pickle=True)."
+        )
+
+
+def _names(given: Any) -> Iterator[str]:
+    if isinstance(given, str):
+        yield from (given, given.removeprefix("opponents."))
+    elif isinstance(given, Iterable):
+        for item in given.items() if isinstance(given, Mapping) else given:
+            yield from _names(item)
+
+
+def _without(keys: Sequence[str], request: Any) -> Any:
+    """A request in JSON, less these settings."""
+    with suppress(TypeError, KeyError, AttributeError):  # a stored one may be missing, or damaged
         return request | {
-            "file": {key: value for key, value in request["file"].items() if key != "steps"},
-            "set": [text for text in request["set"] if canonical(text.partition("=")[0]) != "steps"],
+            "file": {key: value for key, value in request["file"].items() if key not in keys},
+            "set": [text for text in request["set"] if canonical(text.partition("=")[0]) not in keys],
         }
     return request
 
 
-def _by_whole_name(settings: Any) -> Iterator[tuple[str, Any]]:
-    if not isinstance(settings, Mapping):
-        raise CribError(f"Expected a config's name, a file or a dict of settings, not {settings!r:.60}.")
-    for key, value in settings.items():
-        known = Config.model_fields.get(canonical(str(key)))
-        if known is not None and isinstance(known.default, BaseModel) and isinstance(value, Mapping):
-            yield from ((f"{key}.{name}", item) for name, item in value.items())
+def _overrides(changes: Any, live: dict[str, Any]) -> Iterator[str]:
+    """Changes as `--set` would give them, so that there is one way to read them."""
+    if isinstance(changes, list | tuple) and all(isinstance(text, str) for text in changes):
+        yield from changes
+        return
+    if not isinstance(changes, Mapping):
+        raise CribError(f"Expected a config's name, a file or a dict of settings, not {changes!r:.60}.")
+    for key, value in changes.items():
+        if canonical(str(key)) in SECTIONS and isinstance(value, Mapping):
+            yield from _overrides({f"{key}.{name}": item for name, item in value.items()}, live)
         else:
-            yield str(key), value
+            yield f"{key}={json.dumps(_as_data(value, live), ensure_ascii=False)}"
 
 
 def _as_data(value: Any, live: dict[str, Any]) -> Any:
@@ -196,7 +294,7 @@ def _as_data(value: Any, live: dict[str, Any]) -> Any:
         live.setdefault(network.module, network.factory)  # for a run that starts from it
     if isinstance(value, Agent):
         taken = [name for name, other in live.items() if other is not value]
-        name = unused_name(value.name, [*taken, SELF, SNAPSHOTS, "rival"])
+        name = unused_name(value.name, [*taken, SELF, SNAPSHOTS, RIVAL])
         live[name] = value
         return name
     if isinstance(value, type):

@@ -1,78 +1,138 @@
-"""What a run begins from: a network's class, and any earlier policy's weights, model and steps."""
+"""All that comes before a run's first update: its device and ranks, agents, folder, checkpoint and learner.
+
+Whatever can be wrong with a run is tried before the folder is claimed, so that a bad one leaves no files.
+"""
 
 import os
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
-from crib_agents.players.specs import is_sb3_model, load, network_class, path_named, with_champion
-from crib_agents.policy.agent import PolicyAgent
-from crib_agents.policy.file import Policy, read_model, shape_of
-from crib_agents.policy.user_network import UserNetwork
-from crib_agents.training.config import Config, NetworkConfig
+import torch
+from threadpoolctl import threadpool_limits
+
+from crib_agents.players.specs import opened, with_champion
+from crib_agents.policy.file import Policy, read_model
+from crib_agents.training import checkpoint
+from crib_agents.training.backend import DivergedError
+from crib_agents.training.config import RIVAL, SELF, SNAPSHOTS, Config
+from crib_agents.training.distributed import join_ranks, pick_device
+from crib_agents.training.every_move import EveryMoveLearner
 from crib_agents.training.folder import TrainingFolder
+from crib_agents.training.learner import WEIGHTS, Learner, seed_for
+from crib_agents.training.recorder import Recorder, Selection
+from crib_agents.training.request import RunSpec, factory_of
+from crib_agents.training.user_module import UserModule
 from crib_env.agent import Agent
 from crib_env.errors import CribError
-from crib_env.rules import is_whole
 from crib_env.statistics import Statistics, default_statistics
 
-
-def factory_of(config: Config, live: Mapping[str, Any]) -> type | None:
-    """The class that `config` names as its network, if any."""
-    module = config.network.module
-    return None if module is None else network_class(live.get(module, module))
+_NO_MEMORY = ("DefaultCPUAllocator", "bad_alloc", "out of memory")  # in torch's plain RuntimeErrors
 
 
-def steps_before(folder: TrainingFolder, start: Policy | None) -> int:
-    steps = folder.read_about().get("steps_before") if start is None else start.steps
-    return steps if steps and is_whole(steps, 0, 2**62) else 0
+@contextmanager
+def started(spec: RunSpec, watch: Callable[..., None]) -> Iterator[tuple[Learner, Recorder | None]]:
+    """The run's learner, as its last checkpoint left it; and its recorder, unless it has already finished."""
+    folder, device = spec.folder, pick_device(spec.config.device)
+    with ExitStack() as stack:
+        stack.enter_context(_within_memory(spec.config))
+        stack.enter_context(_threads(spec.config.threads))
+        stack.enter_context(_repeatable(device))
+        ranks = stack.enter_context(join_ranks(device))
+
+        config, start = ranks.by_leader(spec.starting_point)
+        module = None
+        if factory := factory_of(config, spec.live):
+            is_new = not ranks.by_leader(folder.states)
+            module = UserModule(config, factory, seed_for(config, WEIGHTS), device, is_new)
+        model = ranks.by_leader(lambda: _starting_model(config, folder, start))
+        agents = _open_agents(spec, ranks.by_leader(folder.champion), stack)
+
+        stack.callback(folder.release)
+        config = ranks.by_leader(lambda: folder.claim(config, spec.resume, spec.request))
+        before = ranks.by_leader(lambda: folder.steps_before() if start is None else start.steps)
+        longer = ranks.by_leader(lambda: folder.is_extended_by(config.steps, before))
+        finished = not longer and ranks.by_leader(lambda: folder.is_finished(aloud=True))
+        saved = None if finished else ranks.by_leader(lambda: checkpoint.read_latest(folder))
+
+        model = model if saved is None else checkpoint.model(saved)
+        learner = learner_class(config)(config, agents, ranks, device, model, module)
+        selection = Selection(config, agents)
+        if start is not None:
+            learner.layers.restore(start.weights)
+        if saved is not None:
+            selection.best = checkpoint.restore(learner, saved)
+        if longer:
+            ranks.by_leader(lambda: folder.extend(config.steps, learner.steps))
+        try:
+            yield learner, None if finished else Recorder(learner, selection, folder, before, watch)
+        except DivergedError as error:
+            raise CribError(
+                f"{error} The run ended after {learner.steps:,} steps, and its last good checkpoint is in "
+                f"{folder.checkpoints}. Try a lower ppo.learning_rate in a new folder."
+            ) from None
 
 
-def starting_point(
-    config: Config, folder: TrainingFolder, live: Mapping[str, Any], champion: str, trusted: bool
-) -> tuple[Config, Policy | None]:
-    """A run takes the network and observation of its `start_from`, which it needs only until it has saved.
+def learner_class(config: Config) -> type[Learner]:
+    if config.signal.kind == "every_move":
+        return EveryMoveLearner
+    from crib_agents.training.ppo import PpoLearner  # Stable-Baselines3 is slow and large to import
 
-    It takes its rules too, unless the config gives any.
-    """
-    if config.start_from is None:
-        return config, None
-    observation: str
-    if folder.states() and folder.config.exists():
-        saved = folder.read_config()
-        start, network, observation, rules = None, saved.network, saved.env.observation, saved.rules
-    else:
-        given = live.get(config.start_from, with_champion(config.start_from, champion))
-        start = _policy_of(given, trusted, factory_of(config, live))
-        observation, shape = start.network.encoder.name, shape_of(start.network)
-        if isinstance(start.network, UserNetwork):
-            shape["module"] = config.network.module or shape["module"]
-            start = replace(start, network=replace(start.network, factory=None))  # each rank finds its own
-        else:
-            shape |= {"kind": start.kind, "rule": start.rule and start.rule.name}
-        network = NetworkConfig.model_validate(shape)
-        rules = start.rules.to_json() if start.rules else config.rules
-    env = config.env.model_copy(update={"observation": observation})
-    rules = config.rules if "rules" in config.model_fields_set else rules
-    return config.model_copy(update={"network": network, "env": env, "rules": rules}), start
+    return PpoLearner
 
 
-def _policy_of(given: str | Agent, trusted: bool, factory: type | None) -> Policy:
-    if isinstance(given, str) and (path := path_named(given)) and is_sb3_model(path):
-        raise CribError(
-            f"start_from must name a trained policy from crib train. {path} is a "
-            "Stable-Baselines3 model, with another network. It can be the rival or an opponent."
-        )
-    agent = load(given, trust_pickle=trusted, network=factory) if isinstance(given, str) else given
-    if not isinstance(agent, PolicyAgent):
-        if agent is not given:
-            agent.close()
-        raise CribError(f"start_from must name a trained policy, not {agent.name!r}.")
-    return agent.policy
-
-
-def starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Statistics:
+def _starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Statistics:
     """Once a run has saved, its checkpoint carries the model, and no other file is needed."""
     if config.model is not None and not folder.states():
         return read_model(os.path.expanduser(config.model))
     return default_statistics() if start is None else start.model
+
+
+def _open_agents(spec: RunSpec, champion: str, stack: ExitStack) -> dict[str, Agent]:
+    """The fixed opponents and the rival, by their names among the opponents."""
+    agents = {}
+    for name in spec.config.opponents.keys() - {SELF, SNAPSHOTS} | {RIVAL}:
+        text = spec.config.rival if name == RIVAL else name
+        given = spec.live.get(text, with_champion(text, champion))
+        agents[name] = stack.enter_context(opened(given, trust_pickle=spec.trusted))
+    return agents
+
+
+@contextmanager
+def _threads(n: int) -> Iterator[None]:
+    """NumPy's spare threads would slow training several times as soon as another process wants a core."""
+    before = torch.get_num_threads()
+    with threadpool_limits(1, user_api="blas"):
+        torch.set_num_threads(n)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+@contextmanager
+def _repeatable(device: torch.device) -> Iterator[None]:
+    """On CUDA, some gradients are summed in no fixed order unless torch and cuBLAS are told otherwise."""
+    if device.type != "cuda" or torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)  # a user's module may need one that has none
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+@contextmanager
+def _within_memory(config: Config) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        of_torch = isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in _NO_MEMORY)
+        if not (of_torch or isinstance(error, MemoryError)):
+            raise
+        raise CribError(
+            f"Out of memory. Free some, and add --resume. Or, in a new folder, lower env.games "
+            f"({config.env.games:,}), ppo.rollout_steps ({config.ppo.rollout_steps:,}), ppo.batch_size "
+            f"({config.ppo.batch_size:,}) or network.width ({config.network.width:,})."
+        ) from None

@@ -1,14 +1,13 @@
-"""Ctrl-C and SIGTERM, so that a run can stop between updates."""
+"""The process that a run lives in: its rank under torchrun, and the signals that stop it between updates."""
 
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
-# JOINED
-# What torchrun tells a process, and stopping when torchrun does. It does not import torch.
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 60  # to finish the update and save
 STOPPING = threading.Event()  # set once a signal to any rank has stopped the run
@@ -27,13 +26,22 @@ def is_first_rank() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def stop_with_launcher() -> None:
-    """From now on, the end of torchrun counts as a SIGTERM.
+def say(news: str) -> None:
+    """Tell the user, once for all the ranks."""
+    if is_first_rank():
+        print(news, file=sys.stderr)
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    """SIGTERM exits with the status that a shell would give, and so does the end of torchrun.
 
     torchrun starts each rank in a process group of its own, where it would outlive a killed launcher.
     """
     if under_torchrun():
         threading.Thread(target=_watch, args=(os.getppid(),), daemon=True).start()
+    with _handling([signal.SIGTERM], lambda number, _: sys.exit(128 + number)):
+        yield
 
 
 def _watch(launcher: int) -> None:
@@ -49,8 +57,7 @@ def _watch(launcher: int) -> None:
 def caught_signals() -> Iterator[list[int]]:
     """Defer both signals. The list holds a 0, and then the number of each signal that has come.
 
-    A second Ctrl-C raises at once. If the body fails, a deferred signal goes on to its usual handler. Only
-    the main thread can catch signals.
+    A second Ctrl-C raises at once. If the body fails, a deferred signal goes on to its usual handler.
     """
     caught = [0]
 
@@ -59,17 +66,20 @@ def caught_signals() -> Iterator[list[int]]:
             raise KeyboardInterrupt  # under torchrun, one Ctrl-C arrives twice
         caught.append(int(number))
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    # A handler that was not set from Python could not be put back.
-    previous = {n: signal.signal(n, note) for n in numbers if signal.getsignal(n) is not None}
-    failed = False
     try:
-        yield caught
+        with _handling([signal.SIGINT, signal.SIGTERM], note):
+            yield caught
     except Exception:
-        failed = True
-        raise
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        if failed and caught[-1]:
+        if caught[-1]:
             signal.raise_signal(caught[-1])
+        raise
+
+
+@contextmanager
+def _handling(numbers: list[signal.Signals], handler: Callable[[int, object], None]) -> Iterator[None]:
+    """Only the main thread can catch signals, and a handler that Python did not set could not be put back."""
+    with ExitStack() as stack:
+        for number in numbers:
+            if threading.current_thread() is threading.main_thread() and signal.getsignal(number) is not None:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
