@@ -10,7 +10,7 @@ from crib_agents import load
 from crib_agents.benchmarking import FINISH_NEED
 from crib_env import Agent
 from crib_env.core.view import least_need
-from crib_env.envs.batch import Batch
+from crib_env.envs.cribbage import Batch
 from crib_env.envs.options import Options
 from crib_env.jit import Array
 

@@ -3,6 +3,7 @@
 The names in `__all__` are the stable interface. They load on first use, since most need the compiled engine.
 """
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -49,20 +50,17 @@ _MODULES = {
     "seat": ("CardAgent", "SeatView"),
 }
 
-gymnasium.register(
+# Each wrapper slows every step. The tests run the full checker, and the environments keep order themselves.
+_register = partial(gymnasium.register, disable_env_checker=True, order_enforce=False)
+_register(
     "Cribbage-v0",
-    entry_point="crib_env.envs.single:CribbageEnv",
-    vector_entry_point="crib_env.envs.vector:CribbageVectorEnv",
-    # Each wrapper slows every step. The tests run the full checker, and the environment keeps order itself.
-    disable_env_checker=True,
-    order_enforce=False,
+    "crib_env.envs.cribbage:CribbageEnv",
+    vector_entry_point="crib_env.envs.cribbage:CribbageVectorEnv",
 )
-gymnasium.register(
+_register(
     "Pegging-v0",
-    entry_point="crib_env.envs.pegging:PeggingEnv",
+    "crib_env.envs.pegging:PeggingEnv",
     vector_entry_point="crib_env.envs.pegging:PeggingVectorEnv",
-    disable_env_checker=True,
-    order_enforce=False,
 )
 
 

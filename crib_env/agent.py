@@ -12,49 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from crib_env import encoders as layout
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
 from crib_env.core.rng import uniform, weighted_index
 from crib_env.core.view import all_sound, least_need
-from crib_env.encoders import CARDS, ENCODERS, VIEW_SIZE, unpack_views
+from crib_env.encoders import CARDS, ENCODERS, GAME_POINTS_AT, UNITS, VIEW_SIZE, unpack_views
 from crib_env.errors import CribError, IllegalMoveError, switch, unknown
 from crib_env.jit import Array, kernel
 from crib_env.rules import Rules, RulesLike, get_rules
 from crib_env.statistics import default_statistics
 from crib_env.statistics.baselines import BASELINES, HEURISTIC, baseline_actions
 
-# JOINED
-# The global random generators, which a user's agent or network may draw from.
-_ONE_AT_A_TIME = threading.RLock()
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed `random`, NumPy and, if it is loaded, torch, for one thread at a time. Restore them afterwards."""
-    with _ONE_AT_A_TIME:
-        of_torch = _torch_generator()
-        states = random.getstate(), np.random.get_state(legacy=False), of_torch and of_torch.get_state()
-        try:
-            random.seed(seed)
-            np.random.seed(seed % 2**32)
-            if of_torch:
-                of_torch.manual_seed(seed)
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
-            if of_torch:
-                of_torch.set_state(states[2])
-
-
-def next_draws() -> tuple[float, float, bytes]:
-    """Under one seed, these differ only if something has drawn from a generator."""
-    of_torch = _torch_generator()
-    return random.random(), np.random.random(), of_torch.get_state().numpy().tobytes() if of_torch else b""
-
-
-def _torch_generator() -> Any:
-    return getattr(sys.modules.get("torch"), "default_generator", None)
+_ONE_AT_A_TIME = threading.RLock()  # for the global random generators, which an agent may draw from
+_KEY_WEIGHTS = np.random.default_rng(0).integers(2**62, size=VIEW_SIZE)
 
 
 class Agent(ABC):
@@ -137,6 +106,28 @@ class Agent(ABC):
         return f"<{type(self).__name__} {self.name}>"
 
 
+class Baseline(Agent):
+    """A scripted player: `random`, `greedy` or `heuristic`."""
+
+    def __init__(self, name: str) -> None:
+        if name not in BASELINES:
+            raise unknown("baseline", name, BASELINES)
+        self.name, self.keyed = name, type(self) is Baseline
+        self.index = BASELINES.index(name)
+
+    def act(self, views: Array, keys: Array) -> Array:
+        return baseline_actions(self.index, views, np.asarray(keys, np.int64), default_statistics().packed)
+
+    def move_probabilities(self, views: Array) -> Array:
+        """A baseline picks evenly among at most 15 moves, so 15 keys that are evenly spread find them all."""
+        if self.index == HEURISTIC:  # it never mixes
+            return one_hot(self.act(views, np.zeros(len(views))))
+        picked = np.zeros((len(views), N_ACTIONS))
+        for key in (np.arange(N_DISCARDS) + 0.5) / N_DISCARDS * 2**32:
+            picked[np.arange(len(views)), self.act(views, np.full(len(views), int(key)))] = 1
+        return picked / picked.sum(axis=1, keepdims=True)
+
+
 def rules_for(agents: Iterable[Agent | None], given: RulesLike | None = None) -> Rules:
     """The `given` rules; or else the agents' own, which must agree; or else the standard ones."""
     if given is not None:
@@ -182,9 +173,6 @@ def likeliest(agent: Agent, views: Array, keys: Array) -> Array:
     return check_actions(agent.name, draw(is_best.astype(np.float64), keys), masks)
 
 
-_KEY_WEIGHTS = np.random.default_rng(0).integers(2**62, size=VIEW_SIZE)
-
-
 def keys_for(views: Array) -> Array:
     """A random-looking key for each view, always the same for the same view."""
     packed = CARDS.encode(views, default_statistics())[:, :VIEW_SIZE].astype(np.float64)
@@ -224,8 +212,8 @@ def is_unchanged(observations: Array) -> bool:
         return False
     if not np.isfinite(observations).all():
         return False
-    counts = observations[:, :VIEW_SIZE] * layout.UNITS
-    flags, game_points = counts[:, layout.UNITS == 1], counts[:, layout.GAME_POINTS_AT :]
+    counts = observations[:, :VIEW_SIZE] * UNITS
+    flags, game_points = counts[:, UNITS == 1], counts[:, GAME_POINTS_AT:]
     return bool(
         (abs(counts - np.rint(counts)) < 0.01).all() and (flags < 1.5).all() and (game_points > 0.5).all()
     )
@@ -249,11 +237,6 @@ def checked_actions(agent: Agent, views: Array, keys: Array) -> Array:
         return check_actions(agent.name, np.asarray(agent.act(views, keys)), masks)
 
 
-def seeded_for(agent: Agent, given: Array) -> AbstractContextManager[None]:
-    """Ask an agent within this. Whatever it draws from a global generator then depends on `given` alone."""
-    return nullcontext() if agent.keyed else seeded(zlib.crc32(np.asarray(given).tobytes()))
-
-
 def forbidden(actions: Array, masks: Array) -> Array:
     """Which rows' actions their masks do not allow."""
     nearest = actions.clip(0, masks.shape[1] - 1)
@@ -273,23 +256,35 @@ def check_actions(name: str, actions: Array, masks: Array) -> Array:
     return actions.astype(np.int64)
 
 
-class Baseline(Agent):
-    """A scripted player: `random`, `greedy` or `heuristic`."""
+def seeded_for(agent: Agent, given: Array) -> AbstractContextManager[None]:
+    """Ask an agent within this. Whatever it draws from a global generator then depends on `given` alone."""
+    return nullcontext() if agent.keyed else seeded(zlib.crc32(np.asarray(given).tobytes()))
 
-    def __init__(self, name: str) -> None:
-        if name not in BASELINES:
-            raise unknown("baseline", name, BASELINES)
-        self.name, self.keyed = name, type(self) is Baseline
-        self.index = BASELINES.index(name)
 
-    def act(self, views: Array, keys: Array) -> Array:
-        return baseline_actions(self.index, views, np.asarray(keys, np.int64), default_statistics().packed)
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed `random`, NumPy and, if it is loaded, torch, for one thread at a time. Restore them afterwards."""
+    with _ONE_AT_A_TIME:
+        of_torch = _torch_generator()
+        states = random.getstate(), np.random.get_state(legacy=False), of_torch and of_torch.get_state()
+        try:
+            random.seed(seed)
+            np.random.seed(seed % 2**32)
+            if of_torch:
+                of_torch.manual_seed(seed)
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+            if of_torch:
+                of_torch.set_state(states[2])
 
-    def move_probabilities(self, views: Array) -> Array:
-        """A baseline picks evenly among at most 15 moves, so 15 keys that are evenly spread find them all."""
-        if self.index == HEURISTIC:  # it never mixes
-            return one_hot(self.act(views, np.zeros(len(views))))
-        picked = np.zeros((len(views), N_ACTIONS))
-        for key in (np.arange(N_DISCARDS) + 0.5) / N_DISCARDS * 2**32:
-            picked[np.arange(len(views)), self.act(views, np.full(len(views), int(key)))] = 1
-        return picked / picked.sum(axis=1, keepdims=True)
+
+def next_draws() -> tuple[float, float, bytes]:
+    """Under one seed, these differ only if something has drawn from a generator."""
+    of_torch = _torch_generator()
+    return random.random(), np.random.random(), of_torch.get_state().numpy().tobytes() if of_torch else b""
+
+
+def _torch_generator() -> Any:
+    return getattr(sys.modules.get("torch"), "default_generator", None)

@@ -1,4 +1,7 @@
-"""Cards as text. The Python API names a card by rank then suit, such as "5H"; the core numbers it."""
+"""Cards as text, and the count of a hand, combination by combination.
+
+The Python API names a card by rank then suit, such as "5H"; the core numbers it.
+"""
 
 import re
 import unicodedata
@@ -22,8 +25,11 @@ MAX_TYPED = 1000  # characters in one list of cards
 
 Cards: TypeAlias = tuple[str, ...]
 CardsLike: TypeAlias = str | Iterable[str]  # "5H 10d", or ["5H", "10d"]
+CombinationKind: TypeAlias = Literal["fifteen", "pair", "run", "flush", "nobs"]
 
 _NUMBERS = {name: number for number, name in enumerate(DECK)}
+_KINDS: dict[int, CombinationKind] = {scoring.FIFTEEN: "fifteen", scoring.PAIR: "pair", scoring.RUN: "run"}
+_PARTS = {"fifteens": "fifteen", "pairs": "pair", "runs": "run", "flush": "flush", "nobs": "nobs"}
 _HOW_TO_TYPE = "Write each card as a rank (A 2-9 T J Q K) and a suit (C D H S), such as 5H, 10d or J♠."
 
 # Suit signs, solid and hollow, and the selectors that turn a sign into an emoji.
@@ -215,14 +221,6 @@ def _spread_suits(ranks: Sequence[str]) -> list[str]:
         used = Counter(card[1] for card in cards)
         cards.append(rank + min(free, key=used.__getitem__))
     return cards
-
-
-# JOINED
-# Counting a hand or a crib, combination by combination.
-CombinationKind: TypeAlias = Literal["fifteen", "pair", "run", "flush", "nobs"]
-
-_KINDS: dict[int, CombinationKind] = {scoring.FIFTEEN: "fifteen", scoring.PAIR: "pair", scoring.RUN: "run"}
-_PARTS = {"fifteens": "fifteen", "pairs": "pair", "runs": "run", "flush": "flush", "nobs": "nobs"}
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,8 @@ def flags_as_keywords() -> Callable[[Callable[P, R]], Callable[P, R]]:
     return decorate
 
 
-# JOINED
-# Options are read when a game or an environment is made, so setting one afterwards is refused.
 def refusal_to_set(name: str) -> CribError:
+    """Options are read when a game or an environment is made, so setting one afterwards is refused."""
     swap = " An environment with an opponent also has set_opponents." * (name == "opponent")
     return CribError(
         f"Cannot set {name!r}: options are fixed when a game or an environment is made. "

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -26,146 +27,19 @@ from crib_env.core import engine
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN, legal_actions
 from crib_env.core.deck import NO_CARD, pips
 from crib_env.core.scoring import fits
-from crib_env.core.view import VIEW, fill_view
+from crib_env.core.view import VIEW
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.jit import Array, Record
 from crib_env.rules import MAX_TARGET, Rules, RulesLike, blank_games, get_rules, is_whole
 
-# JOINED
-# Checking a position that was typed, or sent by another program, and turning it into the core's view.
-_WHO = ("me", "opp")  # by seat: the position is set up with its own player in seat 0
+Plays: TypeAlias = tuple[tuple[str, str], ...]  # ("me" or "opp", card) for each card laid
+
+DRAWS = 16  # how often a CardAgent that mixes is asked, to estimate its probabilities
+
+_WHO = ("me", "opp")  # by seat, where the engine replays a position
 _PLAYED_FORM = 'played must list up to 8 cards, each with who laid it, such as [["opp", "4C"], ["me", "KD"]]'
-
-
-def checked_view(
-    rules: Rules,
-    scores: tuple[int, int],
-    dealer: bool,
-    hand: CardsLike,
-    discards: CardsLike,
-    starter: str | None,
-    played: Iterable[Sequence[str]],
-) -> Array:
-    """An array of one VIEW, for a player on turn. The engine replays the cards to see that they can arise."""
-    for name, score in zip(("my_score", "opp_score"), scores, strict=True):
-        if not is_whole(score, 0, rules.target - 1):
-            raise CribError(f"{name} must be a whole number from 0 to {rules.target - 1}, not {score!r:.40}.")
-    if not isinstance(dealer, bool | np.bool_):
-        raise CribError(f"dealer must be true or false, not {dealer!r:.40}.")
-
-    game = _new_deal(rules, dealer)
-    thrown, plays = parse_cards(discards, what="the discards"), _parse_played(played)
-    if thrown or plays or starter is not None:
-        _set_up_play(game, parse_cards(hand, what="the hand"), thrown, starter, plays)
-    else:
-        game["dealt"][0] = sorted(map(card_number, parse_cards(hand, 6, "the hand before the discard")))
-
-    game["target"], game["score"] = rules.target, scores
-    views = np.zeros(1, VIEW)
-    fill_view(views[0], game, 0)
-    return views
-
-
-@dataclass(frozen=True)
-class Laid:
-    """What followed from laying a card."""
-
-    count: int  # that it made
-    stuck: frozenset[str]  # who can lay nothing more on that count
-    then: str  # whose turn it is next
-
-
-def follow_play(dealer: bool, held: Cards, plays: Sequence[tuple[str, str]]) -> list[Laid]:
-    """Replay up to four cards a player, by rank alone, or raise a CribError. "me" still holds `held`.
-
-    The cards are as `scan_cards` returns them. Unknown cards are taken to be kings, which allows any go.
-    """
-    game, numbers = _new_deal(Rules(), dealer), dict[int, int]()
-    for seat, who in enumerate(_WHO):
-        laid = [i for i, (by, _) in enumerate(plays) if by == who]
-        four = [*(plays[i][1] for i in laid), *(held if who == "me" else ()), *"KKKK"][:4]
-        cards = [4 * RANKS.index(card[0].replace(TEN_CARD, "K")) + i for i, card in enumerate(four)]
-        numbers.update(zip(laid, cards, strict=False))
-        game["held"][seat] = game["kept"][seat] = sorted(cards)
-    game["discards"] = 0
-    engine.turn_starter(game)
-    steps = []
-    for i, (who, card) in enumerate(plays):
-        count = int(game["count"] + pips(numbers[i] // 4))
-        _lay(game, _WHO.index(who), numbers[i], card)
-        stuck = (by for seat, by in enumerate(_WHO) if game["count"] == 0 or not engine.can_lay(game, seat))
-        steps.append(Laid(count, frozenset(stuck), _WHO[game["to_play"]]))
-    return steps
-
-
-def _new_deal(rules: Rules, dealer: bool) -> Record:
-    game = blank_games(replace(rules, target=MAX_TARGET), 1)[0]  # nobody goes out while it is set up
-    engine.start_at(game, 0 if dealer else 1, 0, 0)
-    engine.deal_cards(game)
-    return game
-
-
-def _lay(game: Record, seat: int, card: int, name: str) -> None:
-    if game["to_play"] != seat:
-        raise CribError(
-            f"{name} cannot have been laid by {_WHO[seat]!r}: it was the other player's turn. "
-            "Check who deals, and the order of the cards played."
-        )
-    if not fits(int(game["count"]), card // 4):
-        raise CribError(f"{name} cannot have been laid: it takes the count from {game['count']} past 31.")
-    engine.lay(game, card)
-
-
-def _parse_played(played: Iterable[Sequence[str]]) -> list[tuple[int, str]]:
-    """Each card laid, with its seat."""
-    if isinstance(played, str | dict) or not isinstance(played, Iterable):
-        raise CribError(f"{_PLAYED_FORM}; not {played!r:.60}.")
-    plays: list[tuple[int, str]] = []
-    for entry in played:
-        well_formed = isinstance(entry, list | tuple) and len(entry) == 2 and str(entry[0]).lower() in _WHO
-        if not well_formed or len(plays) == 8:
-            raise CribError(f"{_PLAYED_FORM}; not {entry!r:.60} as card {len(plays) + 1}.")
-        plays.append((_WHO.index(entry[0].lower()), parse_card(entry[1], "a card played")))
-    return plays
-
-
-def _set_up_play(
-    game: Record, hand: Cards, thrown: Cards, starter: str | None, plays: list[tuple[int, str]]
-) -> None:
-    if starter is None:
-        raise CribError("A position in the play needs the starter.")
-    starter = parse_card(starter, "the starter")
-    thrown = parse_cards(thrown, 2, "the discards")
-    mine, theirs = ([card for by, card in plays if by == seat] for seat in (0, 1))
-    laid = mine + theirs
-    check_distinct({"the hand": hand, "the discards": thrown, "the starter": [starter], "the play": laid})
-    if not hand or len(hand) + len(mine) != 4:
-        raise CribError(
-            f"The player holds {len(hand)} cards and has laid {len(mine)}. "
-            "These must make four, with at least one left to lay."
-        )
-    if len(theirs) > 4:
-        raise CribError(f"The opponent has laid {len(theirs)} cards, but keeps only four.")
-
-    # If any hidden cards explain the opponent's goes, the highest ones do.
-    seen = {*hand, *thrown, starter, *laid}
-    hidden = [card for card in reversed(DECK) if card not in seen]
-    for seat, six in enumerate(([*hand, *mine, *thrown], (theirs + hidden)[:6])):
-        numbers = [card_number(card) for card in six]
-        game["dealt"][seat] = sorted(numbers)
-        engine.discard(game, seat, numbers[4], numbers[5])
-    game["starter"] = card_number(starter)
-    engine.turn_starter(game)
-
-    for seat, card in plays:
-        _lay(game, seat, card_number(card), card)
-    if game["to_play"] != 0:
-        raise CribError("It is the opponent's turn in this position. Check who deals, and the cards played.")
-
-
 _THROWN = [tuple(pair) for pair in THROWN.tolist()]
 _rules = cache(Rules)
-DRAWS = 16  # how often a CardAgent that mixes is asked, to estimate its probabilities
 
 
 @dataclass(frozen=True)
@@ -176,7 +50,7 @@ class SeatView:
     legal: Cards  # the cards of `hand` that may be thrown or laid now
     count: int
     pile: Cards  # the cards of the current count, in order
-    played: tuple[tuple[str, str], ...]  # ("me" or "opp", card) for each card laid in this deal
+    played: Plays  # in this deal
     discards: Cards  # the player's own; empty until made
     starter: str | None  # None until it is turned
     dealer: bool  # whether this player deals
@@ -209,8 +83,23 @@ class SeatView:
 
         `pile`, `count` and `legal` follow from the rest. Where given, they must agree with it.
         """
-        views = checked_view(get_rules(rules), (my_score, opp_score), dealer, hand, discards, starter, played)
-        view = cls.from_core(views[0])
+        rules = get_rules(rules)
+        for name, score in (("my_score", my_score), ("opp_score", opp_score)):
+            if not is_whole(score, 0, rules.target - 1):
+                raise CribError(
+                    f"{name} must be a whole number from 0 to {rules.target - 1}, not {score!r:.40}."
+                )
+        if not isinstance(dealer, bool | np.bool_):
+            raise CribError(f"dealer must be true or false, not {dealer!r:.40}.")
+
+        view = cls((), (), 0, (), (), (), None, bool(dealer), int(my_score), int(opp_score), rules)
+        thrown, plays = parse_cards(discards, what="the discards"), _parse_played(played)
+        if thrown or plays or starter is not None:
+            view = _in_play(view, parse_cards(hand, what="the hand"), thrown, starter, plays)
+        else:
+            six = sort_cards(parse_cards(hand, 6, "the hand before the discard"))
+            view = replace(view, hand=six, legal=six)
+
         if pile is not None and set(parse_cards(pile, what="the pile")) != set(view.pile):
             raise CribError(f"pile disagrees with the cards played, which leave {list(view.pile)} on it.")
         if count is not None and not is_whole(count, view.count, view.count):
@@ -285,29 +174,19 @@ class SeatView:
 
         Among cards of one rank the whole view seeds a draw, so the suit tells the opponent nothing.
         """
-        if not is_whole(action, 0, N_ACTIONS - 1):
-            cause = f"actions are whole numbers from 0 to {N_ACTIONS - 1}"
-        elif self.discarding != (action < N_DISCARDS):
-            cause = "it is time to discard" if self.discarding else "the discard is already made"
-        elif self.discarding:
+        if cause := why_illegal(self, action):
+            legal = range(N_DISCARDS) if self.discarding else sorted(set(map(_lay_action, self.legal)))
+            raise IllegalMoveError(f"Action {action!s:.40} is illegal: {cause}. Choose from {list(legal)}.")
+        if self.discarding:
             return tuple(self.hand[place] for place in _THROWN[action])
-        elif cards := [card for card in self.hand if _lay_action(card) == action]:
-            if cards[0] in self.legal:
-                return (random.Random(repr(self)).choice(cards),)
-            cause = f"it would take the count from {self.count} past 31"
-        else:
-            cause = "the hand holds no card of that rank"
-        legal = range(N_DISCARDS) if self.discarding else sorted(set(map(_lay_action, self.legal)))
-        raise IllegalMoveError(f"Action {action!s:.40} is illegal: {cause}. Choose from {list(legal)}.")
+        return (
+            random.Random(repr(self)).choice([card for card in self.hand if _lay_action(card) == action]),
+        )
 
     def ask(self, agent: Agent, key: int | None = None) -> Cards:
         """The move that `agent` makes here, in cards: its likeliest, or the one that it draws by `key`."""
         views, keys = self.to_core(), np.array([key or 0], np.int64)
         return self.cards_for((likeliest if key is None else checked_actions)(agent, views, keys)[0])
-
-
-def _lay_action(card: str) -> int:
-    return N_DISCARDS + RANKS.index(card[0])
 
 
 class CardAgent(Agent):
@@ -355,3 +234,103 @@ class CardAgent(Agent):
             return view.action_for(move)
         except IllegalMoveError as error:
             raise IllegalMoveError(f"{self.name} made an illegal move. {error}") from None
+
+
+def why_illegal(view: SeatView, action: int) -> str:
+    """What is wrong with `action`; empty if it is legal."""
+    if not is_whole(action, 0, N_ACTIONS - 1):
+        return f"actions are whole numbers from 0 to {N_ACTIONS - 1}"
+    if view.discarding:
+        return "" if action < N_DISCARDS else "it is time to discard"
+    if action < N_DISCARDS:
+        return "the discard is already made"
+    if action not in map(_lay_action, view.hand):
+        return "the hand holds no card of that rank"
+    return (
+        "" if action in map(_lay_action, view.legal) else f"it would take the count from {view.count} past 31"
+    )
+
+
+def _lay_action(card: str) -> int:
+    return N_DISCARDS + RANKS.index(card[0])
+
+
+def _parse_played(played: Iterable[Sequence[str]]) -> Plays:
+    if isinstance(played, str | dict) or not isinstance(played, Iterable):
+        raise CribError(f"{_PLAYED_FORM}; not {played!r:.60}.")
+    plays: list[tuple[str, str]] = []
+    for entry in played:
+        well_formed = isinstance(entry, list | tuple) and len(entry) == 2 and str(entry[0]).lower() in _WHO
+        if not well_formed or len(plays) == 8:
+            raise CribError(f"{_PLAYED_FORM}; not {entry!r:.60} as card {len(plays) + 1}.")
+        plays.append((entry[0].lower(), parse_card(entry[1], "a card played")))
+    return tuple(plays)
+
+
+def _in_play(view: SeatView, hand: Cards, thrown: Cards, starter: str | None, plays: Plays) -> SeatView:
+    """`view` with these cards, or a CribError unless a game can reach them with its player on turn."""
+    if starter is None:
+        raise CribError("A position in the play needs the starter.")
+    starter, thrown = parse_card(starter, "the starter"), parse_cards(thrown, 2, "the discards")
+    laid, mine = tuple(card for _, card in plays), sum(who == "me" for who, _ in plays)
+    check_distinct({"the hand": hand, "the discards": thrown, "the starter": [starter], "the play": laid})
+    if not hand or len(hand) + mine != 4:
+        raise CribError(
+            f"The player holds {len(hand)} cards and has laid {mine}. "
+            "These must make four, with at least one left to lay."
+        )
+    if len(laid) - mine > 4:
+        raise CribError(f"The opponent has laid {len(laid) - mine} cards, but keeps only four.")
+
+    count, pile_start, turn = 0, 0, "opp" if view.dealer else "me"
+    for n, step in enumerate(follow_play(view.dealer, hand, plays), 1):
+        count, turn = step.count, step.then
+        if len(step.stuck) == 2:
+            count, pile_start = 0, n
+    if turn != "me":
+        raise CribError("It is the opponent's turn in this position. Check who deals, and the cards played.")
+    hand = sort_cards(hand)
+    legal = tuple(card for card in hand if fits(count, RANKS.index(card[0])))
+    view = replace(view, hand=hand, legal=legal, discards=sort_cards(thrown), starter=starter)
+    return replace(view, played=plays, pile=laid[pile_start:], count=count)
+
+
+@dataclass(frozen=True)
+class Laid:
+    """What followed from laying a card."""
+
+    count: int  # that it made
+    stuck: frozenset[str]  # who can lay nothing more on that count
+    then: str  # whose turn it is next
+
+
+def follow_play(dealer: bool, held: Cards, plays: Sequence[tuple[str, str]]) -> list[Laid]:
+    """Replay up to four cards a player, by rank alone, or raise a CribError. "me" still holds `held`.
+
+    The cards are as `scan_cards` returns them. Unknown cards are taken to be kings, which allows any go.
+    """
+    game, numbers = blank_games(Rules(MAX_TARGET), 1)[0], dict[int, int]()  # nobody can go out
+    engine.start_at(game, 0 if dealer else 1, 0, 0)
+    engine.deal_cards(game)
+    for seat, who in enumerate(_WHO):
+        laid = [i for i, (by, _) in enumerate(plays) if by == who]
+        four = [*(plays[i][1] for i in laid), *(held if who == "me" else ()), *"KKKK"][:4]
+        cards = [4 * RANKS.index(card[0].replace(TEN_CARD, "K")) + i for i, card in enumerate(four)]
+        numbers.update(zip(laid, cards, strict=False))
+        game["held"][seat] = game["kept"][seat] = sorted(cards)
+    game["discards"] = 0
+    engine.turn_starter(game)
+    steps = []
+    for i, (who, card) in enumerate(plays):
+        count, rank = int(game["count"]), numbers[i] // 4
+        if who != _WHO[game["to_play"]]:
+            raise CribError(
+                f"{card} cannot have been laid by {who!r}: it was the other player's turn. "
+                "Check who deals, and the order of the cards played."
+            )
+        if not fits(count, rank):
+            raise CribError(f"{card} cannot have been laid: it takes the count from {count} past 31.")
+        engine.lay(game, numbers[i])
+        stuck = (by for seat, by in enumerate(_WHO) if game["count"] == 0 or not engine.can_lay(game, seat))
+        steps.append(Laid(count + pips(rank), frozenset(stuck), _WHO[game["to_play"]]))
+    return steps

@@ -4,7 +4,7 @@ import numpy as np
 
 from crib_env import SeatView
 from crib_env.agent import Baseline
-from crib_env.envs.batch import Batch
+from crib_env.envs.cribbage import Batch
 from crib_env.envs.options import Options
 
 

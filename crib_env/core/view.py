@@ -54,6 +54,13 @@ def fill_view(view: Record, game: Record, seat: int) -> None:
     view["n_played"], view["pile_start"], view["count"] = game["n_played"], game["pile_start"], game["count"]
 
 
+def view_of(game: Record, seat: int) -> Array:
+    """A new array of one VIEW."""
+    views = np.zeros(1, VIEW)
+    fill_view(views[0], game, int(seat))
+    return views
+
+
 @kernel
 def decision_key(game: Record, seat: int) -> int:
     """A random key for the seat's next decision. It is cut to 32 bits, too few to work out the deck from."""

@@ -1,6 +1,7 @@
 """Encoders, which turn views into observations for a network. Each has a name and a version.
 
 Trained policies depend on every number that an encoder gives. To improve one, add a version beside it.
+Each observation begins with the whole view, packed, so that any agent can read it back.
 """
 
 from collections.abc import Callable
@@ -20,8 +21,6 @@ from crib_env.jit.intrinsics import borrowed, prefetch
 from crib_env.statistics import STATS, Statistics
 from crib_env.statistics.board import UNKNOWN_SHOW
 
-# JOINED
-# Observations. Each begins with the whole view, packed, so that any agent can read it back.
 # The packed view. A card is (card + 1) / 64, so no card is 0; the opponent's plays are negative.
 HAND_AT, DISCARDS_AT, STARTER_AT, PLAYS_AT, PILE_START_AT, DEALER_AT = 0, 6, 8, 9, 17, 18
 MY_SCORE_AT, OPP_SCORE_AT, TARGET_AT, THREE_FOR_LAST_AT, GAME_POINTS_AT = 19, 20, 21, 22, 23
@@ -41,6 +40,28 @@ IN_PILE_AT = MINE_AT + 8
 COUNT_AT = IN_PILE_AT + 8
 
 CARDS_SIZE = COUNT_AT + MAX_COUNT + 1
+
+
+@dataclass(frozen=True)
+class Encoder:
+    name: str
+    version: int
+    size: int
+    fill: Callable[[Array, Array, Array], None] = field(repr=False)  # (out, views, `Statistics.packed`)
+
+    def encode(self, views: Array, statistics: Statistics) -> Array:
+        """A new float32 array with one observation for each view."""
+        out = np.empty((len(views), self.size), np.float32)
+        self.fill(out, np.ascontiguousarray(views), statistics.packed)
+        return out
+
+    @cached_property
+    def bound(self) -> Callable[[Array, Array, Array], None]:
+        """`fill` without its type dispatch. The arrays must be contiguous and of exactly the right types."""
+        return bind(self.fill, np.empty((0, 0), np.float32), np.empty(0, VIEW), np.empty(0, STATS))
+
+    def __reduce__(self) -> tuple[Callable[..., "Encoder"], tuple[str, int]]:
+        return get_encoder, (self.name, self.version)
 
 
 @kernel
@@ -140,28 +161,6 @@ def unpack_views(observations: Array) -> Array:
 def point_worth(features: Array) -> float:
     """How much one point changes the chance to win, read from a `features` observation. It is above 0."""
     return features[VIEW_SIZE + LEVERAGE] / LEVERAGE_SCALE + 0.001
-
-
-@dataclass(frozen=True)
-class Encoder:
-    name: str
-    version: int
-    size: int
-    fill: Callable[[Array, Array, Array], None] = field(repr=False)  # (out, views, `Statistics.packed`)
-
-    def encode(self, views: Array, statistics: Statistics) -> Array:
-        """A new float32 array with one observation for each view."""
-        out = np.empty((len(views), self.size), np.float32)
-        self.fill(out, np.ascontiguousarray(views), statistics.packed)
-        return out
-
-    @cached_property
-    def bound(self) -> Callable[[Array, Array, Array], None]:
-        """`fill` without its type dispatch. The arrays must be contiguous and of exactly the right types."""
-        return bind(self.fill, np.empty((0, 0), np.float32), np.empty(0, VIEW), np.empty(0, STATS))
-
-    def __reduce__(self) -> tuple[Callable[..., "Encoder"], tuple[str, int]]:
-        return get_encoder, (self.name, self.version)
 
 
 FEATURES = Encoder("features", 1, VIEW_SIZE + FEATURES_SIZE, fill_features)

@@ -1,4 +1,9 @@
-"""Features of the board: how the game stands, and what a few points either way are worth."""
+"""The hand-made features, which `feature_layout` names. They come in three parts:
+
+- the board: how the game stands, and what a few points either way are worth;
+- the play so far, and each rank that may be laid;
+- each of the 15 discards.
+"""
 
 import numpy as np
 
@@ -41,6 +46,18 @@ Stage = tuple[int, int, int, int, float]
 
 AS_FLOAT = np.arange(16.0)  # a look-up is quicker than a conversion, and never compiles to a branch
 KNOT_ABOVE = np.searchsorted(f.KNOTS, np.arange(SIZE)).clip(min=1).astype(np.uint8)  # by need
+LANES = 16  # the 15 discards, rounded up to a whole number of SIMD vectors
+LEAST_GAP = np.float32(-f.LIMIT)
+# A count in the low 16 bits and its square above them, so that one addition sums both.
+MOMENTS = np.arange(32) + (np.arange(32) ** 2 << 16)
+
+# For each row of HANDS, ignoring suits: the sum of MOMENTS over the 48 possible starters, and the bit set of
+# the counts that the hand can reach.
+ROW_SUMS = ((4 - HAND_COPIES) * MOMENTS[RANK_POINTS & 31]).sum(axis=1)
+ROW_SHOWS = np.bitwise_or.reduce(1 << RANK_POINTS.astype(np.int64), axis=1)
+
+
+# The board
 
 
 @kernel
@@ -108,8 +125,9 @@ def fill_board(out: Array, view: Record, stats: Record, show: int) -> float:
     return worth
 
 
-# JOINED
-# Features of the play so far, and of each rank that may be laid.
+# The play
+
+
 @kernel
 def _best_card(left: tuple[int, int, int], pile: int, count: int) -> int:
     """The most that one of the ranks `left` pegs on `pile`; -1 if none fits."""
@@ -208,17 +226,7 @@ def fill_play(out: Array, view: Record, stats: Record, show: int, worth: float) 
         out[at + f.NEW_COUNT], out[at + f.LEGAL] = count / MAX_COUNT, 1
 
 
-# JOINED
-# Features of each of the 15 discards.
-LANES = 16  # the 15 discards, rounded up to a whole number of SIMD vectors
-LEAST_GAP = np.float32(-f.LIMIT)
-# A count in the low 16 bits and its square above them, so that one addition sums both.
-MOMENTS = np.arange(32) + (np.arange(32) ** 2 << 16)
-
-# For each row of HANDS, ignoring suits: the sum of MOMENTS over the 48 possible starters, and the bit set of
-# the counts that the hand can reach.
-ROW_SUMS = ((4 - HAND_COPIES) * MOMENTS[RANK_POINTS & 31]).sum(axis=1)
-ROW_SHOWS = np.bitwise_or.reduce(1 << RANK_POINTS.astype(np.int64), axis=1)
+# The discards
 
 
 @kernel

@@ -11,9 +11,10 @@ from gymnasium.utils.seeding import np_random
 from pettingzoo import AECEnv
 
 from crib_env.core.actions import N_ACTIONS
-from crib_env.core.view import VIEW, fill_view
+from crib_env.core.view import view_of
 from crib_env.encoders.feature_layout import LIMIT
-from crib_env.envs.batch import OPTION_NAMES, Batch, Opening, whole_action
+from crib_env.envs.adapters import whole_action
+from crib_env.envs.cribbage import OPENING_KEYS, Batch, Opening
 from crib_env.envs.driver import LABELS_SIZE, labels_of
 from crib_env.envs.options import Options, option
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
@@ -61,7 +62,7 @@ class CribbageAECEnv(FixedOptions, AECEnv):
         )
         self._batch = Batch(1, options)
         self._batch.seat_caller_twice()
-        self._fix(**vars(options) | {"rules": self._batch.rules, "opponent": None})
+        self._fix(**vars(self._batch.options) | {"opponent": None})
         self._rng: np.random.Generator | None = None
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
@@ -84,9 +85,9 @@ class CribbageAECEnv(FixedOptions, AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if isinstance(options, dict):  # PettingZoo wants foreign options ignored; misspelt ones still raise
             options = {
-                key: value for key, value in options.items() if get_close_matches(str(key), OPTION_NAMES)
+                key: value for key, value in options.items() if get_close_matches(str(key), OPENING_KEYS)
             }
-        opening = Opening.from_options(options, self._batch.rules) or Opening()
+        opening = self._batch.opening(options) or Opening()
         if seed is not None or self._rng is None:
             self._rng, _ = np_random(seed)
         opening.set_up(self._started_game(), int(self._rng.integers(2**63)))
@@ -96,16 +97,13 @@ class CribbageAECEnv(FixedOptions, AECEnv):
         self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)
         self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
         self.agent_selection = PLAYERS[self._batch.slots["seat"][0]]
-        self._add_labels()
-        if self.render_mode == "human":
-            self.render()
+        self._show()
 
     def observe(self, agent: str) -> dict[str, Array]:
         """What `agent` may know. Its mask is all zero unless it is on turn."""
         game, seat = self._started_game(), option("agent", agent, PLAYERS)
-        batch, views = self._batch, np.zeros(1, VIEW)
-        fill_view(views[0], game, seat)
-        return with_mask(batch.encoder.encode(views, batch.statistics)[0], self._mask(agent))
+        observations = self._batch.encoder.encode(view_of(game, seat), self._batch.statistics)
+        return with_mask(observations[0], self._mask(agent))
 
     def state(self) -> Array:
         """The whole game, for a central critic. By seat: the observation, the labels, and 1 if on turn."""
@@ -123,7 +121,7 @@ class CribbageAECEnv(FixedOptions, AECEnv):
         if self.terminations[player] or self.truncations[player]:
             self._was_dead_step(action)
             return
-        self._batch.step(np.array([whole_action(action)]))
+        self._batch.step(np.array([whole_action(action, N_ACTIONS)]))
         slot, seat = self._batch.slots[0], PLAYERS.index(player)
 
         self._cumulative_rewards[player] = 0.0
@@ -135,9 +133,7 @@ class CribbageAECEnv(FixedOptions, AECEnv):
             self.infos[player] = {"margin": margin, "forfeited": bool(slot["forfeited"])}
             self.infos[PLAYERS[1 - seat]] = {"margin": -margin, "forfeited": False}
         self.agent_selection = PLAYERS[1 - seat if slot["done"] else slot["seat"]]
-        self._add_labels()
-        if self.render_mode == "human":
-            self.render()
+        self._show()
 
     def render(self) -> str | Array | None:
         """The game as the player on turn sees it."""
@@ -157,10 +153,13 @@ class CribbageAECEnv(FixedOptions, AECEnv):
         """By seat."""
         return labels_of(self._batch.slots["game"].repeat(2), np.arange(2))
 
-    def _add_labels(self) -> None:
-        if self._batch.gives_labels:
+    def _show(self) -> None:
+        """After a reset or a step, give the labels and the picture that were asked for."""
+        if self._batch.options.labels:
             for player, labels in zip(PLAYERS, self._labels(), strict=True):
                 self.infos[player] = self.infos[player] | {"labels": labels}
+        if self.render_mode == "human":
+            self.render()
 
     def _started_game(self) -> Record:
         if self._rng is None:

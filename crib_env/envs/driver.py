@@ -24,56 +24,14 @@ from crib_env.statistics import STATS, Statistics, default_statistics
 from crib_env.statistics.board import SIZE
 from crib_env.statistics.results import packed_with_measured_board
 
-# JOINED
-# The cards that a seat cannot see, as labels for a privileged critic or a belief head.
-#
-# Labels are made from the game, and observations from a view, so nothing here can reach a move. Trained
-# networks depend on this layout, which docs/environment.md gives.
-# Three planes of 52, each with a 1 at `4 * rank + suit` for a card that is there.
+# Labels are the cards that a seat cannot see, for a privileged critic or a belief head. They are made from
+# the game, and observations from a view, so no label can reach a move. Trained networks depend on the layout:
+# three planes of 52, each with a 1 at `4 * rank + suit` for a card that is there.
 OPPONENT_HAND, OPPONENT_DISCARDS, STARTER = slice(0, 52), slice(52, 104), slice(104, 156)
 LABELS_SIZE = STARTER.stop
 _HAND, _DISCARDS, _STARTER = OPPONENT_HAND.start, OPPONENT_DISCARDS.start, STARTER.start
 
-
-@kernel
-def labels_of(games: Array, seats: Array) -> Array:
-    """What is hidden from `seats[i]` in `games[i]`: a new float32 array of shape (n, LABELS_SIZE).
-
-    The players discard unseen by each other, and the engine asks them in turn only for convenience. So until
-    both have discarded, the opponent's hand is all its six cards, and labels mean the same in either seat.
-    """
-    labels = np.zeros((len(games), LABELS_SIZE), np.float32)
-    for i in range(len(games)):
-        game, other = games[i], 1 - seats[i]
-        thrown = has_discarded(game, 0) and has_discarded(game, 1)
-        for card in game["held"][other] if thrown else game["dealt"][other]:
-            _mark(labels, i, _HAND, card)
-        for k in range(2 if thrown else 0):
-            _mark(labels, i, _DISCARDS, game["discards"][other, k])
-        _mark(labels, i, _STARTER, game["starter"])
-    return labels
-
-
-@kernel
-def _mark(labels: Array, i: int, plane: int, card: int) -> None:
-    if card != NO_CARD:
-        labels[i, plane + card] = 1
-
-
-def rank_labels_of(games: Array, seats: Array) -> Array:
-    """How many of each rank the opponent holds, shape (n, 13). Nothing else is hidden in the play game."""
-    return labels_of(games, seats)[:, OPPONENT_HAND].reshape(-1, 13, 4).sum(axis=2)
-
-
 Player = Agent | None  # None is the caller, whose actions come through `advance`
-
-
-@cache
-def _bound_advance() -> Callable[..., int]:
-    slots, views, chosen, actions, packed = (
-        np.empty(0, kind) for kind in (SLOT, VIEW, bool, np.int64, STATS)
-    )
-    return bind(episodes.advance, slots, views, np.empty((0, 0), np.int8), chosen, actions, packed, packed)
 
 
 class Driver:
@@ -180,11 +138,8 @@ class Driver:
 
     def observe(self, encoder: Encoder) -> Array:
         """A new array, with an observation of each of `views`."""
-        out, fill, packed = (
-            np.empty((len(self.views), encoder.size), np.float32),
-            encoder.bound,
-            self.statistics.packed,
-        )
+        out = np.empty((len(self.views), encoder.size), np.float32)
+        fill, packed = encoder.bound, self.statistics.packed
         if len(self._parts) == 1:
             fill(out, self.views, packed)
         else:
@@ -192,7 +147,7 @@ class Driver:
         return out
 
     def labels(self, part: slice = slice(None)) -> Array:
-        """A new array, with the cards that are hidden from each of `views[part]`. See labels.py."""
+        """A new array, with the cards that are hidden from each of `views[part]`."""
         return labels_of(self.slots["game"][part], self.slots["seat"][part])
 
     def copy_games(self) -> Array:
@@ -237,10 +192,40 @@ class Driver:
         self.use_statistics(self.statistics, self.point_bonus, self.board)
 
 
-# JOINED
-# Games in progress, stored as arrays of seeds and moves. Restoring them plays the moves again.
+@cache
+def _bound_advance() -> Callable[..., int]:
+    slots, views, packed = np.empty(0, SLOT), np.empty(0, VIEW), np.empty(0, STATS)
+    masks, chosen, actions = np.empty((0, 0), np.int8), np.empty(0, bool), np.empty(0, np.int64)
+    return bind(episodes.advance, slots, views, masks, chosen, actions, packed, packed)
+
+
+@kernel
+def labels_of(games: Array, seats: Array) -> Array:
+    """What is hidden from `seats[i]` in `games[i]`: a new float32 array of shape (n, LABELS_SIZE).
+
+    The players discard unseen by each other, and the engine asks them in turn only for convenience. So until
+    both have discarded, the opponent's hand is all its six cards, and labels mean the same in either seat.
+    """
+    labels = np.zeros((len(games), LABELS_SIZE), np.float32)
+    for i in range(len(games)):
+        game, other = games[i], 1 - seats[i]
+        thrown = has_discarded(game, 0) and has_discarded(game, 1)
+        for card in game["held"][other] if thrown else game["dealt"][other]:
+            _mark(labels, i, _HAND, card)
+        for k in range(2 if thrown else 0):
+            _mark(labels, i, _DISCARDS, game["discards"][other, k])
+        _mark(labels, i, _STARTER, game["starter"])
+    return labels
+
+
+@kernel
+def _mark(labels: Array, i: int, plane: int, card: int) -> None:
+    if card != NO_CARD:
+        labels[i, plane + card] = 1
+
+
 def positions_of(driver: Driver) -> dict[str, Array]:
-    """Each array has a row for each game. The caller must be on turn in all of them."""
+    """The games in progress, as their seeds and moves, a row each. The caller must be on turn in all."""
     slots, games = driver.slots, driver.slots["game"]
     positions = {
         "stream": slots["stream"],  # the seeds of later games derive from it
@@ -256,6 +241,7 @@ def positions_of(driver: Driver) -> dict[str, Array]:
 
 
 def restore_positions(driver: Driver, positions: Mapping[str, Array]) -> None:
+    """Play the moves of `positions_of` again."""
     slots = driver.slots
     for name in ("stream", "games", "needs"):
         slots[name] = positions[name]

@@ -1,4 +1,9 @@
-"""The play game: four ranks each, scored as the pone's pegging less the dealer's."""
+"""The play game: four ranks each, scored as the pone's pegging less the dealer's.
+
+It runs on the core's engine. Each deal is the first of a real game, from the starter on, so that any agent
+can play it. The ranks kept are drawn first. Suits, discards and the starter are then drawn at random, and
+only the pegging is counted.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,12 +43,34 @@ from crib_env.statistics import HAND_WAYS
 
 PONE, DEALER = 0, 1
 ROLES = ("pone", "dealer")
-N_RANKS = len(RANKS)
+N_RANKS, ANY_RANK = len(RANKS), -1
 WEIGHTINGS = ("kept", "uniform")
 # Added to how much likelier than chance each hand is, so that unusual hands stay possible.
 FLOOR = 0.005
 
 _KEPT = Path(__file__).with_name("kept.safetensors")  # from scripts/count_keeps.py; it defines the game
+
+# What a deal waits for.
+TURN = np.dtype(
+    [
+        ("key", np.int64),
+        ("net", np.int64),  # seat 0's pegging so far, less seat 1's
+        ("seat", np.int64),  # who must lay a card; 0 once the deal is over
+        ("over", np.bool_),
+        ("mask", np.int8, (N_RANKS,)),
+    ],
+    align=True,
+)
+
+RECENT = 4  # how many cards of the current count are shown
+# Where each part of an observation starts. It has the ranks held and laid, and no derived features.
+HAND, I_LAID, THEY_LAID, PILE, COUNT, DEALING, SIZE = accumulate(
+    [0, N_RANKS, 4 * N_RANKS, 4 * N_RANKS, RECENT * N_RANKS, MAX_COUNT + 1, 1]
+)
+
+# A function from observations and masks to a probability for each rank.
+Policy: TypeAlias = Callable[[Array, Array], Any]
+TOLERANCE = 0.02  # how far from 1 a row may sum, which allows for half precision
 
 
 @dataclass(frozen=True)
@@ -79,27 +106,6 @@ class PlayGame:
 
 
 FULL_GAME = PlayGame()
-
-
-# JOINED
-# Deals of the play game, on the core's own engine.
-#
-# Each is the first deal of a real game, from the starter on, so that any agent can play it. The ranks kept
-# are
-# drawn first. Suits, discards and the starter are then drawn at random, and only the pegging is counted.
-ANY_RANK = -1
-
-# What a deal waits for.
-TURN = np.dtype(
-    [
-        ("key", np.int64),
-        ("net", np.int64),  # seat 0's pegging so far, less seat 1's
-        ("seat", np.int64),  # who must lay a card; 0 once the deal is over
-        ("over", np.bool_),
-        ("mask", np.int8, (N_RANKS,)),
-    ],
-    align=True,
-)
 
 
 class PeggingDeals:
@@ -224,16 +230,6 @@ def pegged_by(game: Record, seat: int) -> int:
     return points
 
 
-# JOINED
-# The observation of `Pegging-v0`. It has the ranks held and all the ranks laid, and no derived features.
-RECENT = 4  # how many cards of the current count are shown
-
-# Where each part starts.
-HAND, I_LAID, THEY_LAID, PILE, COUNT, DEALING, SIZE = accumulate(
-    [0, N_RANKS, 4 * N_RANKS, 4 * N_RANKS, RECENT * N_RANKS, MAX_COUNT + 1, 1]
-)
-
-
 @kernel
 def fill_observation(out: Array, view: Record) -> None:
     """`out` must be all zeros."""
@@ -258,12 +254,6 @@ def observations_of(views: Array) -> Array:
     for i in range(len(views)):
         fill_observation(out[i], views[i])
     return out
-
-
-# JOINED
-# Policies for the play game: functions from observations and masks to a probability for each rank.
-Policy: TypeAlias = Callable[[Array, Array], Any]
-TOLERANCE = 0.02  # how far from 1 a row may sum, which allows for half precision
 
 
 def checked_probabilities(policy: Policy, observations: Array, masks: Array) -> Array:

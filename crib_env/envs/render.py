@@ -9,12 +9,21 @@ import numpy as np
 
 from crib_env.cards import pretty
 from crib_env.core.engine import DEAL, OVER
-from crib_env.core.view import VIEW, fill_view
+from crib_env.core.view import view_of
 from crib_env.errors import unknown
 from crib_env.jit import Array, Record
 from crib_env.seat import SeatView
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
+
+# The image
+WIDTH, HEIGHT = 640, 416  # multiples of 16, as video codecs like them
+SHARPNESS = 2  # Pillow's shapes have jagged edges, so they are drawn this much larger and scaled down
+CARD_WIDTH, CARD_HEIGHT, PITCH, MARGIN = 50, 70, 56, 20
+THEIR_ROW, PLAY_ROW, MY_ROW, SIDE = 76, 182, 288, 514
+TRACK_FROM, TRACK_TO = 130, WIDTH - MARGIN - 10
+FELT, WOOD, HOLE, PAPER, DIMMED, CHALK = "#1d5c46", "#c99a5b", "#8a6535", "#fffdf6", "#a9bbb0", "#e9f1ea"
+BLACK, RED, MINE, THEIRS = "#1d1d1d", "#c22a2a", "#1f4f9c", "#9c2a1f"
 
 
 def checked_render_mode(mode: str | None) -> str | None:
@@ -23,22 +32,18 @@ def checked_render_mode(mode: str | None) -> str | None:
     return mode
 
 
-def seat_view(game: Record, seat: int) -> SeatView:
-    view = np.zeros(1, VIEW)[0]
-    fill_view(view, game, seat)
-    return SeatView.from_core(view)
-
-
 def render(game: Record, seat: int, mode: str | None) -> str | Array | None:
     """What `seat` may know: as text for `ansi`, printed for `human`, and as an image for `rgb_array`."""
-    if checked_render_mode(mode) == "rgb_array":  # the caller may have set it since
-        pass  # its libraries are slow to import
-
-        view = seat_view(game, seat)
-        return picture(view, ": ".join(_news(game, seat, view)))
-    if mode == "human":
-        print(_as_text(game, seat), end="\n\n")
-    return _as_text(game, seat) if mode == "ansi" else None
+    if checked_render_mode(mode) is None:  # the caller may have set it since
+        return None
+    view = SeatView.from_core(view_of(game, seat)[0])
+    news = _news(game, seat, view)
+    if mode == "rgb_array":
+        return picture(view, ": ".join(news))
+    if mode == "ansi":
+        return _as_text(view, news)
+    print(_as_text(view, news), end="\n\n")
+    return None
 
 
 def _news(game: Record, seat: int, view: SeatView) -> tuple[str, str]:
@@ -49,8 +54,7 @@ def _news(game: Record, seat: int, view: SeatView) -> tuple[str, str]:
     return "To move", "discard two cards" if view.discarding else f"play one of {' '.join(view.legal)}"
 
 
-def _as_text(game: Record, seat: int) -> str:
-    view = seat_view(game, seat)
+def _as_text(view: SeatView, news: tuple[str, str]) -> str:
     rows = {
         "Score": f"me {view.my_score}, opp {view.opp_score}, playing to {view.rules.target}",
         "Crib": "mine" if view.dealer else "theirs",
@@ -60,19 +64,8 @@ def _as_text(game: Record, seat: int) -> str:
         "Played": ", ".join(f"{who} {card}" for who, card in view.played),
         "Count": f"{view.count} ({' '.join(view.pile)})" if view.pile else None,
     }
-    rows.update([_news(game, seat, view)])
+    rows.update([news])
     return "\n".join(f"{label:<9}{text}" for label, text in rows.items() if text)
-
-
-# JOINED
-# A game as an image, from one seat.
-WIDTH, HEIGHT = 640, 416  # multiples of 16, as video codecs like them
-SHARPNESS = 2  # Pillow's shapes have jagged edges, so they are drawn this much larger and scaled down
-CARD_WIDTH, CARD_HEIGHT, PITCH, MARGIN = 50, 70, 56, 20
-THEIR_ROW, PLAY_ROW, MY_ROW, SIDE = 76, 182, 288, 514
-TRACK_FROM, TRACK_TO = 130, WIDTH - MARGIN - 10
-FELT, WOOD, HOLE, PAPER, DIMMED, CHALK = "#1d5c46", "#c99a5b", "#8a6535", "#fffdf6", "#a9bbb0", "#e9f1ea"
-BLACK, RED, MINE, THEIRS = "#1d1d1d", "#c22a2a", "#1f4f9c", "#9c2a1f"
 
 
 def picture(view: SeatView, news: str) -> Array:

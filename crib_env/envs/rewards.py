@@ -2,6 +2,8 @@
 
 So `win_chance` is potential-based shaping (Ng, Harada and Russell, 1999), with the board values as the
 potential. `luck_free` also subtracts control variates for the deal and the cut.
+
+`RewardScales` brings them to about one size, so that one learning rate suits every reward and every score.
 """
 
 import numpy as np
@@ -16,7 +18,11 @@ from crib_env.statistics.board import MAX_NEED, SIZE, game_value, shows_with, va
 from crib_env.statistics.discarding import best_mean_discard
 
 REWARDS = ("win", "game_points", "points", "win_chance", "luck_free")
-WIN, GAME_POINTS, POINTS, WIN_CHANCE, LUCK_FREE = range(5)
+GAME_POINTS, POINTS, WIN_CHANCE, LUCK_FREE = range(1, 5)  # their places in REWARDS
+
+# The factor that brings each reward to about 1 in an episode.
+SCALES = {"win": 1.0, "game_points": 1.0, "points": 0.1, "win_chance": 5.0, "luck_free": 15.0}
+TYPICAL_SLOPE, LEAST_SLOPE = 0.03, 0.006  # in win chance for each point
 
 
 @kernel
@@ -104,13 +110,6 @@ def luck_free_start(game: Record, seat: int, mine: int, theirs: int, stats: Reco
     discard(spare, 1 - seat, game["discards"][1 - seat, 0], game["discards"][1 - seat, 1])
     gain = mean_over_cuts(game, seat, mine, theirs, stats) - mean_over_cuts(spare, seat, mine, theirs, stats)
     return start - gain
-
-
-# JOINED
-# Bringing rewards to about one size, so that one learning rate suits every reward and every score.
-# The factor that brings each reward to about 1 in an episode.
-SCALES = {"win": 1.0, "game_points": 1.0, "points": 0.1, "win_chance": 5.0, "luck_free": 15.0}
-TYPICAL_SLOPE, LEAST_SLOPE = 0.03, 0.006  # in win chance for each point
 
 
 def point_slopes(board: Array) -> Array:

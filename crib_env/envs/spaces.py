@@ -1,4 +1,8 @@
-"""Action spaces whose `sample()`, given no mask, draws among the actions that are legal now."""
+"""Gymnasium's spaces, as the environments use them.
+
+An action space's `sample()`, given no mask, draws among the actions that are legal now. An observation is a
+bare array, or a dict that holds the action mask too.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
@@ -7,8 +11,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.spaces import Discrete, MultiDiscrete, Space
 
-from crib_env.errors import FixedOptions
 from crib_env.jit import Array
+
+Observation: TypeAlias = Any  # an array, or a dict of them; for one game or for a batch
 
 
 class _Legal(Space[Any]):
@@ -39,27 +44,6 @@ def sampling_legally(space: Space[Any], masks: Callable[[], Array]) -> Space[Any
     legal = object.__new__(LegalDiscrete if isinstance(space, Discrete) else LegalMultiDiscrete)
     vars(legal).update(vars(space), masks=masks)
     return legal
-
-
-class GymnasiumAdapter(FixedOptions):
-    """A base for Gymnasium's environments. A copy of one ties its action space to its own games."""
-
-    action_space: Any
-    _batch: Any
-
-    def set_opponents(self, opponent: Any) -> None:
-        """Change the `opponent` option between steps. The new ones take over the games under way."""
-        self._batch.set_opponents(opponent)
-        self._fix(opponent=opponent)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.action_space = sampling_legally(self.action_space, self._batch.action_masks)
-
-
-# JOINED
-# The two forms of an observation: a bare array, or a dict that holds the action mask too.
-Observation: TypeAlias = Any  # an array, or a dict of them; for one game or for a batch
 
 
 def space_with_mask(space: spaces.Box, n_actions: int) -> spaces.Dict:

@@ -7,9 +7,10 @@ import numpy as np
 import pyspiel
 
 from crib_env.core.actions import N_ACTIONS, legal_in_game
-from crib_env.core.view import VIEW, fill_view
+from crib_env.core.view import view_of
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.jit import Array, Record
+from crib_env.rules import Rules, blank_games
 
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
@@ -33,25 +34,29 @@ def game_type(short_name: str, long_name: str, defaults: Mapping[str, Any]) -> p
     )
 
 
-def game_info(actions: int, chance_outcomes: int, most_won: float, most_moves: int) -> pyspiel.GameInfo:
-    return pyspiel.GameInfo(
-        num_distinct_actions=actions,
-        max_chance_outcomes=chance_outcomes,
-        num_players=2,
-        min_utility=-most_won,
-        max_utility=most_won,
-        utility_sum=0.0,
-        max_game_length=most_moves,
-    )
-
-
 def line(parts: Mapping[str, object]) -> str:
     """Each label with its value, leaving out those that are empty."""
     return "; ".join(f"{label} {value}" for label, value in parts.items() if value)
 
 
 class EngineGame(pyspiel.Game):
+    TYPE: pyspiel.GameType
     FIRST_ACTION: int  # the engine's action that this game numbers 0
+
+    def __init__(
+        self, params: dict[str, Any], rules: Rules, chance_outcomes: int, most_won: float, most_moves: int
+    ) -> None:
+        info = pyspiel.GameInfo(
+            num_distinct_actions=N_ACTIONS - self.FIRST_ACTION,
+            max_chance_outcomes=chance_outcomes,
+            num_players=2,
+            min_utility=-most_won,
+            max_utility=most_won,
+            utility_sum=0.0,
+            max_game_length=most_moves,
+        )
+        super().__init__(self.TYPE, info, params)
+        self.blank = blank_games(rules, 1)  # each new state begins with a copy
 
     def state_of(self, view: Record, key: int, player: int) -> "EngineState":
         """A state in which `player` is on turn and sees `view`. The hidden cards are drawn by `key`."""
@@ -78,9 +83,9 @@ class EngineState(pyspiel.State):
     OpenSpiel clones and serialises a state by its attributes, so they are few and cheap to copy.
     """
 
-    def __init__(self, game: EngineGame, core: Array) -> None:
+    def __init__(self, game: EngineGame) -> None:
         super().__init__(game)
-        self.core = core  # one GAME record, in an array
+        self.core = game.blank.copy()  # one GAME record, in an array
         self.turn = CHANCE
 
     # What each game defines, besides OpenSpiel's `chance_outcomes`, `returns` and `_action_to_string`
@@ -147,9 +152,7 @@ class EngineState(pyspiel.State):
 
     def views(self, player: int) -> Array:
         """An array of the player's one view."""
-        views = np.zeros(1, VIEW)
-        fill_view(views[0], self.core[0], player)
-        return views
+        return view_of(self.core[0], player)
 
     def whose_turn(self) -> str:
         return f"; p{self.turn} to act" if self.turn >= 0 else ""

@@ -9,17 +9,17 @@ import numpy as np
 
 from crib_env.cards import DECK, RANKS, card_names
 from crib_env.core import engine
-from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
+from crib_env.core.actions import N_DISCARDS, THROWN
 from crib_env.core.deck import NO_CARD
 from crib_env.core.engine import CUT, DEAL, GAME, OVER, PLAY
-from crib_env.core.view import VIEW, fill_view
+from crib_env.core.view import view_of
 from crib_env.encoders import CARD_UNIT, get_encoder
 from crib_env.envs.options import STAKES, option
 from crib_env.errors import CribError
 from crib_env.games import Games, resample
 from crib_env.jit import Array, Record
-from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_info, game_type, line
-from crib_env.rules import blank_games, get_rules
+from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_type, line
+from crib_env.rules import get_rules
 from crib_env.seat import SeatView
 from crib_env.statistics import default_statistics
 
@@ -48,15 +48,12 @@ class CribbageGame(EngineGame):
         self.pays_game_points = STAKES[option("reward", params["reward"], STAKES)] == "game_points"
         self.recalls_game = option("recall", params["recall"], ("deal", "game")) == 1
         self.most_deals = 2 * self.rules.target - 1  # somebody pegs for the last card of each
-        self._blank = blank_games(self.rules, 1)
-        engine.start_at(self._blank[0], 0, 0, 0)
         most_won = self.rules.game_points[-1] if self.pays_game_points else 1
-        super().__init__(
-            self.TYPE, game_info(N_ACTIONS, FIRST_DEALER + 2, most_won, 10 * self.most_deals), params
-        )
+        super().__init__(params, self.rules, FIRST_DEALER + 2, most_won, 10 * self.most_deals)
+        engine.start_at(self.blank[0], 0, 0, 0)
 
     def new_initial_state(self) -> "CribbageState":
-        return CribbageState(self, self._blank.copy())
+        return CribbageState(self)
 
     def max_chance_nodes_in_history(self) -> int:
         return 1 + (DEALT + 1) * self.most_deals
@@ -91,8 +88,8 @@ class CribbageGame(EngineGame):
 
 
 class CribbageState(EngineState):
-    def __init__(self, game: CribbageGame, core: Array) -> None:
-        super().__init__(game, core)
+    def __init__(self, game: CribbageGame) -> None:
+        super().__init__(game)
         self.start_scores: tuple[int, ...] | None = None  # only for a state that was made from a view
         self.started = False  # whether the first dealer is settled
         self.drawn = 0  # the bit set of this deal's cards; empty between deals
@@ -230,9 +227,8 @@ def _names(cards: Array) -> str:
 @lru_cache(maxsize=1024)
 def _describe(record: bytes, player: int) -> str:
     """One deal as the player sees it, from the bytes of a GAME record."""
-    game, view = np.frombuffer(bytearray(record), GAME)[0], np.zeros(1, VIEW)[0]
-    fill_view(view, game, player)
-    seen = SeatView.from_core(view)
+    game = np.frombuffer(bytearray(record), GAME)[0]
+    seen = SeatView.from_core(view_of(game, player)[0])
     parts = {
         f"p{player}": "dealer" if seen.dealer else "pone",
         "score": f"{seen.my_score}-{seen.opp_score}",

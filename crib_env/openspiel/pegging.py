@@ -15,12 +15,12 @@ from crib_env.envs.pegging import FORFEIT
 from crib_env.envs.play_game import DEALER, N_RANKS, PONE, ROLES, PlayGame, observations_of, pegged_by
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record
-from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_info, game_type, line
-from crib_env.rules import Rules, blank_games
+from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_type, line
+from crib_env.rules import Rules
 from crib_env.statistics import HAND_COPIES
 
 DEFAULTS = {"ranks": RANKS, "hands": "kept"}
-DRAWS = 32  # of the suits, discards and starter, which an agent needs and this game lacks
+FILLINGS = 32  # draws of the suits, discards and starter, which an agent needs and this game lacks
 
 # The ways to give one player `a` of a rank's four cards, and the other `b`: indexed [a, b].
 _WAYS = np.array([[comb(4, a) * comb(4 - a, b) for b in range(5)] for a in range(5)])
@@ -43,16 +43,14 @@ class PeggingGame(EngineGame):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         params = DEFAULTS | dict(params or {})
         self.play = PlayGame(params["ranks"].replace("_", ""), params["hands"])
-        if (
-            self.play.ranks.isdigit()
-        ):  # OpenSpiel would read `ranks=456` back from the game's name as a number
+        # OpenSpiel would read `ranks=456` back from the game's name as a number.
+        if self.play.ranks.isdigit():
             params["ranks"] = "_".join(self.play.ranks)
-        self._blank = blank_games(Rules(), 1)
-        engine.start_at(self._blank[0], DEALER, 0, 0)
-        super().__init__(self.TYPE, game_info(N_RANKS, len(HANDS), -FORFEIT, 8), params)
+        super().__init__(params, Rules(), len(HANDS), -FORFEIT, 8)
+        engine.start_at(self.blank[0], DEALER, 0, 0)
 
     def new_initial_state(self) -> "PeggingState":
-        return PeggingState(self, self._blank.copy())
+        return PeggingState(self)
 
     def max_chance_nodes_in_history(self) -> int:
         return 2
@@ -61,9 +59,9 @@ class PeggingGame(EngineGame):
         """The hands that `player` may be dealt, and a new array of weights in proportion to their chances."""
         rows, chances = _deal_chances(self.play)
         chances = chances.T if player == PONE else chances
-        return rows, chances.sum(axis=0) if other_hand is None else chances[
-            rows.searchsorted(other_hand)
-        ].copy()
+        if other_hand is None:
+            return rows, chances.sum(axis=0)
+        return rows, chances[rows.searchsorted(other_hand)].copy()
 
     def state_of(self, view: Record, key: int, player: int) -> "PeggingState":
         """The viewer's role settles which player it is."""
@@ -101,9 +99,8 @@ class PeggingState(EngineState):
     def chance_outcomes(self) -> list[tuple[int, float]]:
         hands = self.history()
         rows, weights = self.get_game().weights(len(hands), hands[0] if hands else None)
-        return list(
-            zip(rows[weights > 0].tolist(), (weights[weights > 0] / weights.sum()).tolist(), strict=True)
-        )
+        chances = (weights / weights.sum()).tolist()
+        return [(row, chance) for row, chance in zip(rows.tolist(), chances, strict=True) if chance]
 
     def apply_chance(self, outcome: int) -> None:
         hands = [*self.history(), outcome]
@@ -167,10 +164,10 @@ class PeggingState(EngineState):
 
     def agent_views(self) -> Array:
         """As in `Pegging-v0`, the suits, discards and starter are random. They reveal nothing."""
-        views, rng = self.views(self.turn).repeat(DRAWS), np.random.default_rng(0)
+        views, rng = self.views(self.turn).repeat(FILLINGS), np.random.default_rng(0)
         held, laid = _ranks(views["hand"][0]), _ranks(views["plays"][0])
-        shuffled = rng.permuted(np.tile(np.arange(len(DECK)).reshape(N_RANKS, 4), (DRAWS, 1, 1)), axis=2)
-        packs, known = shuffled.reshape(DRAWS, -1), _cards_of(held + laid)
+        shuffled = rng.permuted(np.tile(np.arange(len(DECK)).reshape(N_RANKS, 4), (FILLINGS, 1, 1)), axis=2)
+        packs, known = shuffled.reshape(FILLINGS, -1), _cards_of(held + laid)
         views["hand"][:, : len(held)] = np.sort(packs[:, known[: len(held)]])
         views["plays"][:, : len(laid)] = packs[:, known[len(held) :]]
         others = rng.permuted(np.delete(packs, known, axis=1), axis=1)

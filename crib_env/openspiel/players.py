@@ -11,14 +11,14 @@ from open_spiel.python.policy import Policy
 from crib_env.agent import Agent, Baseline, draw, keys_for, one_hot
 from crib_env.core.actions import masks_of
 from crib_env.core.deck import NO_CARD
-from crib_env.envs import play_game as pegging
+from crib_env.envs import play_game
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.jit import Array, Record
 from crib_env.openspiel.base import EngineGame, EngineState
 from crib_env.openspiel.pegging import PeggingGame
 
 
-def to_policy(agent: Agent | pegging.Policy, game: pyspiel.Game) -> Policy:
+def to_policy(agent: Agent | play_game.Policy, game: pyspiel.Game) -> Policy:
     """An OpenSpiel policy for both players of `game`, which plays as `agent` does in a match.
 
     In the play game, `agent` may also be a function of the observations and masks of `Pegging-v0`.
@@ -32,7 +32,7 @@ def to_policy(agent: Agent | pegging.Policy, game: pyspiel.Game) -> Policy:
     return _AgentPolicy(agent, game)
 
 
-def to_bot(agent: Agent | pegging.Policy, game: pyspiel.Game, seed: int | None = None) -> pyspiel.Bot:
+def to_bot(agent: Agent | play_game.Policy, game: pyspiel.Game, seed: int | None = None) -> pyspiel.Bot:
     """An OpenSpiel bot for either player, which draws its moves from `to_policy(agent, game)`."""
     return _PolicyBot(to_policy(agent, game), seed)
 
@@ -69,7 +69,7 @@ def _check_game(game: object) -> None:
 
 
 class _AgentPolicy(Policy):
-    def __init__(self, agent: Agent | pegging.Policy, game: EngineGame) -> None:
+    def __init__(self, agent: Agent | play_game.Policy, game: EngineGame) -> None:
         super().__init__(game, [0, 1])
         self._agent = agent
 
@@ -82,13 +82,12 @@ class _AgentPolicy(Policy):
         if len(legal) == 1:  # as in a match, an agent is not asked for a forced card
             return {legal[0]: 1.0}
         if isinstance(self._agent, Agent):
-            chances = np.mean(self._agent.act_probabilities(state.agent_views()), axis=0)[
-                self.game.FIRST_ACTION :
-            ]
+            by_view = self._agent.act_probabilities(state.agent_views())
+            chances = np.mean(by_view, axis=0)[self.game.FIRST_ACTION :]
         else:
             observations = state.arrays(state.turn, False)["observation"][None]
             masks = np.array([state.legal_actions_mask()], bool)
-            chances = pegging.checked_probabilities(self._agent, observations, masks)[0]
+            chances = play_game.checked_probabilities(self._agent, observations, masks)[0]
         chances = chances[legal].astype(np.float64)
         return dict(zip(legal, (chances / chances.sum()).tolist(), strict=True))
 
@@ -111,9 +110,8 @@ class _PolicyBot(pyspiel.Bot):
 
     def step_with_policy(self, state: EngineState) -> tuple[list[tuple[int, float]], int]:
         policy = self.get_policy(state)
-        return policy, pyspiel.sample_action(policy, self._rng.random())[
-            0
-        ] if policy else pyspiel.INVALID_ACTION
+        action = pyspiel.sample_action(policy, self._rng.random())[0] if policy else pyspiel.INVALID_ACTION
+        return policy, action
 
     def step(self, state: EngineState) -> int:
         return self.step_with_policy(state)[1]
@@ -180,7 +178,7 @@ class _OpenSpielAgent(Agent):
                 f"{self.name} failed as player {player} of {self._game}, with {error!r:.300}. "
                 "Check that it was made for this game and this player."
             ) from error
-        if not (weights.min() >= 0 and 0 < weights.sum() < 1 + pegging.TOLERANCE):
+        if not (weights.min() >= 0 and 0 < weights.sum() < 1 + play_game.TOLERANCE):
             raise IllegalMoveError(
                 f"As player {player}, {self.name} must choose among the actions {legal}, "
                 f"and gave {answer!r:.200}."

@@ -8,7 +8,7 @@ from crib_env.agent import Baseline
 from crib_env.cards import DECK
 from crib_env.core.deck import NO_CARD
 from crib_env.core.engine import OVER
-from crib_env.envs.batch import Batch, Opening, Resetter
+from crib_env.envs.cribbage import Batch
 from crib_env.envs.driver import positions_of, restore_positions
 from crib_env.envs.options import Options
 from crib_env.envs.rewards import REWARDS
@@ -72,8 +72,8 @@ def test_over_all_cuts_luck_free_ranks_either_seats_discards_as_win_chance_does(
     for reward in ("luck_free", "win_chance"):
         batch = batch_of(len(discards), reward=reward, episode="deal")
         options = {"scores": scores, "dealer": 0, "hands": HANDS}
-        openings = [Opening.from_options(options | {"starter": card}, batch.rules) for card in starters]
-        Resetter(batch).reset(np.random.default_rng(0), openings * 15)
+        openings = [batch.opening(options | {"starter": card}) for card in starters]
+        batch.reset(np.random.default_rng(0), openings * 15)
         paid[reward] = returns(batch, choose)[:, seat].reshape(15, -1)
     free, plain = paid["luck_free"], paid["win_chance"]
     assert np.ptp(plain.mean(axis=1)) > 0.01 and np.ptp((free - plain).mean(axis=1)) < 1e-6

@@ -12,8 +12,7 @@ from playing import episode, first_legal, make, make_vec
 from crib_env import CribError, IllegalMoveError
 from crib_env.agent import Baseline
 from crib_env.encoders import unpack_views
-from crib_env.envs.single import CribbageEnv
-from crib_env.envs.vector import CribbageVectorEnv
+from crib_env.envs.cribbage import CribbageEnv, CribbageVectorEnv
 
 
 def run(envs, info, n):

@@ -7,7 +7,7 @@ import numpy as np
 
 from crib_agents.training.config import Config
 from crib_env.agent import Agent
-from crib_env.envs.batch import Batch
+from crib_env.envs.cribbage import Batch
 from crib_env.envs.driver import restore_positions
 from crib_env.envs.episodes import LEARNER, SLOT, SLOT_BYTES
 from crib_env.envs.options import Options

@@ -10,11 +10,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from crib_env.core.actions import N_ACTIONS
-from crib_env.envs.batch import Batch, Opening, Resetter
+from crib_env.envs.adapters import one_each
+from crib_env.envs.cribbage import Batch
 from crib_env.envs.episodes import LEARNER
 from crib_env.envs.options import Opponents, Options
 from crib_env.envs.spaces import Observation, row_of
-from crib_env.envs.vector import one_each
 from crib_env.errors import CribError, FixedOptions, refusal_to_set
 from crib_env.jit import Array
 
@@ -28,9 +28,9 @@ class CribbageVecEnv(FixedOptions, VecEnv):
     def __init__(self, num_envs: int, *, threads: int = 1, **options: Any) -> None:
         checked = Options.of(**options)
         self._batch = batch = Batch(num_envs, checked, threads=threads)
-        self._rng, self._resetter = np.random.default_rng(), Resetter(batch)
+        self._rng = np.random.default_rng()
         super().__init__(len(batch.slots), batch.observation_space, Discrete(N_ACTIONS))
-        self._fix(**vars(checked) | {"rules": batch.rules}, num_envs=self.num_envs, threads=threads)
+        self._fix(**vars(batch.options), num_envs=self.num_envs, threads=threads)
         self._began = time.monotonic()
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
 
@@ -40,10 +40,10 @@ class CribbageVecEnv(FixedOptions, VecEnv):
                 f"set_options takes one dict for all the games, or a list of {self.num_envs}, "
                 f"not of {len(self._options)}."
             )
-        openings = [Opening.from_options(options, self._batch.rules) for options in self._options]
+        openings = [self._batch.opening(options) for options in self._options]
         if self._seeds[0] is not None:
             self._rng = np.random.default_rng(self._seeds[0])
-        self._resetter.reset(self._rng, openings)
+        self._batch.reset(self._rng, openings)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -72,7 +72,7 @@ class CribbageVecEnv(FixedOptions, VecEnv):
         if done.any():
             self._returns[done] = self._lengths[done] = 0
             self._batch.restart_finished(observations)
-            if self._batch.gives_labels:
+            if self._batch.options.labels:
                 for i, labels in zip(np.flatnonzero(done).tolist(), self._batch.labels()[done], strict=True):
                     self.reset_infos[i] = {"labels": labels}
         return observations, rewards, done, infos
@@ -112,7 +112,7 @@ class CribbageVecEnv(FixedOptions, VecEnv):
         """There is nothing to release."""
 
     def _infos(self) -> list[dict[str, Any]]:
-        if self._batch.gives_labels:
+        if self._batch.options.labels:
             return [{"labels": labels} for labels in self._batch.labels()]
         return [{} for _ in range(self.num_envs)]
 
