@@ -96,7 +96,7 @@ def search_gains(n: int, rng: Rng) -> Iterator[tuple[str, Array]]:
     for opponent in map(load, UNEXPECTED):
         games, gains = Games(n, seed=int(rng.integers(2**62))), np.zeros(n)
         while (games.to_act >= 0).any():
-            actions = np.where(games.to_act == 0, games.ask(agent.agent), games.ask(opponent))
+            actions = np.where(games.to_act == 0, games.ask(agent.inner), games.ask(opponent))
             mine = np.flatnonzero(games.to_act == 0)
             views, own = games.views()[mine], actions[mine]
             actions[mine] = made = agent.act(views, np.zeros(len(views)))

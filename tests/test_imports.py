@@ -71,5 +71,5 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_few_modules_import_what_only_stored_policies_need():
     legacy = "crib_agents.policy.legacy"
     users = {a for a, b in imports() if b.startswith(legacy) and not a.startswith(legacy)}
-    allowed = ("policy.file", "exporter.legacy", "exporter.policies", "training.learner")
+    allowed = ("policy.file", "exporter.legacy", "exporter.policies")
     assert users == {f"crib_agents.{name}" for name in allowed}

@@ -49,9 +49,9 @@ def test_it_does_not_lead_a_five_that_only_one_opponent_lets_pass():
 def test_its_changes_gain_against_an_opponent_that_it_does_not_expect():
     agent, unexpected = crib_agents.load("champion-1+search"), crib_agents.load("greedy")
     views = views_from_play(games=144, steps=4, late_starts=1)
-    own = agent.agent.act(views, np.zeros(len(views)))
+    own = agent.inner.act(views, np.zeros(len(views)))
     made = agent.improve(views, own)
     rows = np.flatnonzero(made != own)
-    judge = RolloutEvaluator(agent.agent, unexpected, measured_results("ordinary"), 512, seed=1)
+    judge = RolloutEvaluator(agent.inner, unexpected, measured_results("ordinary"), 512, seed=1)
     found = judge.roll_out(views[rows], (one_hot(own) + one_hot(made))[rows] > 0)
     assert len(rows) > 3 and found.gains(own[rows]).values[np.arange(len(rows)), made[rows]].sum() > 0

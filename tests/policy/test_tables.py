@@ -85,8 +85,8 @@ def test_a_step_on_the_rows_is_rmsprop_on_the_gradient_that_torch_would_find():
         (layers.sum_rows("card_rows", rows) * slopes).sum().backward()
         (dense[rows].sum(dim=0) * slopes).sum().backward()
     steps.step(0.1, decisions=4, threads=1)
-    squares = optimizers.FORGETTING * dense.grad.square().mean(dim=1, keepdim=True)
-    expected = -0.1 * dense.grad / (squares + (optimizers.FLOOR / 4) ** 2).sqrt()
+    squares = optimizers.SQUARE_DECAY * dense.grad.square().mean(dim=1, keepdim=True)
+    expected = -0.1 * dense.grad / (squares + (optimizers.LEAST_GRADIENT / 4) ** 2).sqrt()
     np.testing.assert_allclose(layers.numbers("card_rows"), expected, atol=1e-5)
     (0 * layers.sum_rows("card_rows", rows)).sum().backward()
     steps.step(0.1, decisions=4, threads=1)  # no gradient is left over from the last step

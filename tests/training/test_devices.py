@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import torch
 
-from crib_agents.policy.torch_module import seeded
+from crib_agents.policy.torch_module import torch_seeded
 from crib_agents.training.backend import pick_precision
 from crib_agents.training.distributed import ProcessGroup
 
@@ -30,7 +30,7 @@ def test_apples_generator_is_seeded_and_put_back(monkeypatch):
     monkeypatch.setattr(torch.mps, "_get_default_mps_generator", lambda: generator)
     monkeypatch.setattr(torch, "Generator", lambda device: on_processor())
     before = generator.get_state()
-    with seeded(7, torch.device("mps")):
+    with torch_seeded(7, torch.device("mps")):
         assert generator.initial_seed() == 7
     assert generator.get_state().equal(before)
 

@@ -13,7 +13,7 @@ import crib_agents
 from crib_agents.policy.tables.encoding import point_worths
 from crib_agents.training import every_move, vine
 from crib_agents.training.distributed import ProcessGroup
-from crib_agents.training.every_move import LEVEL, EveryMoveLearner, Minibatch, Player, losses
+from crib_agents.training.every_move import MEAN_PENALTY, EveryMoveLearner, LearnerAgent, Minibatch, losses
 from crib_env import CribError
 from crib_env.agent import Baseline
 from crib_env.core.actions import masks_of
@@ -41,14 +41,14 @@ def heuristics_outputs(views):
 @pytest.fixture
 def judged(monkeypatch):
     """Main lines, their targets and the games that they began from. The learner plays as the heuristic."""
-    monkeypatch.setattr(Player, "outputs", lambda _, views: heuristics_outputs(views))
+    monkeypatch.setattr(LearnerAgent, "outputs", lambda _, views: heuristics_outputs(views))
     monkeypatch.setattr(every_move, "STRAY", 0)
 
     def judge(*changes, discards=15):
         learner = learner_of(
             f"env.games={GAMES}", f"ppo.rollout_steps={STEPS}", "opponents={greedy: 1}", *changes
         )
-        games, player = copy.deepcopy(learner.games), Player(learner, 1e-12)
+        games, player = copy.deepcopy(learner.games), LearnerAgent(learner, 1e-12)
         learner._outputs = lambda *_: heuristics_outputs(learner.games.views)
         lines = learner._play(player, np.random.default_rng(0))
         before = learner.games.slots.tobytes()
@@ -86,7 +86,7 @@ def test_a_discard_that_is_far_behind_is_seldom_valued(judged):
     lines, whole, _, learner = judged(discards=1)
     made = np.eye(28, dtype=bool)[lines.actions]
     lines = lines._replace(outputs=np.where(made, 0, lines.outputs - 50).astype(np.float32))
-    few = vine.value_moves(lines, learner.games, Player(learner, 1e-12), learner.board, 1, 0)
+    few = vine.value_moves(lines, learner.games, LearnerAgent(learner, 1e-12), learner.board, 1, 0)
     others = (whole.trust > 0) & ~made & (lines.actions < 15)[..., None]
     assert (few.trust[others] > 0).mean() == pytest.approx(vine.LEAST_VALUED, abs=0.01)
     valued = others & (few.trust > 0)
@@ -166,7 +166,7 @@ def test_the_first_gradient_is_that_of_the_documented_formula():
         for z, q, trust, weight in zip(outputs, *batch[1:], strict=True):
             z, q = z[trust > 0], q[trust > 0]
             p, errors = (z / 0.3).softmax(0), z - q
-            squares = ((errors - errors.mean()) ** 2).sum() + LEVEL * z.mean() ** 2
+            squares = ((errors - errors.mean()) ** 2).sum() + MEAN_PENALTY * z.mean() ** 2
             total += weight * (-p @ q + 0.3 * p @ p.log() + 0.25 * squares)
         return total / len(outputs)
 
@@ -231,7 +231,7 @@ def test_the_play_outs_player_moves_as_the_policy_does():
         learner.update()
     agent = crib_agents.policy.agent.PolicyAgent(learner.policy())
     views, keys = learner.games.views.repeat(9), np.random.default_rng(0).integers(2**32, size=9 * 32)
-    actions = Player(learner, learner.temperature).act(views, keys)
+    actions = LearnerAgent(learner, learner.temperature).act(views, keys)
     assert np.array_equal(actions, agent.sample(views, keys))
     assert (actions[::9] != actions[1::9]).any()  # each repeat draws with its own key
 

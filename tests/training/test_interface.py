@@ -25,7 +25,7 @@ from crib_agents.training import recorder
 from crib_agents.training.config import Config
 from crib_agents.training.folder import TrainingFolder, read_seconds
 from crib_agents.training.games import EpisodeTally
-from crib_agents.training.learner import CURVES, seed_for
+from crib_agents.training.learner import Stream, seed_for
 from crib_agents.training.run import Stopwatch
 from crib_env import CribError
 
@@ -174,7 +174,7 @@ def test_the_curves_hold_episodes_the_league_and_on_request_the_loss_to_the_equi
     monkeypatch.setenv("CRIB_CACHE", "cache")
     monkeypatch.setattr(recorder, "equilibrium_loss", measured)
     agent = train("run", {"evaluation.equilibrium_deals": 50, "steps": 512, "evaluation.times": 1})
-    drawn, seed = curves("run"), seed_for(Config(), CURVES)
+    drawn, seed = curves("run"), seed_for(Config(), Stream.CURVES)
     assert list(drawn["equilibrium/loss"]) == [0, 512] and set(drawn["league/size"].values()) == {1}
     assert drawn["equilibrium/loss"][512] == pytest.approx(measured(agent, 50, seed).value)
     assert all(1 <= length <= 4 for length in drawn["rollout/ep_len_mean"].values())  # a discard, three cards

@@ -7,7 +7,7 @@ from runs import tiny
 
 import crib_agents
 from crib_agents.training.config import LeagueConfig
-from crib_agents.training.league import TURN, League
+from crib_agents.training.games import SNAPSHOT_TURN, League
 from crib_agents.training.recorder import Selection
 
 
@@ -27,7 +27,7 @@ def test_hard_snapshots_are_drawn_more_and_the_easiest_makes_room():
     league = League({"snapshots": 1}, {}, LeagueConfig(snapshot_steps=10, size=3), 4)
     rng, win_rates, drawn = np.random.default_rng(0), {0: 0.54, 10: 0.58, 20: 0.50}, []
     for turn in range(200):
-        (opponent,) = league.opponents(partial(at, min(10 * turn, 20)), turn * TURN, rng)
+        (opponent,) = league.opponents(partial(at, min(10 * turn, 20)), turn * SNAPSHOT_TURN, rng)
         league.record(10_000, 10_000 * win_rates[opponent.steps])
         drawn.append(opponent.steps)
     assert drawn.count(20) > 3 * drawn.count(0) > 3 * drawn.count(10) > 0

@@ -1,6 +1,14 @@
 """Agents by name: baselines, policies, Python objects, and programs that speak the bot protocol."""
 
+from crib_env.agent import Agent
 from crib_env.errors import CribError
+
+
+class Wrapper(Agent):
+    """An agent that plays by asking another, whose name, rules and use of keys it takes."""
+
+    def __init__(self, inner: Agent) -> None:
+        self.inner, self.name, self.own_rules, self.keyed = inner, inner.name, inner.own_rules, inner.keyed
 
 
 class MoveError(CribError):

@@ -18,7 +18,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from crib_agents.players import MoveError
+from crib_agents.players import MoveError, Wrapper
 from crib_agents.policy.adapter import describe
 from crib_env.agent import Agent, seeded
 from crib_env.cards import CardsLike
@@ -129,11 +129,12 @@ class _Overtime(BaseException):
     """Not an Exception, so that the agent's own `except Exception` lets it through."""
 
 
-class ImportedAgent(Agent):
+class ImportedAgent(Wrapper):
     """Turns a crash or a hang of `inner` into a MoveError, and sends what it prints to standard error."""
 
     def __init__(self, inner: Agent, timeout: float) -> None:
-        self.inner, self._timeout, self.own_rules = inner, timeout, inner.own_rules
+        super().__init__(inner)
+        self._timeout, self.keyed = timeout, False  # whatever it says, its code may use global generators
 
     def act(self, views: Array, keys: Array) -> Array:
         return self._ask(self.inner.act, views, keys)

@@ -32,7 +32,7 @@ _IMPLIED = ("pile", "count", "legal")
 _DISCARD_ACTIONS = {tuple(places): action for action, places in enumerate(THROWN.tolist())}
 _LAY_ACTIONS = {card: N_DISCARDS + number // 4 for number, card in enumerate(DECK)}
 
-Request = dict[str, Any]
+BotRequest = dict[str, Any]
 
 
 class ProgramAgent(Agent):
@@ -67,7 +67,7 @@ class ProgramAgent(Agent):
     def _exchange(self, child: Child, views: Array, actions: list[int]) -> None:
         child.expect_silence()
         unsent = requests_for(views)
-        requests: list[Request] = []
+        requests: list[BotRequest] = []
         while chunk := list(islice(unsent, _CHUNK)):
             child.send("".join(json.dumps(request) + "\n" for request in chunk).encode())
             requests += chunk
@@ -94,14 +94,14 @@ class ProgramAgent(Agent):
         vars(self).update(state, _lock=threading.RLock())
 
 
-def requests_for(views: Array) -> Iterator[Request]:
+def requests_for(views: Array) -> Iterator[BotRequest]:
     """The request for each view. It reads whole columns, which is several times faster than SeatViews."""
     names = views.dtype.names or ()
     columns = zip(*(views[name].tolist() for name in names), strict=True)
     for values, mask in zip(columns, masks_of(views).tolist(), strict=True):
         view = dict(zip(names, values, strict=True))
         hand = [DECK[card] for card in view["hand"] if card >= 0]
-        request: Request = {"op": "discard", "hand": hand}
+        request: BotRequest = {"op": "discard", "hand": hand}
         if len(hand) < 6:
             plays = [DECK[card] for card in view["plays"] if card >= 0]
             request.update(
@@ -150,7 +150,7 @@ def reply_for(move: Cards, allowed: Cards) -> str:
     return json.dumps({"card": move[0] if move[0] in alike else alike[0]})
 
 
-def read_reply(line: bytes, request: Request, view: Array) -> int:
+def read_reply(line: bytes, request: BotRequest, view: Array) -> int:
     """The action that a reply to `request` names, or a CribError. `view` is the request's VIEW record."""
     hand = request["hand"]
     if request["op"] == "discard":

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from crib_agents.players import Wrapper
 from crib_agents.policy import BUNDLED
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
@@ -36,16 +37,18 @@ TRIALS = (
 )
 
 
-class SearchAgent(Agent):
+class SearchAgent(Wrapper):
     """It makes the policy's likeliest move, unless another is clearly better against the whole panel."""
 
+    inner: PolicyAgent
+
     def __init__(self, agent: PolicyAgent) -> None:
-        self.agent, self.model, self.name = agent, agent.model, f"{agent.name}+search"
-        self.own_rules, self.keyed = agent.own_rules, agent.keyed
+        super().__init__(agent)
+        self.model, self.name = agent.model, f"{agent.name}+search"
         warm_up(agent)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return self.improve(views, self.agent.logits(views).argmax(axis=1))
+        return self.improve(views, self.inner.logits(views).argmax(axis=1))
 
     def improve(self, views: Array, own: Array) -> Array:
         """Of the rivals to the `own` action that pass every trial, the one whose least gain is greatest."""
@@ -55,7 +58,7 @@ class SearchAgent(Agent):
             if not len(rows := np.flatnonzero(least.any(axis=1))):
                 break
             wanted = least[rows] + one_hot(own[rows]) > 0
-            found = against(opponent, self.agent, hands).roll_out(views[rows], wanted)
+            found = against(opponent, self.inner, hands).roll_out(views[rows], wanted)
             gains, errors = found.gains(own[rows], weights)
             too_close = close_margin(found.values(weights).values, stakes)
             ahead = gains > np.maximum(errors_ahead * errors, too_close)

@@ -127,7 +127,7 @@ def _check_sb3_model(model: Any, agent: WrappedAgent, asked: str) -> None:
             f"it takes observations in {model.observation_space!s:.200} and acts in {model.action_space}. "
             "Give crib_agents.wrap a function of observations and masks that calls it."
         )
-    refuse_scaled(model, "This model", (-LIMIT, LIMIT), is_unchanged, agent.adapter.normalizer is not None)
+    refuse_scaled(model, (-LIMIT, LIMIT), is_unchanged, agent.adapter.normalizer is not None)
     seen = last_given(model)  # an observation holds its view, so ours can be made again and compared
     if seen is not None and not np.allclose(agent.observe(unpack_views(seen)), seen, atol=1e-4):
         raise CribError(

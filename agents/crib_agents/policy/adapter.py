@@ -34,7 +34,7 @@ NO_STATE = (
     "Agents here keep no state between moves, and need none, since an observation recalls all that the "
     "player has seen in the deal. A recurrent layer may run over one observation's cards, from a fresh state."
 )
-GAMES = 100  # from which `varied_views` are drawn, for each set of rules
+GAMES_PER_RULES = 100  # from which `varied_views` are drawn, for each set of rules
 PER_PILE, PER_STAGE = 6, 200  # views kept of each length and count of the pile, and of each stage of a game
 
 
@@ -92,15 +92,15 @@ class Adapter:
         """Refuse a module that breaks the contract in these positions."""
         from torch.distributions import Categorical
 
-        from crib_agents.policy.torch_module import seeded, takes_masks
+        from crib_agents.policy.torch_module import takes_masks, torch_seeded
 
         module, three = self.function.module, np.array([0, len(masks) // 2, -1])
-        with tried(module, self.name), seeded(0):
+        with tried(module, self.name), torch_seeded(0):
             numbers = self._answer(observations, masks)
             first, *rest = self.function.outputs(observations[three], masks[three])
             middles = []  # one row's answers, after different calls and between different rows
             for rows in (three, three[[1, 0, 1]], three[[2, 1, 1]]):  # a state would settle on one row
-                with seeded(0):  # a module may add noise even as it plays
+                with torch_seeded(0):  # a module may add noise even as it plays
                     middles.append(self._answer(observations[rows], masks[rows])[1])
         if not np.allclose(middles[0], middles[2], 1e-4, 1e-6, equal_nan=True):
             raise CribError(f"{self.name} depends on other rows or on earlier calls. {NO_STATE}")
@@ -159,7 +159,7 @@ def last_given(model: Any) -> Array | None:
 
 
 def refuse_scaled(
-    model: Any, what: str, bounds: tuple[float, float], is_raw: Callable[[Array], bool], normalized: bool
+    model: Any, bounds: tuple[float, float], is_raw: Callable[[Array], bool], normalized: bool
 ) -> None:
     """A Stable-Baselines3 model does not hold the scaling of its inputs, but shows that there was some.
 
@@ -172,16 +172,16 @@ def refuse_scaled(
     has_other_bounds = (space.low != bounds[0]).any() or (space.high != bounds[1]).any()
     if has_other_bounds or not (given is None or is_raw(given)):
         raise CribError(
-            f"{what} was trained on scaled observations, as by NormalizeObservation or RescaleObservation, "
-            "and does not hold the scaling. With a torch module `scale` that does the same, and the model's "
-            "policy `p`, use crib_agents.wrap(nn.Sequential(scale, p.mlp_extractor.policy_net, "
-            f"p.action_net), outputs='logits'). {in_commands}"
+            "This model was trained on scaled observations, as by NormalizeObservation or "
+            "RescaleObservation, and does not hold the scaling. With a torch module `scale` that does the "
+            "same, and the model's policy `p`, use crib_agents.wrap(nn.Sequential(scale, "
+            f"p.mlp_extractor.policy_net, p.action_net), outputs='logits'). {in_commands}"
         )
     if not (normalized or original is None or (last is not None and is_raw(last))):  # or only rewards were
         if_not = " If it was not, load it without an environment, which erases the signs." * (last is None)
         raise CribError(
-            f"{what} was trained under VecNormalize, and does not hold its statistics. Use crib_agents.wrap("
-            f"MaskablePPO.load(FILE), vec_normalize=VecNormalize.load(STATISTICS, env)). "
+            "This model was trained under VecNormalize, and does not hold its statistics. Use "
+            "crib_agents.wrap(MaskablePPO.load(FILE), vec_normalize=VecNormalize.load(STATISTICS, env)). "
             f"{in_commands}{if_not}"
         )
 
@@ -251,7 +251,7 @@ def observe(views: Array) -> Array:
 
 
 def _views_of_games(rules: Rules, rng: np.random.Generator) -> Array:
-    games, views = Games(GAMES, rules, int(rng.integers(2**32))), []
+    games, views = Games(GAMES_PER_RULES, rules, int(rng.integers(2**32))), []
     while (live := games.to_act >= 0).any():
         masks = games.masks()
         preferences = rng.random(masks.shape)

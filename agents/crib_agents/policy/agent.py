@@ -76,10 +76,10 @@ class PolicyAgent(Agent):
         return self.move_probabilities(views)
 
     def sample(self, views: Array, keys: Array) -> Array:
-        return draw(self.logits(views), masks_of(views), (np.asarray(keys) + 0.5) / 2**32)[0]
+        return draw_legal(self.logits(views), masks_of(views), (np.asarray(keys) + 0.5) / 2**32)[0]
 
 
-def draw(logits: Array, masks: Array, uniforms: Array) -> tuple[Array, Array]:
+def draw_legal(logits: Array, masks: Array, uniforms: Array) -> tuple[Array, Array]:
     """An action from the softmax over each row's legal ones, and the log of its probability.
 
     Few are legal, so this is several times quicker than NumPy or torch.

@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from crib_agents.policy import RunFolder
-from crib_agents.policy import legacy as compat
 from crib_agents.policy.adapter import OUTPUTS
-from crib_agents.policy.legacy.afterstate import Afterstate, ExtraInputs
+from crib_agents.policy.legacy import INPUTS, RULES, CountOuts
+from crib_agents.policy.legacy.afterstate import Afterstate
 from crib_agents.policy.legacy.scoring import Scoring
 from crib_agents.policy.network import Mlp, Network, UserNetwork
 from crib_agents.policy.structured import Structured
 from crib_agents.policy.tables import Tables
 from crib_agents.policy.tensorfile import FileFormat, check_tensors, named, under
 from crib_env import statistics
-from crib_env.encoders import ENCODERS, FEATURES
+from crib_env.encoders import ENCODERS, FEATURES, Encoder
 from crib_env.errors import CribError, within
 from crib_env.files import PathLike, read_text
 from crib_env.jit import Array
@@ -38,19 +38,6 @@ MODULE = "module"  # the kind of a user's own network
 MAX_WIDTH, MAX_DEPTH = 4096, 32
 
 
-class Rule(Protocol):
-    """A hand-written rule that changes a network's outputs, given the `features` observation."""
-
-    @property
-    def name(self) -> str: ...
-    def apply(self, logits: Array, views: Array, observations: Array) -> None: ...
-
-
-# What a file or a config may name as its `inputs` and as its `rule`.
-INPUTS: Mapping[str, ExtraInputs] = compat.INPUTS
-RULES: Mapping[str, Rule] = compat.RULES
-
-
 @dataclass(frozen=True)
 class Policy:
     """All that a policy file holds. The policy plays for its model's stakes.
@@ -64,7 +51,7 @@ class Policy:
     model: Statistics = field(default_factory=default_statistics)
     steps: int = 0
     temperature: float | None = None
-    rule: Rule | None = None
+    rule: CountOuts | None = None  # hand-written, and applied to the network's outputs
     rules: Rules | None = None  # of the game that it was trained for; without them, it plays under any
 
     @property
@@ -123,6 +110,13 @@ class Policy:
         return cls(network, weights, model, header["steps"], header.get("temperature"), rule, rules)
 
 
+def built_in_network(kind: str, encoder: Encoder, width: int, depth: int, inputs: str | None) -> Network:
+    """Only the `afterstate` network may name extra `inputs`."""
+    if inputs is not None:
+        return Afterstate(encoder, width, depth, INPUTS[inputs])
+    return NETWORKS[kind](encoder, width, depth)
+
+
 def shape_of(network: Network) -> dict[str, Any]:
     """The settings of a network besides its kind, under the keys that headers and configs use."""
     if isinstance(network, UserNetwork):
@@ -158,9 +152,7 @@ def _network(header: Mapping[str, Any]) -> Network:
     assert encoder is not None
     if of_user:
         return UserNetwork(encoder, module=header["module"], args=args, reading=header.get("outputs"))
-    if inputs is not None:
-        return Afterstate(encoder, header["width"], depth, INPUTS[inputs])
-    return NETWORKS[header["network"]](encoder, header["width"], depth)
+    return built_in_network(header["network"], encoder, header["width"], depth, inputs)
 
 
 def _from_json(text: Any) -> Any:

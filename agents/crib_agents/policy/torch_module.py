@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from crib_env.agent import seeded as seeded_on_processor
+from crib_env.agent import seeded
 from crib_env.envs.spaces import Observation
 from crib_env.errors import CribError
 from crib_env.jit import Array
@@ -70,9 +70,9 @@ class Sb3Function:
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
+def torch_seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
     """Seed the global generators, and that of any GPU, and restore them after."""
-    with seeded_on_processor(seed), ExitStack() as stack:
+    with seeded(seed), ExitStack() as stack:
         if device.type != "cpu":
             library = torch.get_device_module(device)
             stack.callback(library.set_rng_state, library.get_rng_state(device), device)

@@ -17,7 +17,7 @@ from crib_agents.policy.adapter import (
     trial_positions,
     tried,
 )
-from crib_agents.policy.torch_module import CPU, playing, seeded, takes_masks
+from crib_agents.policy.torch_module import CPU, playing, takes_masks, torch_seeded
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.encoders import unpack_views
 from crib_env.errors import CribError
@@ -34,7 +34,7 @@ class UserBackend(nn.Module):
         """`network` is a `UserNetwork`, and the `seed` decides its first weights."""
         super().__init__()
         self.network, self.name, self.device, self._half = network, network.module, device, half
-        with seeded(seed, device):
+        with torch_seeded(seed, device):
             self.module = _new_module(network).float().to(device)
             self._takes_masks = takes_masks(self.module)
             with tried(self.module, self.name), playing(self):
@@ -87,7 +87,7 @@ class UserBackend(nn.Module):
         )
 
     def trial_outputs(self) -> Array:
-        with seeded(0, self.device), playing(self):  # a module may add noise even as it plays
+        with torch_seeded(0, self.device), playing(self):  # a module may add noise even as it plays
             outputs = self(self._trial_inputs())
         return torch.cat([output.ravel() for output in outputs if output is not None]).cpu().numpy()
 

@@ -71,7 +71,7 @@ def _as_policy(given: Any, outputs: str | None, sample: bool | None, normalizer:
         if shape != (SIZE,) or getattr(given.action_space, "n", 0) != N_RANKS:
             raise CribError(f"This model was not trained on Pegging-v0 as it comes. {_WANTED}")
         normalized = adapter.normalizer is not None
-        refuse_scaled(given, "This model", (0, 4), lambda seen: not (seen % 1).any(), normalized)
+        refuse_scaled(given, (0, 4), lambda seen: not (seen % 1).any(), normalized)
 
     def policy(observations: Array, masks: Array) -> Array:
         nonlocal untried

@@ -23,8 +23,8 @@ PAST = 2 * SPARE  # `after_shows` runs down to a player who is this far past the
 LEAST_WORTH = 0.002  # added to what a point is worth, since values are divided by that
 
 # A deal as whole numbers. Pairs are by role, and heels count as pegging.
-NEEDS, PEGS, HANDS, CRIB = 0, 2, 4, 6
-REACH = 16  # a deal is replayed at needs that differ from its own by up to one in this many
+NEEDS_AT, PEGS_AT, HANDS_AT, CRIB_AT = 0, 2, 4, 6
+REPLAY_REACH = 16  # a deal is replayed at needs that differ from its own by up to one in this many
 MEMORY = 6  # a value moves by MEMORY / n of its error at its nth deal, so that early play is forgotten
 FORGETTING = 0.01  # of the counts of hands, cribs and pegging, at each update
 GUESS_COUNTS, MEASURED_COUNTS = 100, 10_000  # how many deals each first value counts as
@@ -33,7 +33,7 @@ GUESS_COUNTS, MEASURED_COUNTS = 100, 10_000  # how many deals each first value c
 class Board:
     """`values` is the dealer's, by [dealer's need, pone's need]. The games' rewards read the same array.
 
-    `chances` has the chance of each count, for the parts of a deal from PEGS to CRIB. Unless it is to
+    `chances` has the chance of each count, for the parts of a deal from PEGS_AT to CRIB_AT. Unless it is to
     `guess`, it begins with the games' own values and chances.
     """
 
@@ -52,7 +52,7 @@ class Board:
     def learn(self, deals: Array) -> None:
         """`deals` are rows of `summaries`."""
         _replay(self.values, self.deals, deals)
-        for chances, points in zip(self.chances, deals[:, PEGS:].T, strict=True):
+        for chances, points in zip(self.chances, deals[:, PEGS_AT:].T, strict=True):
             chances += FORGETTING * (np.bincount(points.clip(0, MAX_SHOW), None, MAX_SHOW + 1) - chances)
         self._derive()
 
@@ -101,26 +101,26 @@ def _scoring(chances: Array) -> Array:
 @kernel
 def summaries(slots: Array) -> Array:
     """A row for each slot, whose deal is over."""
-    deals = np.empty((len(slots), CRIB + 1), np.int16)
+    deals = np.empty((len(slots), CRIB_AT + 1), np.int16)
     for i, slot in enumerate(slots):
         game, starter = slot["game"], slot["game"]["starter"]
         for role in (PONE, DEALER):
             seat = game["dealer"] ^ (role == PONE)
-            deals[i, NEEDS + role] = slot["needs"][seat]
-            deals[i, HANDS + role] = hand_points(game, seat, starter)
-            deals[i, PEGS + role] = pegged_by(game, seat) + role * heels_points(rank_of(starter))
-        deals[i, CRIB] = crib_points(game, starter)
+            deals[i, NEEDS_AT + role] = slot["needs"][seat]
+            deals[i, HANDS_AT + role] = hand_points(game, seat, starter)
+            deals[i, PEGS_AT + role] = pegged_by(game, seat) + role * heels_points(rank_of(starter))
+        deals[i, CRIB_AT] = crib_points(game, starter)
     return deals
 
 
 @kernel
 def _replay(values: Array, seen: Array, deals: Array) -> None:
     for deal in deals:
-        pone, dealer = deal[NEEDS + PONE], deal[NEEDS + DEALER]
-        for d in range(dealer - dealer // REACH, min(dealer + dealer // REACH, MAX_NEED) + 1):
-            for p in range(pone - pone // REACH, min(pone + pone // REACH, MAX_NEED) + 1):
-                left = after_pegging(d, p, deal[PEGS + PONE], deal[PEGS + DEALER])
-                shows = deal[HANDS + PONE], deal[HANDS + DEALER] + deal[CRIB]
+        pone, dealer = deal[NEEDS_AT + PONE], deal[NEEDS_AT + DEALER]
+        for d in range(dealer - dealer // REPLAY_REACH, min(dealer + dealer // REPLAY_REACH, MAX_NEED) + 1):
+            for p in range(pone - pone // REPLAY_REACH, min(pone + pone // REPLAY_REACH, MAX_NEED) + 1):
+                left = after_pegging(d, p, deal[PEGS_AT + PONE], deal[PEGS_AT + DEALER])
+                shows = deal[HANDS_AT + PONE], deal[HANDS_AT + DEALER] + deal[CRIB_AT]
                 value = after_show(values, left[0], left[1], shows[0], shows[1])
                 seen[d, p] += 1
                 values[d, p] += MEMORY / seen[d, p] * (value - values[d, p])

@@ -11,7 +11,7 @@ import torch
 from crib_agents.policy.file import Policy, model_among, model_tensors
 from crib_agents.policy.tensorfile import DamagedError, FileFormat, ForeignError, named, under
 from crib_agents.training.folder import TrainingFolder
-from crib_agents.training.league import Snapshot
+from crib_agents.training.games import Snapshot
 from crib_agents.training.learner import Average, Learner
 from crib_agents.training.process import say
 from crib_env.errors import CribError

@@ -60,8 +60,8 @@ class Unused:
     reason: str  # it follows "KEY has no effect, because"
 
 
-SAMPLED = Unused(lambda c, _: c.signal.kind == "sampled", "only signal.kind every_move reads it")
-EVERY_MOVE = Unused(
+BY_PPO = Unused(lambda c, _: c.signal.kind == "sampled", "only signal.kind every_move reads it")
+BY_EVERY_MOVE = Unused(
     lambda c, _: c.signal.kind == "every_move",
     "signal.kind every_move learns from the values of moves, and not from rewards",
 )
@@ -96,14 +96,14 @@ class Section(BaseModel):
 
 class EnvConfig(Section):
     games: int = Field(default=2048, ge=1, le=1 << 16)
-    reward: Annotated[Reward, EVERY_MOVE] = "luck_free"
-    episode: Annotated[Literal["game", "deal"], EVERY_MOVE] = "deal"
+    reward: Annotated[Reward, BY_EVERY_MOVE] = "luck_free"
+    episode: Annotated[Literal["game", "deal"], BY_EVERY_MOVE] = "deal"
     observation: Annotated[Literal["features", "cards"], READS_VIEWS] = "features"
     board: Annotated[Literal["measured", "solved", "learned"], NO_BOARD_VALUES] = "measured"
     stakes: Literal["win", "game_points"] = "win"
     late_starts: Share = 0.3
     point_bonus: Annotated[Share, NO_BOARD_VALUES] = 0.001
-    level_rewards: Annotated[bool, EVERY_MOVE, NO_BOARD_VALUES, WHOLE_GAMES] = True
+    level_rewards: Annotated[bool, BY_EVERY_MOVE, NO_BOARD_VALUES, WHOLE_GAMES] = True
     threads: int = Field(default=1, ge=1, le=1024)
 
     @model_validator(mode="after")
@@ -143,8 +143,8 @@ class NetworkConfig(Section):
 
 class SignalConfig(Section):
     kind: Literal["sampled", "every_move"] = "sampled"
-    temperature: Annotated[float, SAMPLED] = Field(default=0.02, ge=1e-3, le=100)
-    discards: Annotated[int, SAMPLED] = Field(default=3, ge=2, le=15)
+    temperature: Annotated[float, BY_PPO] = Field(default=0.02, ge=1e-3, le=100)
+    discards: Annotated[int, BY_PPO] = Field(default=3, ge=2, le=15)
 
 
 class PpoConfig(Section):
@@ -158,8 +158,8 @@ class PpoConfig(Section):
     final_entropy: Annotated[Size, ONE_UPDATE] = 0.01
     weight_decay: Share = 0.0
     averaging: Annotated[Share, NOTHING_TO_AVERAGE] = 0.0
-    gamma: Annotated[Share, EVERY_MOVE] = 1.0
-    gae_lambda: Annotated[Share, EVERY_MOVE] = 0.8
+    gamma: Annotated[Share, BY_EVERY_MOVE] = 1.0
+    gae_lambda: Annotated[Share, BY_EVERY_MOVE] = 0.8
     clip_range: Annotated[float, ONE_GRADIENT_STEP] = Field(default=0.2, gt=0, le=10)
     target_kl: Annotated[float | None, ONE_GRADIENT_STEP] = Field(default=None, gt=0)
     value_weight: Size = 0.5

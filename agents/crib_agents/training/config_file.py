@@ -62,7 +62,7 @@ class Text(str):
         return self
 
 
-Tree: TypeAlias = Text | list["Tree"] | dict[Text, "Tree"]
+Node: TypeAlias = Text | list["Node"] | dict[Text, "Node"]
 
 
 class Settings(dict[str, Any]):
@@ -76,9 +76,9 @@ class Settings(dict[str, Any]):
         self._mistakes: list[str] = []
         if source is not None:
             self._places[""] = str(path := find_config(source))
-            if (tree := read_yaml(path)) is None:
+            if (node := read_yaml(path)) is None:
                 raise CribError(f"{path} is empty. A config holds settings such as 'seed: 1', one a line.")
-            self._add_section("", tree)
+            self._add_section("", node)
         for override in overrides:
             self._override(override)
         if isinstance(stated := self.get("format"), int) and stated > FORMAT:  # its keys may be right
@@ -112,32 +112,34 @@ class Settings(dict[str, Any]):
         section, (key, _, entry) = "", name.partition(".")
         if canonical(key) in SECTIONS and entry:
             section, (key, _, entry) = canonical(key), entry.partition(".")
-        whole, tree = _whole_name(section, key), flag_value(text, place)
-        if not (entry and whole in MAPPINGS):
-            return self._add(section, Text(f"{key}.{entry}" if entry else key, place), tree)
-        # The entry's name may hold more dots, as in opponents.runs/a/policy.safetensors.
-        others = self.get(whole, DEFAULTS[whole])
-        others = others if isinstance(others, dict) else {"preset": others}
-        self._add(section, Text(key, place), {Text(entry, place): tree})
-        self[whole] = others | (self[whole] if isinstance(self.get(whole), dict) else {})
+        whole, node = _whole_name(section, key), flag_value(text, place)
+        if entry and whole in MAPPINGS:  # the entry may hold more dots, as in runs/a/policy.safetensors
+            others = self.get(whole, DEFAULTS[whole])
+            if whole == "rules" and isinstance(others, str):  # the other options stay as in the preset
+                others = {"preset": others}
+            self[whole] = {}
+            self._add(section, Text(key, place), {Text(entry, place): node})
+            self[whole] = (others if isinstance(others, dict) else {}) | self[whole]
+        else:
+            self._add(section, Text(f"{key}.{entry}" if entry else key, place), node)
 
-    def _add_section(self, section: str, tree: Tree) -> None:
-        if isinstance(tree, dict):
-            for key, value in _mapping(tree.items(), canonical).items():
+    def _add_section(self, section: str, node: Node) -> None:
+        if isinstance(node, dict):
+            for key, value in _mapping(node.items(), canonical).items():
                 self._add(section, key, value)
-        elif not _is_null(tree):  # a heading may have nothing under it
+        elif not _is_null(node):  # a heading may have nothing under it
             self._mistakes.append(f"{self._label(section)}: Expected settings as 'key: value', one a line.")
 
-    def _add(self, section: str, key: Text, tree: Tree) -> None:
+    def _add(self, section: str, key: Text, node: Node) -> None:
         name = _whole_name(section, key)
         self._places[name] = key.place
-        if isinstance(tree, dict):
-            self._places |= {f"{name}.{entry}": entry.place for entry in tree}
+        if isinstance(node, dict):
+            self._places |= {f"{name}.{entry}": entry.place for entry in node}
         try:
             if name in SECTIONS:
-                self._add_section(name, tree)
+                self._add_section(name, node)
             elif "." not in key and (name in FIELDS or name in TEACHERS):
-                self[name] = typed(tree, FIELDS[name].annotation if name in FIELDS else Any, name)
+                self[name] = typed(node, FIELDS[name].annotation if name in FIELDS else Any, name)
             else:
                 raise CribError(f"{_label(key.place, section)}: {_unknown_key(section, key)}")
         except CribError as error:
@@ -210,18 +212,18 @@ def find_config(source: str) -> Path:
     raise CribError(f"{source!r:.200} {problem}. {unknown('bundled config', Path(source).name, bundled)}")
 
 
-def read_yaml(path: Path) -> Tree | None:
+def read_yaml(path: Path) -> Node | None:
     """The one document in a file, or None if it is empty."""
     return _parse(read_text(path, MAX_BYTES), lambda line: f"{path}, line {line + 1}")
 
 
-def flag_value(text: str, place: str) -> Tree:
+def flag_value(text: str, place: str) -> Node:
     """The value of a flag is YAML only if it begins with a bracket or a quote. Otherwise it is all text."""
-    tree = _parse(text, lambda _: place) if text.startswith(("[", "{", '"', "'")) else None
-    return Text(text, place) if tree is None else tree
+    node = _parse(text, lambda _: place) if text.startswith(("[", "{", '"', "'")) else None
+    return Text(text, place) if node is None else node
 
 
-def _parse(text: str, place: Callable[[int], str]) -> Tree | None:
+def _parse(text: str, place: Callable[[int], str]) -> Node | None:
     # Editors and web pages leave tabs and hard spaces where YAML wants plain spaces.
     spaced = text.replace("\N{NO-BREAK SPACE}", " ").expandtabs()
     events: Iterator[Any] = yaml.parse(spaced, yaml.BaseLoader)
@@ -229,13 +231,13 @@ def _parse(text: str, place: Callable[[int], str]) -> Tree | None:
     try:
         for _ in (event for event in events if isinstance(event, yaml.DocumentStartEvent)):
             first = next(events)
-            tree = _tree(first, events, place)
-            if isinstance(tree, Text) and not (tree or tree.quoted):
+            node = _node(first, events, place)
+            if isinstance(node, Text) and not (node or node.quoted):
                 continue
             if found is not None:
                 where = place(first.start_mark.line)
                 raise CribError(f"{where}: a second YAML document. Remove the '---' before it.")
-            found = tree
+            found = node
     except yaml.MarkedYAMLError as error:
         line, problem = _syntax_problem(error, text.split("\n"))
         near = "".join(text.split("\n")[line : line + 1]).strip()
@@ -250,7 +252,7 @@ def _parse(text: str, place: Callable[[int], str]) -> Tree | None:
     return found
 
 
-def _tree(event: Any, events: Iterator[Any], place: Callable[[int], str], depth: int = 0) -> Tree:
+def _node(event: Any, events: Iterator[Any], place: Callable[[int], str], depth: int = 0) -> Node:
     """The node that `event` begins. With no aliases and few levels, its cost is bounded by its text."""
     here = place(event.start_mark.line)
     if isinstance(event, yaml.AliasEvent):
@@ -263,7 +265,7 @@ def _tree(event: Any, events: Iterator[Any], place: Callable[[int], str], depth:
         raise CribError(f"{here}: nested deeper than the limit of {MAX_NESTING} levels.")
     children: list[Any] = []
     while not isinstance(child := next(events), yaml.CollectionEndEvent):
-        children.append(_tree(child, events, place, depth + 1))
+        children.append(_node(child, events, place, depth + 1))
     if isinstance(event, yaml.SequenceStartEvent):
         return children
     if not all(isinstance(key, Text) for key in children[::2]):
@@ -271,7 +273,7 @@ def _tree(event: Any, events: Iterator[Any], place: Callable[[int], str], depth:
     return _mapping(zip(children[::2], children[1::2], strict=True), str)
 
 
-def _mapping(pairs: Iterable[tuple[Text, Tree]], spelling: Callable[[str], str]) -> dict[Text, Tree]:
+def _mapping(pairs: Iterable[tuple[Text, Node]], spelling: Callable[[str], str]) -> dict[Text, Node]:
     """The pairs as a dict, unless two keys have the same `spelling`."""
     found, places = {}, dict[str, str]()
     for key, value in pairs:
@@ -298,25 +300,25 @@ def _syntax_problem(error: Any, lines: list[str]) -> tuple[int, str]:
     return opened.line if "expected ':'" in problem else line, f"{problem}. {fix}"
 
 
-def typed(tree: Tree, annotation: Any = object, name: str = "") -> Any:
+def typed(node: Node, annotation: Any = object, name: str = "") -> Any:
     """Plain values, as the setting `name` with this annotation reads them.
 
     With `object` they are for the user's own code, so keys are kept as they are, and 1.0, 1 and "1" differ.
     With `Any` they are ours, and may be spelled in any usual way.
     """
     kinds = _alternatives(annotation)
-    if isinstance(tree, Text):
-        if annotation is object and (tree.quoted or "." in tree):
-            kinds = [str] if tree.quoted else [float, str]
-        with within(_label(tree.place, name)):
-            return read_value(tree, kinds, tree.quoted)
-    inner = [get_args(kind)[-1] for kind in kinds if get_origin(kind) is type(tree)]
+    if isinstance(node, Text):
+        if annotation is object and (node.quoted or "." in node):
+            kinds = [str] if node.quoted else [float, str]
+        with within(_label(node.place, name)):
+            return read_value(node, kinds, node.quoted)
+    inner = [get_args(kind)[-1] for kind in kinds if get_origin(kind) is type(node)]
     item = inner[0] if inner else object if annotation is object else Any
-    if isinstance(tree, list):
-        return [typed(child, item, name) for child in tree]
+    if isinstance(node, list):
+        return [typed(child, item, name) for child in node]
     spelling = canonical if item is Any else str
     return {
-        spelling(key): typed(child, item, name) for key, child in _mapping(tree.items(), spelling).items()
+        spelling(key): typed(child, item, name) for key, child in _mapping(node.items(), spelling).items()
     }
 
 
@@ -359,8 +361,8 @@ def read_value(text: str, kinds: Sequence[Any], quoted: bool = False) -> Any:
     raise CribError(f"Expected {wanted}, not {text!r:.60}.")
 
 
-def _is_null(tree: Tree) -> bool:
-    return isinstance(tree, Text) and tree.strip().lower() in _NULLS
+def _is_null(node: Node) -> bool:
+    return isinstance(node, Text) and node.strip().lower() in _NULLS
 
 
 def dump_config(config: Config) -> str:

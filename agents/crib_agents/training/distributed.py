@@ -15,7 +15,7 @@ from crib_agents.training.process import world_size
 from crib_env.errors import CribError
 
 T = TypeVar("T")
-PATIENCE = timedelta(minutes=30)  # the others wait this long while rank 0 evaluates
+LONGEST_WAIT = timedelta(minutes=30)  # the others wait this long while rank 0 evaluates
 
 
 @dataclass
@@ -100,10 +100,10 @@ def join_ranks(device: torch.device) -> Iterator[ProcessGroup]:
     if device.type == "cuda":
         torch.cuda.set_device(device)
     if not dist.is_initialized():
-        dist.init_process_group("gloo", timeout=PATIENCE)
+        dist.init_process_group("gloo", timeout=LONGEST_WAIT)
         atexit.register(_leave)
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    ranks = ProcessGroup(dist.get_rank(), world_size(), dist.new_group(backend=backend, timeout=PATIENCE))
+    ranks = ProcessGroup(dist.get_rank(), world_size(), dist.new_group(backend=backend, timeout=LONGEST_WAIT))
     try:
         yield ranks
         with suppress(RuntimeError):  # no rank hangs up while another still reads the last message

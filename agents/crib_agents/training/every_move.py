@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crib_agents.policy.agent import PolicyAgent, draw
+from crib_agents.policy.agent import PolicyAgent, draw_legal
 from crib_agents.training.backend import ILLEGAL, TorchBackend, finite
 from crib_agents.training.board import summaries
 from crib_agents.training.learner import Learner, means_of
@@ -31,9 +31,9 @@ from crib_env.envs.threads import on_threads, split
 from crib_env.jit import Array
 
 T = TypeVar("T")
-LEVEL = 0.01  # the weight in the loss of the square of the outputs' mean
+MEAN_PENALTY = 0.01  # the weight in the loss of the square of the outputs' mean
 PART = 4096  # the fewest decisions of a minibatch that are worth a thread
-CHUNK = 3000  # views at a time in a play-out, so that the network's tensors stay in the processor's cache
+VIEWS_AT_ONCE = 3000  # in a play-out, so that the network's tensors stay in the processor's cache
 LEAST_ENTROPY = 0.01  # points. The loss divides by the entropy bonus, so this stands in for a smaller one.
 # A run plays at FIRST_HEAT times the policy's temperature at first, and cools over the share COOLING of it.
 FIRST_HEAT, COOLING = 3.0, 0.75
@@ -74,7 +74,7 @@ def losses(outputs: Tensor, batch: Minibatch, entropy_bonus: float, clip_range: 
     Q - z. The third also teaches moves that the policy has given up. The gradient is 0 where z = Q.
 
     Nothing in that holds the mean of z, which would drift into the hundreds and leave too few digits for the
-    differences. So the third term also has LEVEL times the square of that mean.
+    differences. So the third term also has MEAN_PENALTY times the square of that mean.
 
     A move's probability is weighted by the trust in its value, so one with none counts for nothing. No move
     is sampled for the loss, so it needs no correction for games being played at another temperature.
@@ -90,7 +90,7 @@ def losses(outputs: Tensor, batch: Minibatch, entropy_bonus: float, clip_range: 
     clipped = torch.min(ratios * advantages, ratios.clamp(1 - clip_range, 1 + clip_range) * advantages)
     shares = batch.trust / batch.trust.sum(1, keepdim=True)
     spread = (batch.trust * _centred(errors, shares).square()).sum(1)
-    squares = spread + LEVEL * (shares * outputs).sum(1) ** 2
+    squares = spread + MEAN_PENALTY * (shares * outputs).sum(1) ** 2
     return Losses(
         policy_gradient_loss=-(batch.weights @ (old_probs * clipped)).sum() / n,
         value_loss=batch.weights @ squares / n,
@@ -105,7 +105,7 @@ def _centred(x: Tensor, weights: Tensor) -> Tensor:
     return x - (x.detach() * weights).sum(dim=1, keepdim=True)
 
 
-class Player(Agent):
+class LearnerAgent(Agent):
     """The network in training, as the player of the play-outs. That is where most of the time goes."""
 
     name, keyed = "the learner", True
@@ -116,7 +116,7 @@ class Player(Agent):
         self.model, self.temperature = learner.games.statistics, temperature
 
     def act(self, views: Array, keys: Array) -> Array:
-        outputs = [self.outputs(views[at : at + CHUNK]) for at in range(0, len(views), CHUNK)]
+        outputs = [self.outputs(views[at : at + VIEWS_AT_ONCE]) for at in range(0, len(views), VIEWS_AT_ONCE)]
         return self.choose(np.concatenate(outputs), masks_of(views), keys)
 
     @torch.no_grad()
@@ -125,7 +125,7 @@ class Player(Agent):
         return finite(self.network.logits(self.layers, inputs))
 
     def choose(self, outputs: Array, masks: Array, keys: Array) -> Array:
-        return draw(outputs / np.float32(self.temperature), masks, (keys + 0.5) / 2**32)[0]
+        return draw_legal(outputs / np.float32(self.temperature), masks, (keys + 0.5) / 2**32)[0]
 
 
 class EveryMoveLearner(Learner):
@@ -147,7 +147,7 @@ class EveryMoveLearner(Learner):
 
     def _collect(self, rng: np.random.Generator) -> None:
         heat = FIRST_HEAT ** max(1 - self.updates / (COOLING * self.total_updates), 0)
-        player, key = Player(self, heat * self.temperature), int(rng.integers(2**62))
+        player, key = LearnerAgent(self, heat * self.temperature), int(rng.integers(2**62))
         board, discards = self.board, self.config.signal.discards
         lines = self._play(player, rng)
 
@@ -158,7 +158,7 @@ class EveryMoveLearner(Learner):
 
         self._targets = self._each_part(targets_of)
 
-    def _play(self, player: Player, rng: np.random.Generator) -> Lines:
+    def _play(self, player: LearnerAgent, rng: np.random.Generator) -> Lines:
         """Make `ppo.rollout_steps` decisions in every game."""
         games, steps = self.games, []
         for step in range(self.config.ppo.rollout_steps):

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from enum import IntEnum
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,16 +16,14 @@ import torch
 from torch import Tensor
 
 from crib_agents.policy.adapter import blamed
-from crib_agents.policy.file import INPUTS, NETWORKS, RULES, Policy
-from crib_agents.policy.legacy.afterstate import Afterstate
+from crib_agents.policy.file import RULES, Policy, built_in_network
 from crib_agents.policy.network import Network
-from crib_agents.policy.torch_module import seeded
+from crib_agents.policy.torch_module import torch_seeded
 from crib_agents.training.backend import DivergedError, TorchBackend, pick_precision
 from crib_agents.training.board import Board
 from crib_agents.training.config import Config
 from crib_agents.training.distributed import ProcessGroup
-from crib_agents.training.games import TrainingGames
-from crib_agents.training.league import League
+from crib_agents.training.games import League, TrainingGames
 from crib_agents.training.optimizers import Muon, RowSteps
 from crib_agents.training.user_module import UserModule
 from crib_env.agent import Agent
@@ -34,21 +33,18 @@ from crib_env.envs.driver import LABELS_SIZE
 from crib_env.jit import Array
 from crib_env.statistics import Statistics, default_statistics
 
-# What the run's seed is used for.
-WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
 # The share of training that has a network's extra inputs. Play-outs go without, so it must learn both ways.
 EXTRA_INPUTS_SHARE = 0.75
 
 
-def seed_for(config: Config, *purpose: int) -> int:
-    return int(np.random.SeedSequence(config.seed, spawn_key=purpose).generate_state(1)[0])
+class Stream(IntEnum):
+    """What the run's seed is used for."""
+
+    WEIGHTS, DEALS, LEAGUE, UPDATES, CURVES, SELECTION = range(6)
 
 
-def built_in_network(config: Config) -> Network:
-    shape, encoder = config.network, get_encoder(config.env.observation)
-    if shape.inputs and config.takes_extras:
-        return Afterstate(encoder, shape.width, shape.depth, INPUTS[shape.inputs])
-    return NETWORKS[shape.kind](encoder, shape.width, shape.depth)
+def seed_for(config: Config, stream: Stream, *more: int) -> int:
+    return int(np.random.SeedSequence(config.seed, spawn_key=(stream, *more)).generate_state(1)[0])
 
 
 class Learner(ABC):
@@ -72,16 +68,21 @@ class Learner(ABC):
         self.total_updates, self.total_steps = config.updates(ranks.size), config.total_steps(ranks.size)
         self.model = model or default_statistics()
         self.games = TrainingGames(config, self.model)
-        self.games.seed(np.random.default_rng(seed_for(config, DEALS, ranks.rank)))
+        self.games.seed(np.random.default_rng(seed_for(config, Stream.DEALS, ranks.rank)))
         self.league = League(config.opponents, fixed, config.league, config.env.games)
 
-        self.network: Network = built_in_network(config) if module is None else module.network
-        self.rule = RULES[config.network.rule] if config.network.rule and config.takes_extras else None
-        precision = pick_precision(config.precision, device) if module is None else torch.float32
-        self.layers: Any = module
+        shape, extras, precision = config.network, config.takes_extras, torch.float32
+        self.rule = RULES[shape.rule] if shape.rule and extras else None
+        self.network: Network
+        self.layers: Any
         if module is None:
-            with seeded(seed_for(config, WEIGHTS), device):
+            encoder, inputs = get_encoder(config.env.observation), shape.inputs if extras else None
+            self.network = built_in_network(shape.kind, encoder, shape.width, shape.depth, inputs)
+            precision = pick_precision(config.precision, device)
+            with torch_seeded(seed_for(config, Stream.WEIGHTS), device):
                 self.layers = TorchBackend(self.network, device, precision)
+        else:
+            self.network, self.layers = module.network, module
         self._weights = [weight for weight in self.layers.parameters() if weight.requires_grad]
         matrices = ppo.optimizer == "muon"
         self.optimizer = Muon(self._weights, matrices, ppo.weight_decay, precision, self._before_step)
@@ -99,11 +100,13 @@ class Learner(ABC):
     def update(self) -> dict[str, float]:
         """Collect one rollout and learn from it. Returns figures for the curves."""
         ppo, done = self.config.ppo, self.updates / self.total_updates
-        seed = seed_for(self.config, UPDATES, self.updates, self.ranks.rank)
+        seed = seed_for(self.config, Stream.UPDATES, self.updates, self.ranks.rank)
         rng = np.random.default_rng(seed)
-        shared = np.random.default_rng(seed_for(self.config, LEAGUE, self.updates))  # the same on every rank
+        shared = np.random.default_rng(
+            seed_for(self.config, Stream.LEAGUE, self.updates)
+        )  # the same on every rank
         # A user's module may draw on the global generators, as dropout does.
-        with seeded(seed, self.device) if isinstance(self.layers, UserModule) else nullcontext():
+        with torch_seeded(seed, self.device) if isinstance(self.layers, UserModule) else nullcontext():
             self.league.choice, self._gradient_steps = self.league.seating(done), 0
             self.games.face(self.league.opponents(self.policy, self.updates, shared), self.league.choice)
             self.layers.eval()
@@ -225,9 +228,9 @@ class Average:
 class Minibatches:
     """Keeps the positions of one update, and deals them into minibatches.
 
-    `prepare` turns views and their observations into a network's inputs.
-    With `labels`, which gives the games' hidden cards as they are now, it keeps those too, apart from the
-    inputs. `labelled` is then the inputs that it gave last, and their labels.
+    `prepare` turns views and their observations into a network's inputs. With `labels`, which gives the
+    games' hidden cards as they are now, it keeps those too, apart from the inputs. `labelled` is then the
+    inputs that it gave last, and their labels.
     """
 
     labelled: tuple[Any, Tensor]

@@ -21,8 +21,8 @@ from crib_env.jit.intrinsics import LANES, add_lanes, prefetch
 
 MOMENTUM = 0.95
 STEP_SIZE = 0.3  # the size of an update's entries. It is about Adam's, so one learning rate serves both.
-FORGETTING = 0.02  # of a row's mean square, at each step that uses it
-FLOOR = 0.05  # about the gradient from one decision. Smaller ones are not scaled up.
+SQUARE_DECAY = 0.02  # of a row's mean square, at each step that uses it
+LEAST_GRADIENT = 0.05  # about the gradient from one decision. Smaller ones are not scaled up.
 
 
 def orthogonalise(matrix: Tensor, precision: torch.dtype = torch.float32) -> Tensor:
@@ -125,7 +125,7 @@ class RowSteps:
         for of_rank in self._ranks.gather(made):
             for name, *piece in of_rank:
                 by_table[name].append(piece)
-        floor = FLOOR / decisions
+        floor = LEAST_GRADIENT / decisions
         # The most work goes first, so that the threads end together.
         names = sorted(by_table, key=lambda name: -sum(rows.size for rows, _ in by_table[name]))
         on_threads(lambda name: self._step(name, by_table[name], learning_rate, floor), names, threads)
@@ -162,7 +162,7 @@ def _descend(table: Array, squares: Array, used: Array, gradients: Array, rate: 
         size, first = np.float32(0), np.uint64(row * width)
         for column in range(np.uint64(width)):
             size += flat[first + column] ** 2
-        squares[row] += FORGETTING * (size / width - squares[row])
+        squares[row] += SQUARE_DECAY * (size / width - squares[row])
         step = -rate / np.sqrt(squares[row] + floor * floor)
         for at in range(row * width, (row + 1) * width, LANES):
             add_lanes(table, at, flat, at, step)

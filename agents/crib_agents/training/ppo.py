@@ -17,7 +17,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from crib_agents.policy.agent import draw
+from crib_agents.policy.agent import draw_legal
 from crib_agents.training.backend import finite, masked_log_softmax
 from crib_agents.training.learner import Learner, Minibatches, means_of
 from crib_agents.training.user_module import UserModule
@@ -178,7 +178,7 @@ class PpoLearner(Learner):
             inputs = self.minibatches.add(step, games.views, self.observations())
             logits, values = map(finite, self.outputs(inputs))
             masks = games.action_masks()
-            actions, log_probs = draw(logits, masks, rng.random(len(masks)))
+            actions, log_probs = draw_legal(logits, masks, rng.random(len(masks)))
             made = Decisions(games.seats(), masks, actions, log_probs, values)
             after = games.play(actions)
             rollout.add(step, made, after["rewards"], after["done"])

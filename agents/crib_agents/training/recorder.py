@@ -27,17 +27,17 @@ from crib_agents.training import checkpoint
 from crib_agents.training.config import RIVAL, Config, flat
 from crib_agents.training.config_file import dump_config
 from crib_agents.training.folder import TrainingFolder, read_seconds
-from crib_agents.training.learner import CURVES, SELECTION, Learner, seed_for
+from crib_agents.training.learner import Learner, Stream, seed_for
 from crib_agents.training.process import say
 from crib_env import __version__
 from crib_env.agent import Agent, Baseline
 from crib_env.envs.driver import positions_of
 from crib_env.statistics.baselines import BASELINES
 
-MEASURES = ("win_rate", "adjusted_win_rate", "skunk_rate", "net_game_points")
-LIBRARIES = ("torch", "sb3-contrib", "numba", "numpy")  # whose versions a run notes
+CURVE_MEASURES = ("win_rate", "adjusted_win_rate", "skunk_rate", "net_game_points")
+NOTED_LIBRARIES = ("torch", "sb3-contrib", "numba", "numpy")  # whose versions a run notes
 ABOUT_FORMAT = TIMING_FORMAT = 1
-RECENT = 3  # timings kept besides those of the stages: enough for both checkpoints, and one cut short
+RECENT_TIMINGS = 3  # timings kept besides those of the stages: enough for both checkpoints, and one cut short
 
 
 class Recorder:
@@ -116,7 +116,7 @@ class Recorder:
         if not folder.about.exists():
             about = {"format": ABOUT_FORMAT, "ranks": learner.ranks.size, "python": platform.python_version()}
             about |= {"platform": platform.platform(), "cribbage-rl": __version__}
-            about |= {name: version(name) for name in LIBRARIES}
+            about |= {name: version(name) for name in NOTED_LIBRARIES}
             folder.write_about(**about, champion=folder.champion(), steps_before=self.steps_before)
         elif folder.steps_before() != self.steps_before:
             folder.write_about(steps_before=self.steps_before)
@@ -178,9 +178,9 @@ class Selection:
         """
         settings, figures = self.config.evaluation, dict[str, float]()
         for name, opponent in self._opponents.items() if settings.games else ():
-            figures |= _figures(self._play(policy, opponent, settings.games, CURVES), name)
+            figures |= _figures(self._play(policy, opponent, settings.games, Stream.CURVES), name)
         if deals := settings.equilibrium_deals:
-            loss = equilibrium_loss(PolicyAgent(policy), deals, seed_for(self.config, CURVES))
+            loss = equilibrium_loss(PolicyAgent(policy), deals, seed_for(self.config, Stream.CURVES))
             figures["equilibrium/loss"] = loss.value
         drawn = settings.games and type(self.rival) is Baseline
         match = self._play_rival(policy) if settings.rival_games and (competes or not drawn) else None
@@ -204,16 +204,16 @@ class Selection:
     def _play_rival(self, policy: Policy) -> MatchResult:
         if policy.steps not in self._matches:
             games = self.config.evaluation.rival_games
-            self._matches[policy.steps] = self._play(policy, self.rival, games, SELECTION)
+            self._matches[policy.steps] = self._play(policy, self.rival, games, Stream.SELECTION)
         return self._matches[policy.steps]
 
-    def _play(self, policy: Policy, opponent: Agent, games: int, purpose: int) -> MatchResult:
-        seed, rules = seed_for(self.config, purpose), self.config.rules
+    def _play(self, policy: Policy, opponent: Agent, games: int, stream: Stream) -> MatchResult:
+        seed, rules = seed_for(self.config, stream), self.config.rules
         return play_match(PolicyAgent(policy), opponent, games=games, seed=seed, rules=rules, keep_pairs=True)
 
 
 def _figures(match: MatchResult, opponent: str) -> dict[str, float]:
-    return {f"{measure}/{opponent}": match.estimate(measure).value for measure in MEASURES}
+    return {f"{measure}/{opponent}": match.estimate(measure).value for measure in CURVE_MEASURES}
 
 
 class Curves:
@@ -258,7 +258,7 @@ class Timing:
             self._seconds[steps] = round(self.total, 6)
 
     def write(self) -> None:
-        kept = self._folder.stages().keys() | sorted(self._seconds)[-RECENT:]
+        kept = self._folder.stages().keys() | sorted(self._seconds)[-RECENT_TIMINGS:]
         seconds = {steps: self._seconds[steps] for steps in sorted(kept & self._seconds.keys())}
         text = json.dumps({"format": TIMING_FORMAT, "seconds": seconds})
         self._folder.write(self._folder.timing, text.encode())

@@ -35,7 +35,7 @@ from crib_agents.training.config import (
 )
 from crib_agents.training.config_file import Settings, bundled_configs, canonical, find_config
 from crib_agents.training.folder import FREE_KEYS, TrainingFolder, changes, read_json
-from crib_agents.training.league import league_warnings
+from crib_agents.training.games import league_warnings
 from crib_agents.training.process import say
 from crib_env.agent import Agent
 from crib_env.errors import CribError

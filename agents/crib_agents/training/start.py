@@ -18,7 +18,7 @@ from crib_agents.training.config import RIVAL, SELF, SNAPSHOTS, Config
 from crib_agents.training.distributed import join_ranks, pick_device
 from crib_agents.training.every_move import EveryMoveLearner
 from crib_agents.training.folder import TrainingFolder
-from crib_agents.training.learner import WEIGHTS, Learner, seed_for
+from crib_agents.training.learner import Learner, Stream, seed_for
 from crib_agents.training.recorder import Recorder, Selection
 from crib_agents.training.request import RunSpec, factory_of
 from crib_agents.training.user_module import UserModule
@@ -43,7 +43,7 @@ def started(spec: RunSpec, watch: Callable[..., None]) -> Iterator[tuple[Learner
         module = None
         if factory := factory_of(config, spec.live):
             is_new = not ranks.by_leader(folder.states)
-            module = UserModule(config, factory, seed_for(config, WEIGHTS), device, is_new)
+            module = UserModule(config, factory, seed_for(config, Stream.WEIGHTS), device, is_new)
         model = ranks.by_leader(lambda: _starting_model(config, folder, start))
         agents = _open_agents(spec, ranks.by_leader(folder.champion), stack)
 

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from crib_agents.policy.adapter import Adapter, blamed, trial_positions
 from crib_agents.policy.network import CRITIC, LOSS, UserNetwork
-from crib_agents.policy.torch_module import playing, seeded, wants_masks
+from crib_agents.policy.torch_module import playing, torch_seeded, wants_masks
 from crib_agents.policy.user_backend import UserBackend, check_finite, weights_of
 from crib_agents.training.config import Config
 from crib_agents.training.games import TrainingGames
@@ -42,7 +42,7 @@ class UserModule(UserBackend):
             warnings.warn(f"{unused} has no effect, because every_move has no critic.", stacklevel=2)
             self.has_critic = False
         if self.has_loss or self.has_critic:
-            with seeded(seed, device):  # these methods may have lazy layers of their own
+            with torch_seeded(seed, device):  # these methods may have lazy layers of their own
                 self._try_labels(config)
         check_finite(self.export(), self.name)
         if np.isnan(self.trial_outputs()).any():
