@@ -10,20 +10,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import sqrt
 from numbers import Real
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crib_agents import exploiter
 from crib_agents.arena.estimates import Estimate, performance_rating, pooled, with_interval
-from crib_agents.arena.evaluation import Job, OnReport, play_jobs
-from crib_agents.arena.match import split_deals
+from crib_agents.arena.evaluation import OnReport, play_jobs
+from crib_agents.arena.match import Job, split_deals
 from crib_agents.arena.outputs import Outputs, Progress, games_counter, shown_by
 from crib_agents.arena.pool import Pool
 from crib_agents.arena.reports import versions, versions_text
 from crib_agents.arena.result import RATES, MatchResult, MatchResults
-from crib_agents.arena.roster import Entrant, LazyAgent, Roster
+from crib_agents.arena.roster import Entrant, Roster
 from crib_agents.arena.tables import Json, Publishable, Row, Table, figure, flat, percent
 from crib_agents.players import MoveError
 from crib_agents.players.specs import TIMEOUT, AgentLike
@@ -35,6 +34,9 @@ from crib_env.files import PathLike
 from crib_env.jit import Array
 from crib_env.rules import get_rules
 from crib_env.start import MAX_SEED, check_seed
+
+if TYPE_CHECKING:
+    from crib_agents.exploiter import ExploitResult
 
 FORMAT = 1  # of the JSON
 VERSION = 1
@@ -60,12 +62,11 @@ OPPONENTS = (
 SCORED = OPPONENTS[:2]  # the score is the win rate over these matches
 
 PARTS = ("discards", "pegging", "finish")  # every decision belongs to one
-DISCARDS, PEGGING, AT_THE_FINISH = range(len(PARTS))
 FINISH_NEED = 16  # a decision belongs to the finish once either player needs this many points or fewer
 
 
 @dataclass(frozen=True)
-class Settings:
+class BenchmarkOptions:
     """How a run departs from the protocol. With the defaults, it does not."""
 
     fraction: float = 1.0
@@ -98,10 +99,10 @@ class Settings:
 @dataclass(frozen=True, repr=False)
 class BenchmarkResult(Publishable):
     _agent: Json  # as the roster describes it
-    _settings: Settings
+    _options: BenchmarkOptions
     matches: MatchResults  # by opponent
     swaps: dict[str, Estimate]  # by part: the win rate gained when the reference plays that part
-    exploitability: exploiter.ExploitResult | None
+    exploitability: "ExploitResult | None"
 
     @property
     def version(self) -> int:
@@ -110,7 +111,7 @@ class BenchmarkResult(Publishable):
 
     @property
     def full_protocol(self) -> bool:
-        return not self._settings.departures
+        return not self._options.departures
 
     @property
     def score(self) -> float:
@@ -134,12 +135,12 @@ class BenchmarkResult(Publishable):
 
     def to_json(self) -> Json:
         """What `crib benchmark --json` prints."""
-        settings, found = self._settings, self.exploitability
+        options, found = self._options, self.exploitability
         return {
             "format": FORMAT,
             "version": VERSION,
             "full_protocol": self.full_protocol,
-            "departures": settings.departures,
+            "departures": options.departures,
             "agent": dict(self._agent),
             **with_interval("score", self._win_rate(SCORED)),
             **with_interval("elo", self.elo),
@@ -147,7 +148,7 @@ class BenchmarkResult(Publishable):
             "rules": RULES,
             "versions": versions(),
             "results": [
-                {"opponent": each.name, "opponent_elo": each.elo, "seed": settings.seed_against(each)}
+                {"opponent": each.name, "opponent_elo": each.elo, "seed": options.seed_against(each)}
                 | self.matches[each.name].figures()
                 for each in OPPONENTS
             ],
@@ -200,7 +201,7 @@ def benchmark(
     then says so. `progress` is True for a line on standard error, or a function to call often with that line.
     `on_report` is called with the JSON, before any file is written.
     """
-    settings, outputs = Settings(fraction, seed, swaps), Outputs(force, markdown=markdown, latex=latex)
+    options, outputs = BenchmarkOptions(fraction, seed, swaps), Outputs(force, markdown=markdown, latex=latex)
     pool = Pool(workers)
     roster = Roster(
         [Entrant.of(agent), *(Entrant.of(each.name) for each in OPPONENTS)], trust_pickle, timeout
@@ -209,30 +210,33 @@ def benchmark(
         about, found = roster.describe()[0], None
         outputs.check(roster.files)
         with closing(pool):
-            matches = _play(roster, settings, pool, show)
+            matches = _play(roster, options, pool, show)
         if exploit:
+            from crib_agents import exploiter  # a match need not import the solver
+
             precision = min(exploiter.PRECISION / sqrt(fraction), exploiter.ROUGHEST)
-            found = exploiter.exploit(roster[0], precision=precision, seed=seed, rules=RULES, progress=show)
+            found = exploiter.exploit(
+                roster.entrants[0].load(), precision=precision, seed=seed, rules=RULES, progress=show
+            )
     gains = {part: matches.pop(part).lead_over(matches[REFERENCE.name]) for part in PARTS if swaps}
-    result = BenchmarkResult(about, settings, matches, gains, found)
+    result = BenchmarkResult(about, options, matches, gains, found)
     if on_report:
         on_report(result.to_json())
     outputs.write(markdown=result.to_markdown, latex=result.to_latex)
     return result
 
 
-def _play(roster: Roster, settings: Settings, pool: Pool, progress: Progress) -> MatchResults:
+def _play(roster: Roster, options: BenchmarkOptions, pool: Pool, progress: Progress) -> MatchResults:
     """The agent's matches, by opponent; and by part, its match against the reference with that swapped."""
-    agent, opponents = roster.agents[0], dict(zip(OPPONENTS, roster.agents[1:], strict=True))
+    agent, opponents = roster.entrants[0], dict(zip(OPPONENTS, roster.entrants[1:], strict=True))
     matches = {opponent.name: (agent, opponent) for opponent in OPPONENTS}
-    for part in PARTS if settings.swaps else ():
-        swapped = Entrant(agent.entrant.name, Swapped(agent, opponents[REFERENCE], part))
-        matches[part] = LazyAgent(swapped), REFERENCE
+    for part in PARTS if options.swaps else ():
+        matches[part] = Entrant(agent.name, Swapped(agent, opponents[REFERENCE], part)), REFERENCE
     jobs = {
         Job(player, opponents[opponent], deals, board=BOARD): name
         for name, (player, opponent) in matches.items()
         for deals in split_deals(
-            get_rules(RULES), settings.seed_against(opponent), settings.games_against(opponent)
+            get_rules(RULES), options.seed_against(opponent), options.games_against(opponent)
         )
     }
     results, count_in = MatchResults(), games_counter(progress, sum(2 * job.deals.pairs for job in jobs))
@@ -245,7 +249,8 @@ def _play(roster: Roster, settings: Settings, pool: Pool, progress: Progress) ->
 def parts_of(views: Array) -> Array:
     """Which of PARTS each decision belongs to."""
     discarding = masks_of(views)[:, :N_DISCARDS].any(axis=1)
-    return np.select([least_need(views) <= FINISH_NEED, discarding], [AT_THE_FINISH, DISCARDS], PEGGING)
+    discards, pegging, finish = range(len(PARTS))
+    return np.select([least_need(views) <= FINISH_NEED, discarding], [finish, discards], pegging)
 
 
 class Swapped(Agent):
@@ -254,7 +259,7 @@ class Swapped(Agent):
     What the agent gains by that is what the part was costing it.
     """
 
-    def __init__(self, agent: LazyAgent, stand_in: LazyAgent, part: str) -> None:
+    def __init__(self, agent: Entrant, stand_in: Entrant, part: str) -> None:
         self._agent, self._stand_in, self._part = agent, stand_in, PARTS.index(part)
 
     def act(self, views: Array, keys: Array) -> Array:
@@ -262,7 +267,7 @@ class Swapped(Agent):
         for player, which in ((self._agent, ~swapped), (self._stand_in, swapped)):
             if len(rows := np.flatnonzero(which)):
                 try:
-                    actions[rows] = checked_actions(player.get(), views[rows], keys[rows])
+                    actions[rows] = checked_actions(player.load(), views[rows], keys[rows])
                 except MoveError as error:
                     error.index = None if error.index is None else int(rows[error.index])
                     raise

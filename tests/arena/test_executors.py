@@ -15,7 +15,7 @@ from runs import TINIEST, results
 
 from crib_agents import evaluate, sweep, tournament
 from crib_agents.arena import surroundings
-from crib_agents.arena.roster import Entrant
+from crib_agents.arena.roster import Entrant, probes_of
 from crib_agents.sweeps.report import SweepResult
 from crib_env import Agent, CribError
 from crib_env.core.actions import masks_of
@@ -106,8 +106,7 @@ def test_other_files_code_or_libraries_are_named(tmp_path, monkeypatch):
     for name in names:
         Path(name).touch()
     import_module("a_helper")
-    probes = Entrant.of("bot.py:Bot").probes() | Entrant.of("cmd:sh 'my bot.sh'").probes()
-    assert not Entrant.of("champion").probes()
+    probes = probes_of(map(Entrant.of, ["bot.py:Bot", "cmd:sh 'my bot.sh'", "champion"]))
     seen = surroundings.Surroundings(probes)
     del sys.modules["a_helper"]
     seen.check()
@@ -131,7 +130,7 @@ def test_line_ends_matter_in_a_binary_file_but_not_in_code(tmp_path, monkeypatch
 
     check_out(b"\n")
     import_module("by_lines")
-    seen = surroundings.Surroundings(Entrant.of("cmd:python bot.py weights").probes())
+    seen = surroundings.Surroundings(probes_of([Entrant.of("cmd:python bot.py weights")]))
     check_out(b"\r\n")
     with pytest.raises(CribError, match=r"needs the same file weights\. "):
         seen.check()

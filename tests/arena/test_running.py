@@ -9,7 +9,7 @@ import pytest
 from policies import write_run
 
 from crib_agents import evaluate, load, tournament, wrap
-from crib_agents.arena.roster import Roster, entrants_of
+from crib_agents.arena.roster import Entrant
 from crib_env import CribError, SeatView, read_records
 
 QUICK = {"games": 20, "seed": 3, "rules": "short"}
@@ -65,7 +65,7 @@ def test_the_callers_agents_are_told_apart_and_left_as_they_were():
 
 def test_the_callers_agent_keeps_its_probabilities_in_a_roster():
     agent = wrap(lambda observations, masks: -np.arange(28.0) * masks, "cards", outputs="logits")
-    borrowed = Roster(entrants_of(agent))[0]
+    borrowed = Entrant.of(agent).load()
     views = SeatView.build("AS 2D 5H 5C 9S KD", dealer=True).to_core().repeat(20)
     keys = np.arange(20) * 2**32 // 20
     assert np.array_equal(borrowed.move_probabilities(views), agent.move_probabilities(views))

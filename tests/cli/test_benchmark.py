@@ -7,8 +7,8 @@ import pytest
 
 import crib_agents
 from crib_agents import benchmarking, exploiter
-from crib_agents.arena.roster import Entrant, Roster
-from crib_agents.benchmarking import PARTS, SEED, Settings, Swapped, parts_of
+from crib_agents.arena.roster import Entrant
+from crib_agents.benchmarking import PARTS, SEED, BenchmarkOptions, Swapped, parts_of
 from crib_agents.players import MoveError
 from crib_env import Agent, Games
 
@@ -40,9 +40,9 @@ def test_a_match_is_that_of_evaluate_with_its_seed_and_swaps_do_not_change_the_s
 
 
 def test_every_departure_is_named():
-    assert Settings(0.999).departures == ["only 99.9% of the games"]
-    assert Settings(seed=0, swaps=False).departures == ["other deals (seed 0)", "no swaps"]
-    assert Settings(1, SEED, True).departures == []
+    assert BenchmarkOptions(0.999).departures == ["only 99.9% of the games"]
+    assert BenchmarkOptions(seed=0, swaps=False).departures == ["other deals (seed 0)", "no swaps"]
+    assert BenchmarkOptions(1, SEED, True).departures == []
 
 
 @pytest.mark.slow
@@ -75,7 +75,7 @@ def test_a_failure_behind_a_swap_is_laid_to_the_right_view():
             raise MoveError("failed", 0)
 
     views = np.concatenate([Games(2, scores=scores).views() for scores in ((110, 0), (0, 0))])
-    swapped = Swapped(*Roster([Entrant.of(Failing()), Entrant.of("greedy")]).agents, "finish")
+    swapped = Swapped(Entrant.of(Failing()), Entrant.of("greedy"), "finish")
     with pytest.raises(MoveError) as raised:
         swapped.act(views, np.arange(4))
     assert raised.value.index == 2

@@ -39,7 +39,7 @@ def test_a_python_warning_is_one_line_on_standard_error(crib, monkeypatch):
     def command():
         warnings.warn("Two\nlines \x1b.", stacklevel=1)
 
-    monkeypatch.setattr("crib_agents.cli.cards.count", command)
+    monkeypatch.setattr("crib_agents.cli.count.count", command)
     before = warnings.showwarning
     assert crib("count") == (0, "", "Warning: Two lines \\x1b.\n") and warnings.showwarning is before
 

@@ -9,7 +9,7 @@ import pytest
 
 import crib_agents
 from crib_agents.arena.match import BLOCK_PAIRS
-from crib_agents.benchmarking import OPPONENTS, Settings, parts_of
+from crib_agents.benchmarking import OPPONENTS, BenchmarkOptions, parts_of
 from crib_env import SeatView
 from scripts import reference_results
 
@@ -30,7 +30,7 @@ def result():
 
 
 def test_the_opponents_games_and_seeds_in_the_code_and_in_the_docs():
-    full = Settings()
+    full = BenchmarkOptions()
     assert [(o.name, full.games_against(o), full.seed_against(o), o.elo) for o in OPPONENTS] == PROTOCOL
     assert full.departures == [] and BLOCK_PAIRS == 250  # each block draws its own deals to measure luck by
     page = reference_results.PAGE.read_text("utf-8")

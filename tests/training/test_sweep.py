@@ -180,7 +180,8 @@ def test_a_sweep_file_may_spell_numbers_and_lists_as_a_config_may():
 def test_names_stay_text_in_every_table(swept):
     name = r"*a* _b_ `c` [d](e) ![f](g) <b>h</b> ~~i~~ &amp; j|k \* l--m"
     report = swept.to_json() | {"settings": [swept.to_json()["settings"][0] | {"name": name}]}
-    files = tables.files_of(report | {"warnings": [name]})
+    SweepResult(report | {"warnings": [name]}, Path()).write()
+    files = {path.name: path.read_text("utf-8") for path in Path("report").iterdir()}
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(files["table.md"])
     texts = [[(part.type, part.content) for part in token.children] for token in tokens if token.children]
     assert [("text", name)] in texts and [("text", f"Warning: {name}")] in texts

@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor, Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import combinations, tee
+from math import ceil
 from typing import NamedTuple, TypedDict, Unpack, overload
 
 import numpy as np
@@ -16,11 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from crib_agents.arena import reports
 from crib_agents.arena.estimates import SPRT_MARGIN, Estimate, Ratings, Stopping, product_sums, with_interval
-from crib_agents.arena.match import MAX_GAMES, play_block, split_deals
+from crib_agents.arena.match import LONGEST_MATCH, Job, split_deals
 from crib_agents.arena.outputs import Outputs, Progress, RecordFile, games_counter, shown_by
 from crib_agents.arena.pool import Pool
 from crib_agents.arena.result import Block, Deals, MatchResult, MatchResults
-from crib_agents.arena.roster import Entrant, Field, LazyAgent, Roster, entrants_of, is_one, with_checkpoints
+from crib_agents.arena.roster import Entrant, Field, Roster, entrants_of, is_one, probes_of, with_checkpoints
 from crib_agents.arena.tables import Json, Publishable, Row, Table, flat, latex_report, markdown_report
 from crib_agents.players.specs import TIMEOUT, AgentLike
 from crib_env.errors import CribError, flags_as_keywords, unknown
@@ -236,6 +237,7 @@ class Contest:
 
     def run(self, progress: Progress | bool | None, on_report: OnReport | None) -> Json:
         """Load the agents, check the files, play, and write the files. Returns the report."""
+        next(self._deals())  # which checks the games and the seed
         agents, complete = self.roster.describe(), False
         self.outputs.check(self.roster.files)
         try:
@@ -251,15 +253,14 @@ class Contest:
         return report
 
     def _play(self, progress: Progress) -> None:
-        players, path = self.roster.agents, self.outputs.paths.get("record")
+        players, path = self.roster.entrants, self.outputs.paths.get("record")
         if self.pool.is_borrowed:
             players = [player.portable() for player in players]
-            self.pool.require({need: probe for p in players for need, probe in p.entrant.probes().items()})
+            self.pool.require(probes_of(players))
         # The matches of a group advance together: a block counts once all of them have played it.
         places = range(len(players))
         groups = [list(combinations(places, 2))] if self.round_robin else [[(0, i)] for i in places[1:]]
-        is_fixed = not self.stopping and is_whole(self.games, 1, MAX_GAMES)
-        total = sum(map(len, groups)) * (self.games + self.games % 2) if is_fixed and self.games else None
+        total = None if self.stopping or not self.games else sum(map(len, groups)) * 2 * ceil(self.games / 2)
         count_in = games_counter(progress, total)
         with ExitStack() as stack:
             stack.callback(self.pool.close)
@@ -281,7 +282,7 @@ class Contest:
 
     def _deals(self) -> Iterator[Deals]:
         return split_deals(
-            self.rules, self.seed, MAX_GAMES if self.games is None else self.games, self.scores
+            self.rules, self.seed, LONGEST_MATCH if self.games is None else self.games, self.scores
         )
 
     def _standings_with(self, blocks: dict[Pairing, Block]) -> Standings:
@@ -341,21 +342,6 @@ class Contest:
         )
 
 
-@dataclass(frozen=True)
-class Job:
-    """A block of games for any process to play. See `play_block`."""
-
-    agent: LazyAgent
-    opponent: LazyAgent
-    deals: Deals
-    record: bool = False
-    board: str = "measured"
-
-    def __call__(self) -> Block:
-        agent, opponent = self.agent.get(), self.opponent.get()
-        return play_block(agent, opponent, self.deals, record=self.record, board=self.board)
-
-
 def play_jobs(pool: Pool, jobs: Iterable[Job], count_in: Callable[[int], None]) -> Iterator[Block]:
     """The block of each job, in order. `jobs` may be endless, and the caller may stop at any point."""
     ahead = AHEAD * pool.workers
@@ -369,7 +355,7 @@ def play_jobs(pool: Pool, jobs: Iterable[Job], count_in: Callable[[int], None]) 
             raise CribError("A match ran out of memory. Free some, or use fewer --workers.") from None
         except BrokenExecutor as error:
             raise CribError(
-                f"{error} while it played {job.agent.entrant.name} against {job.opponent.entrant.name}. "
+                f"{error} while it played {job.agent.name} against {job.opponent.name}. "
                 "If memory ran out, use fewer --workers. Run an agent that crashes Python as a cmd: agent."
             ) from None
         count_in(block.margins.size)

@@ -33,7 +33,7 @@ COMPARED = ARRAY_SHAPES["pegging_left"][1]
 PEGGINGS = 4  # of those outcomes, over which a cut is judged
 
 TERMS = 3
-DEAL_PLAYED, DEAL_SHOWN, CUT = range(TERMS)
+DEAL_PLAYED, DEAL_SHOWN, THE_CUT = range(TERMS)
 
 
 @kernel
@@ -118,7 +118,7 @@ def add_luck(
             share = 0.5 if game["dealer"] == seat else -0.5
             luck[pair, DEAL_PLAYED] += share * played
             luck[pair, DEAL_SHOWN] += share * shown
-            luck[pair, CUT] += share * _cut_luck(game, replay[pair], dealer, pone, packed[0])
+            luck[pair, THE_CUT] += share * _cut_luck(game, replay[pair], dealer, pone, packed[0])
 
 
 class HeuristicDeals:

@@ -10,6 +10,7 @@ opponent, so the player in `seat` of game [i, s] is side `seat ^ s`.
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
@@ -18,6 +19,7 @@ import numpy as np
 from crib_agents.arena import luck
 from crib_agents.arena.luck import GAMES_STREAM
 from crib_agents.arena.result import SOURCES, Block, Deals, MatchResult
+from crib_agents.arena.roster import Entrant
 from crib_agents.players import MoveError
 from crib_agents.players.program import requests_for
 from crib_agents.policy.adapter import describe
@@ -35,9 +37,9 @@ from crib_env.start import check_seed
 from crib_env.statistics import default_statistics
 from crib_env.statistics.results import packed_with_measured_board
 
-MAX_GAMES = 10**12
+LONGEST_MATCH = 10**12
 BLOCK_PAIRS = 250
-PEGGING, HAND, CRIB = range(len(SOURCES))
+FROM_PEGGING, FROM_HAND, FROM_CRIB = range(len(SOURCES))
 
 
 class MatchError(CribError):
@@ -75,12 +77,27 @@ def split_deals(
     rules: Rules, seed: int, games: int, scores: tuple[int, int] | None = None
 ) -> Iterator[Deals]:
     """The blocks of a match, in order."""
-    if not is_whole(games, 1, MAX_GAMES):
-        raise CribError(f"games must be a whole number from 1 to {MAX_GAMES:,}, not {games!r:.40}.")
+    if not is_whole(games, 1, LONGEST_MATCH):
+        raise CribError(f"games must be a whole number from 1 to {LONGEST_MATCH:,}, not {games!r:.40}.")
     check_seed(seed)
     pairs = (int(games) + 1) // 2
     for first in range(0, pairs, BLOCK_PAIRS):
         yield Deals(rules, int(seed), first, min(BLOCK_PAIRS, pairs - first), scores)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A block of games for any process to play. See `play_block`."""
+
+    agent: Entrant
+    opponent: Entrant
+    deals: Deals
+    record: bool = False
+    board: str = "measured"
+
+    def __call__(self) -> Block:
+        agents = self.agent.load(), self.opponent.load()
+        return play_block(*agents, self.deals, record=self.record, board=self.board)
 
 
 def play_block(
@@ -183,13 +200,19 @@ def _count_points(games: Array, deal: int, points: Array, times_counted: Array) 
         if game["deals"] != deal:
             continue
         for player in range(2):
-            times_counted[pair, player ^ seat, int(player == game["dealer"]), PEGGING] += 1
+            times_counted[pair, player ^ seat, int(player == game["dealer"]), FROM_PEGGING] += 1
         for i in range(game["n_events"]):
             player, reason = game["events"][i, EVENT_SEAT], game["events"][i, EVENT_REASON]
-            source = HAND if reason == engine.SHOW_HAND else CRIB if reason == engine.SHOW_CRIB else PEGGING
+            source = (
+                FROM_HAND
+                if reason == engine.SHOW_HAND
+                else FROM_CRIB
+                if reason == engine.SHOW_CRIB
+                else FROM_PEGGING
+            )
             where = pair, player ^ seat, int(player == game["dealer"]), source
             points[where] += game["events"][i, EVENT_POINTS]
-            times_counted[where] += source != PEGGING
+            times_counted[where] += source != FROM_PEGGING
 
 
 @kernel

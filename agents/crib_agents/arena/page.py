@@ -25,7 +25,7 @@ from crib_agents.players import printable
 from crib_env.core.engine import DOUBLE_SKUNK_MARGIN, SKUNK_MARGIN
 
 TEMPLATE = Path(__file__).with_name("page.html")
-WIDTH = 9.6  # inches
+PLOT_WIDTH = 9.6  # inches
 MOST_PANELS = 12
 LABEL_CHARS = 36
 INK, FAINT, WON, LOST = "#22302b", "#e6e3da", "#1f7a5c", "#c2593b"
@@ -121,7 +121,7 @@ def styled(more: Any = ()) -> Iterator[None]:
 def _plot(title: str, caption: str, draw: Callable[[Figure, Any], None], data: Any) -> Plot:
     out = io.StringIO()
     with styled():
-        figure = Figure((WIDTH, 3.6), layout="constrained")
+        figure = Figure((PLOT_WIDTH, 3.6), layout="constrained")
         draw(figure, data)
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(out, format="svg", transparent=True, metadata=no_metadata)

@@ -43,7 +43,7 @@ from crib_env.envs.options import whole_option
 from crib_env.errors import CribError
 
 T = TypeVar("T")
-PATIENCE = 3  # seconds that an interrupted job gets by default, and then its worker, to finish
+SECONDS_TO_STOP = 3  # seconds that an interrupted job gets by default, and then its worker, to finish
 LINGER = 5.0  # seconds for which a worker on the caller's executor waits for another job
 _ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "OMP", "MKL")} | {
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky would take a newly loaded agent for a leak
@@ -64,7 +64,9 @@ class _Launch(NamedTuple):
 class Pool:
     """Up to `workers` processes, or those of the caller's `executor`. One worker is this process itself."""
 
-    def __init__(self, workers: int = 1, executor: Executor | None = None, patience: int = PATIENCE) -> None:
+    def __init__(
+        self, workers: int = 1, executor: Executor | None = None, patience: int = SECONDS_TO_STOP
+    ) -> None:
         if not isinstance(executor, Executor | None):
             raise CribError(
                 f"executor must be a concurrent.futures.Executor, not {executor!r:.60}. "
@@ -225,7 +227,7 @@ def _begin(launch: _Launch, lifeline: Any) -> None:
             signal.raise_signal(signal.SIGTERM)
             if _IDLE.wait(1):
                 break
-        time.sleep(PATIENCE)  # a parent that is still alive ends this process in good order meanwhile
+        time.sleep(SECONDS_TO_STOP)  # a parent that is still alive ends this process in good order meanwhile
         os._exit(1)
 
     _IDLE.set()

@@ -5,9 +5,9 @@ import os
 import pickle
 import shlex
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
@@ -27,11 +27,23 @@ from crib_env.rules import Rules, RulesLike
 Field: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]  # a dict's keys are short names
 
 
-@dataclass(frozen=True)
+_COPIES: dict[str, "Entrant"] = {}  # in a worker, by the id of the original
+
+
+@dataclass(eq=False)
 class Entrant:
+    """An agent under a name, which is loaded when it is first needed.
+
+    It goes to a worker with every job. Each process unpickles it only once, and keeps that copy until it
+    exits, so a bot is started once for each worker.
+    """
+
     name: str
     source: AgentLike  # what loads it, or the caller's own agent
     run: str | None = None  # the run that it is a checkpoint of
+    trust_pickle: bool = False
+    timeout: float = TIMEOUT
+    _agent: Agent | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, given: AgentLike) -> "Entrant":
@@ -63,35 +75,108 @@ class Entrant:
     def sha256(self) -> str | None:
         return None if self.file is None else digest(self.file)
 
-    def probes(self) -> Probes:
-        """What a worker elsewhere needs: the files that it loads, or that its command mentions."""
-        spec = self.spec or ""
-        if spec.lower() == specs.EQUILIBRIUM:
-            return of_solution()
-        names = [spec.rpartition(":")[0]]  # as in bot.py:Bot
-        if spec.startswith(PROGRAM):
-            names = shlex.split(spec.removeprefix(PROGRAM))
-        elif self.file not in (None, *BUNDLED.values()):
-            names = [str(self.file)]
-        files = filter(os.path.isfile, map(os.path.expanduser, names))
-        return {f"the same file {file}": partial(digest, Path(file)) for file in files}
+    def load(self) -> Agent:
+        if self._agent is None:
+            if isinstance(self.source, Agent):
+                self._agent = _Borrowed(self.source)
+            else:
+                self._agent = specs.load(self.source, trust_pickle=self.trust_pickle, timeout=self.timeout)
+            self._agent.name = self.name
+        return self._agent
+
+    def close(self) -> None:
+        agent, self._agent = self._agent, None
+        if agent is not None:
+            agent.close()
+
+    def portable(self) -> "Entrant":
+        """For a worker that may not share our disk. An agent from a user's policy file goes to it loaded."""
+        return self if self.file in (None, *BUNDLED.values()) else replace(self, source=self.load())
+
+    @cached_property
+    def _pickled(self) -> tuple[str, bytes]:
+        return uuid.uuid4().hex, for_a_worker(
+            (self.name, self.source, self.run, self.trust_pickle, self.timeout)
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _copy_of, self._pickled
 
 
-def is_one(field: Field) -> bool:
-    return isinstance(field, str | Agent) or not isinstance(field, Iterable) or callable(field)
+def _copy_of(original: str, pickled: bytes) -> Entrant:
+    if original not in _COPIES:
+        _COPIES[original] = Entrant(*pickle.loads(pickled))
+        atexit.register(_COPIES[original].close)
+    return _COPIES[original]
 
 
-def entrants_of(field: Field) -> list[Entrant]:
+class _Borrowed(Agent):
+    """The caller's agent under an entrant's name. It is neither renamed nor closed."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent, self.steps, self.own_rules = agent, getattr(agent, "steps", None), agent.own_rules
+        self.keyed = agent.keyed
+
+    def act(self, views: Array, keys: Array) -> Array:
+        return self._agent.act(views, keys)
+
+    def sample(self, views: Array, keys: Array) -> Array:
+        return self._agent.sample(views, keys)
+
+    def move_probabilities(self, views: Array) -> Array:
+        return self._agent.move_probabilities(views)
+
+    def act_probabilities(self, views: Array) -> Array:
+        return self._agent.act_probabilities(views)
+
+
+class Roster:
+    """The entrants of a contest, which are closed together."""
+
+    def __init__(
+        self, entrants: Iterable[Entrant], trust_pickle: bool = False, timeout: float = TIMEOUT
+    ) -> None:
+        self.entrants = [replace(each, trust_pickle=trust_pickle, timeout=timeout) for each in entrants]
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that the agents come from."""
+        return [entrant.file for entrant in self.entrants if entrant.file is not None]
+
+    def rules(self, given: RulesLike | None) -> Rules:
+        """The rules to play under. A program has none of its own, so it is not started for this."""
+        loaded = (each.load() for each in self.entrants if not (each.spec or "").startswith(PROGRAM))
+        return rules_for(loaded, given)
+
+    def describe(self) -> list[dict[str, Any]]:
+        """What a report says of each entrant. It loads them all, so a bad name stops us before any game."""
+        return [
+            {"name": each.name, "spec": each.spec, "run": each.run}
+            | {"steps": getattr(each.load(), "steps", None), "sha256": each.sha256}
+            for each in self.entrants
+        ]
+
+    def close(self) -> None:
+        with ExitStack() as stack:  # all are closed, even if one fails to
+            for entrant in self.entrants:
+                stack.callback(entrant.close)
+
+
+def is_one(agents: Field) -> bool:
+    return isinstance(agents, str | Agent) or not isinstance(agents, Iterable) or callable(agents)
+
+
+def entrants_of(agents: Field) -> list[Entrant]:
     """An entrant for each agent given. Agent objects that share a name are numbered."""
-    if isinstance(field, Mapping):
-        return [replace(Entrant.of(given), name=str(name)) for name, given in field.items()]
-    several: Any = [field] if is_one(field) else field
+    if isinstance(agents, Mapping):
+        return [replace(Entrant.of(given), name=str(name)) for name, given in agents.items()]
+    several: Any = [agents] if is_one(agents) else agents
     entrants = [Entrant.of(given) for given in several]
     taken = {entrant.name for entrant in entrants if entrant.spec is not None}
-    for i, entrant in enumerate(entrants):
+    for entrant in entrants:
         if entrant.spec is None:
-            entrants[i] = replace(entrant, name=unused_name(entrant.name, taken))
-            taken.add(entrants[i].name)
+            entrant.name = unused_name(entrant.name, taken)
+            taken.add(entrant.name)
     return entrants
 
 
@@ -115,114 +200,18 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
     return next(new for n in count(1) if (new := name if n == 1 else f"{name}-{n}") not in taken)
 
 
-class _Borrowed(Agent):
-    """The caller's agent under an entrant's name. It is neither renamed nor closed."""
-
-    def __init__(self, agent: Agent) -> None:
-        self._agent, self.steps, self.own_rules = agent, getattr(agent, "steps", None), agent.own_rules
-        self.keyed = agent.keyed
-
-    def act(self, views: Array, keys: Array) -> Array:
-        return self._agent.act(views, keys)
-
-    def sample(self, views: Array, keys: Array) -> Array:
-        return self._agent.sample(views, keys)
-
-    def move_probabilities(self, views: Array) -> Array:
-        return self._agent.move_probabilities(views)
-
-    def act_probabilities(self, views: Array) -> Array:
-        return self._agent.act_probabilities(views)
-
-
-class LazyAgent:
-    """Loads an entrant when it is first needed.
-
-    It goes to a worker with every job. Each process unpickles it only once, and keeps that copy until it
-    exits, so a bot is started once for each worker.
-    """
-
-    def __init__(self, entrant: Entrant, trust_pickle: bool = False, timeout: float = TIMEOUT) -> None:
-        self.entrant, self._trust_pickle, self._timeout = entrant, trust_pickle, timeout
-        self._id = uuid.uuid4().hex
-        self._agent: Agent | None = None
-
-    def get(self) -> Agent:
-        if self._agent is None:
-            source = self.entrant.source
-            self._agent = (
-                _Borrowed(source)
-                if isinstance(source, Agent)
-                else specs.load(source, trust_pickle=self._trust_pickle, timeout=self._timeout)
-            )
-            self._agent.name = self.entrant.name
-        return self._agent
-
-    def close(self) -> None:
-        agent, self._agent = self._agent, None
-        if agent is not None:
-            agent.close()
-
-    def portable(self) -> "LazyAgent":
-        """For a worker that may not share our disk. An agent from a user's policy file goes to it loaded."""
-        if self.entrant.file in (None, *BUNDLED.values()):
-            return self
-        return LazyAgent(replace(self.entrant, source=self.get()), self._trust_pickle, self._timeout)
-
-    @cached_property
-    def _pickled(self) -> bytes:
-        return for_a_worker((self.entrant, self._trust_pickle, self._timeout))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _copy_of, (self._id, self._pickled)
-
-
-_COPIES: dict[str, LazyAgent] = {}  # in a worker, by the id of the original
-
-
-def _copy_of(original: str, pickled: bytes) -> LazyAgent:
-    if original not in _COPIES:
-        _COPIES[original] = LazyAgent(*pickle.loads(pickled))
-        atexit.register(_COPIES[original].close)
-    return _COPIES[original]
-
-
-class Roster:
-    """The entrants of a contest. Indexing it gives an entrant's agent, loaded when it is first needed."""
-
-    def __init__(
-        self, entrants: Sequence[Entrant], trust_pickle: bool = False, timeout: float = TIMEOUT
-    ) -> None:
-        self.entrants = list(entrants)
-        self.agents = [LazyAgent(entrant, trust_pickle, timeout) for entrant in entrants]
-
-    def __getitem__(self, index: int) -> Agent:
-        return self.agents[index].get()
-
-    @property
-    def files(self) -> list[Path]:
-        """Those that the agents come from."""
-        return [entrant.file for entrant in self.entrants if entrant.file is not None]
-
-    def rules(self, given: RulesLike | None) -> Rules:
-        """The rules to play under. A program has none of its own, so it is not started for this."""
-        loaded = (agent.get() for agent in self.agents if not (agent.entrant.spec or "").startswith(PROGRAM))
-        return rules_for(loaded, given)
-
-    def describe(self) -> list[dict[str, Any]]:
-        """What a report says of each entrant. It loads them all, so a bad name stops us before any game."""
-        return [
-            {
-                "name": entrant.name,
-                "spec": entrant.spec,
-                "run": entrant.run,
-                "steps": getattr(self[i], "steps", None),
-                "sha256": entrant.sha256,
-            }
-            for i, entrant in enumerate(self.entrants)
-        ]
-
-    def close(self) -> None:
-        with ExitStack() as stack:  # all are closed, even if one fails to
-            for agent in self.agents:
-                stack.callback(agent.close)
+def probes_of(entrants: Iterable[Entrant]) -> Probes:
+    """What a worker elsewhere needs: the files that these load, or that a program's command mentions."""
+    probes = Probes()
+    for entrant in entrants:
+        spec = entrant.spec or ""
+        if spec.lower() == specs.EQUILIBRIUM:
+            probes |= of_solution()
+        names = [spec.rpartition(":")[0]]  # as in bot.py:Bot
+        if spec.startswith(PROGRAM):
+            names = shlex.split(spec.removeprefix(PROGRAM))
+        elif entrant.file not in (None, *BUNDLED.values()):
+            names = [str(entrant.file)]
+        for file in filter(os.path.isfile, map(os.path.expanduser, names)):
+            probes[f"the same file {file}"] = partial(digest, Path(file))
+    return probes

@@ -15,27 +15,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 COMMANDS = {  # each one's module, and its line in the help
-    "train": ("training", "Train an agent from a config file."),
-    "sweep": ("training", "Train a grid of settings over seeds, and compare them."),
-    "evaluate": ("measuring", "Measure an agent's win and skunk rates."),
-    "benchmark": ("measuring", "Score an agent by the frozen protocol."),
-    "tournament": ("measuring", "Rate several agents in a round robin."),
-    "exploit": ("measuring", "Measure how far an agent is from perfect play."),
-    "solve": ("measuring", "Find the equilibrium of the play."),
-    "export": ("training", "Write an agent as an ONNX file, which runs anywhere."),
+    "train": ("research", "Train an agent from a config file."),
+    "sweep": ("research", "Train a grid of settings over seeds, and compare them."),
+    "evaluate": ("matches", "Measure an agent's win and skunk rates."),
+    "benchmark": ("matches", "Score an agent by the frozen protocol."),
+    "tournament": ("matches", "Rate several agents in a round robin."),
+    "exploit": ("research", "Measure how far an agent is from perfect play."),
+    "solve": ("research", "Find the equilibrium of the play."),
+    "export": ("research", "Write an agent as an ONNX file, which runs anywhere."),
     "play": ("playing", "Play against an agent, in the terminal or the browser."),
-    "advise": ("studying", "Compare the moves in a position."),
-    "review": ("studying", "Go over the decisions of a recorded game."),
+    "advise": ("playing", "Compare the moves in a position."),
+    "review": ("playing", "Go over the decisions of a recorded game."),
     "enter": ("playing", "Record a game that was played over the board."),
-    "chart": ("studying", "Print and plot the tables that players study."),
-    "count": ("cards", "Count a hand or a crib."),
-    "replay": ("cards", "Check game records and work out their scores."),
-    "bot": ("cards", "Serve an agent over the bot protocol."),
+    "chart": ("playing", "Print and plot the tables that players study."),
+    "count": ("count", "Count a hand or a crib."),
+    "replay": ("records", "Check game records and work out their scores."),
+    "bot": ("records", "Serve an agent over the bot protocol."),
 }
 USER_ERROR = 2
 _SPELLED = dict(zip("♣♦♥♠–−—×·’", "CDHS---x.'", strict=True)) | {"±": "+-", "…": "...", "→": "->"}
@@ -82,27 +82,19 @@ def _app(chosen: str | None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
         help="Train, measure and play cribbage agents. Each command has its own --help.",
     )
-    app.callback()(_options)
+    app.callback(invoke_without_command=True)(_version)
     for name, (module, summary) in COMMANDS.items():
         function = getattr(import_module(f"{__name__}.{module}"), name) if name == chosen else _listed
         app.command(name, short_help=summary)(function)
     return app
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _version(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    if version:
         from crib_env import __version__
 
         print(f"cribbage-rl {__version__}")
         raise typer.Exit
-
-
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """The options of `crib` itself. Their callbacks do the work."""
 
 
 def _listed() -> None:

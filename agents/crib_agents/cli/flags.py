@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Any
 
 from typer import BadParameter, Context, Exit, Option
 
@@ -58,8 +58,14 @@ def stoppable(show: Callable[[str], None], farewell: Callable[[], str]) -> Itera
         raise Exit(128 + signals[0])
 
 
-def whole(low: int, high: int | None = None, *, help: str) -> Any:
-    """A flag that takes a whole number, however it is spelled: 10000, 10,000, 10_000 or 1e4."""
+def option(usage: str, help: str, default: Any = None, **checks: Any) -> Any:
+    """A flag such as "--games N". One that takes no value is a switch, and is off by default."""
+    name, _, value = usage.partition(" ")
+    return Option(default if value else bool(default), name, metavar=value or None, help=help, **checks)
+
+
+def whole(low: int, high: int | None = None) -> Callable[[str], int]:
+    """A parser of whole numbers, however they are spelled: 10000, 10,000, 10_000 or 1e4."""
 
     def parse(text: str) -> int:
         number = unquoted(str(text))
@@ -68,7 +74,7 @@ def whole(low: int, high: int | None = None, *, help: str) -> Any:
             raise BadParameter(f"Give a whole number {span}, not {text!r:.40}.")
         return number
 
-    return Option(parser=parse, metavar="N", help=help)
+    return parse
 
 
 def parse_rules(text: str | None) -> Rules | None:
@@ -88,26 +94,27 @@ def parse_rules(text: str | None) -> Rules | None:
     return get_rules(unquoted(options))
 
 
-_RULES = (
+def seed(default: int | None) -> Any:
+    return option("--seed N", "The same seed gives the same cards.", default, parser=whole(0, MAX_SEED))
+
+
+def timeout(default: float) -> Any:
+    return option(
+        "--timeout SECONDS", "How long a cmd: or module:attribute agent may take over a move.", default
+    )
+
+
+JSON = option("--json", "Print one JSON document and nothing else.")
+FORCE = option("--force", "Replace a file even if it is not an earlier output of the same kind.")
+TRUST = option(
+    "--trust-pickle",
+    "Let files run code: an sb3-contrib .zip, or a policy, config or sweep file that names some.",
+)
+RULES = option(
+    "--rules RULES",
     "A preset (standard, tournament, traditional, short), with any overrides as in "
     "traditional,target=61,game_points=1:2:3; or a JSON object. By default, any that the agents were "
-    "trained for, and else standard."
+    "trained for, and else standard.",
+    parser=str,
+    callback=parse_rules,
 )
-_TRUST = "Let files run code: an sb3-contrib .zip, or a policy, config or sweep file that names some."
-_AGAINST = "The opponent that the figures expect. For any but strong, the best move is the best response."
-_SEED = whole(0, MAX_SEED, help="The same seed gives the same cards.")
-
-Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
-Seed = Annotated[int, _SEED]
-OptionalSeed = Annotated[int | None, _SEED]
-RulesFlag = Annotated[
-    Rules | None, Option("--rules", metavar="RULES", parser=str, callback=parse_rules, help=_RULES)
-]
-Force = Annotated[
-    bool, Option("--force", help="Replace a file even if it is not an earlier output of the same kind.")
-]
-Trust = Annotated[bool, Option("--trust-pickle", help=_TRUST)]
-Against = Annotated[str, Option(metavar="strong|ordinary|AGENT", help=_AGAINST)]
-Rank = Annotated[
-    str, Option(metavar="win|points", help="What the figures play for: the win, or game points.")
-]

@@ -13,7 +13,7 @@ from crib_agents.arena.tables import Json
 from crib_agents.players import printable
 from crib_agents.sweeps.jobs import EQUILIBRIUM_LOSS
 
-PANEL_WIDTH, HEIGHT = 4.8, 3.6  # inches
+PANEL_WIDTH, PANEL_HEIGHT = 4.8, 3.6  # inches
 DASHES = ("-", "--", ":", "-.")
 AXES = {"steps": "training steps", "seconds": "processor seconds of training"}
 LOG_RANGE = 40  # a wider ratio between the first and the last point gets a logarithmic axis
@@ -22,7 +22,7 @@ LOG_RANGE = 40  # a wider ratio between the first and the last point gets a loga
 def figure_of(report: Json, titles: dict[str, str], kind: str) -> Figure:
     """`titles` names the measures to show, by key."""
     with styled():
-        figure = Figure((PANEL_WIDTH * len(titles) + 2.4, HEIGHT), layout="constrained")
+        figure = Figure((PANEL_WIDTH * len(titles) + 2.4, PANEL_HEIGHT), layout="constrained")
         if kind == "results":
             names = [entry["name"] for entry in report["settings"]]
             panels = labelled_rows(figure, names, 0.36, ncols=len(titles))

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
@@ -15,8 +15,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, ValidationError, field_validator
 
+from crib_agents.training import config_file
 from crib_agents.training.config import Section
-from crib_agents.training.config_file import all_of, bundled_configs, canonical, read_value, read_yaml, typed
+from crib_agents.training.config_file import MAPPINGS, all_of, canonical, explain, read_value
 from crib_agents.training.request import ConfigLike, Request
 from crib_env.errors import CribError, unknown, within
 from crib_env.rules import is_whole
@@ -62,12 +63,7 @@ class SweepPlan(Section):
     games: int = Field(default=10_000, ge=1, le=10**9)
     curve_games: int = Field(default=2_000, ge=0, le=10**9)
     equilibrium: bool = False
-    _blank: tuple[str, ...] = ()
-
-    @property
-    def blank_keys(self) -> tuple[str, ...]:
-        """The keys that the sweep file names and gives no value."""
-        return self._blank
+    _blank: tuple[str, ...] = ()  # the keys that the sweep file names and gives no value
 
     @field_validator("games", "curve_games", mode="before")
     @classmethod
@@ -98,21 +94,38 @@ class SweepPlan(Section):
         if max(len(self.variants), 1) * prod(map(len, self.grid.values())) * len(self.seeds) > MAX_RUNS:
             raise CribError(f"That is more than {MAX_RUNS:,} runs. Give fewer values or seeds.")
         settings = []
-        for (variant, own), values in product(
-            (self.variants or {"": {}}).items(), product(*self.grid.values())
-        ):
+        for (variant, own), *values in product((self.variants or {"": {}}).items(), *self.grid.values()):
             point = dict(zip(self.grid, values, strict=True))
             labels = [variant, *(f"{key}={label(value)}" for key, value in point.items())]
             changes = {**(own or {}), **point}
             if "seed" in map(canonical, (*changes, *self.set)):
                 raise CribError("A sweep sets each run's seed itself. List them under seeds (--seeds 1,2,3).")
             config = changes.pop("config", self.config)
-            settings.append(
-                Setting(", ".join(filter(None, labels)) or name, config, self.set, changes, format)
-            )
+            title = ", ".join(filter(None, labels)) or name
+            settings.append(Setting(title, config, self.set, changes, format))
         _refuse_twins("seed", self.seeds)
         _refuse_twins("setting", (setting.folder_name for setting in settings))
         return settings
+
+    def warnings(self, settings: Sequence[Setting]) -> Iterator[str]:
+        """Of values that are missing or overridden. The grid overrides a variant, and both override `set`.
+
+        Mappings are left out, since they may be merged instead.
+        """
+        for key in self._blank:
+            yield f"{key} is empty in the sweep file, so the defaults are used."
+        overridden = keys_of(self.set).intersection(*(keys_of(setting.changes) for setting in settings))
+        for key in sorted(overridden.difference(MAPPINGS)):
+            yield f"{key} under set has no effect, because every setting gives its own."
+        gridded = keys_of({key: values[0] for key, values in self.grid.items()}).difference(MAPPINGS)
+        for name, changes in self.variants.items():
+            for key in sorted(keys_of(changes or {}) & gridded):
+                yield f"{key} in the variant {name} has no effect, because the grid replaces it."
+
+
+def keys_of(changes: Mapping[str, object]) -> set[str]:
+    """The whole names of the settings that these change."""
+    return set(Request.of({}, {key: value for key, value in changes.items() if key != "config"}).given())
 
 
 def label(value: Any) -> str:
@@ -132,46 +145,39 @@ def label(value: Any) -> str:
 
 def read_plan(source: ConfigLike, given: Mapping[str, Any]) -> tuple[SweepPlan, str]:
     """The plan and its name. `source` is a sweep file, or else a config. What is `given` takes precedence."""
-    file = None if isinstance(source, Mapping) else _find(os.fspath(source))
+    name, file = "run", None
+    if not isinstance(source, Mapping):
+        name, path = Path(source).stem, Path(source).expanduser()
+        file = path if path.is_file() else bundled_sweeps().get(os.fspath(source).lower())
     stored = None if file is None else _read_file(file)
     keys: dict[str, Any] = {"config": source} if stored is None else stored
     for key, value in given.items():
         if value is not None:
             merges = key == "set" and isinstance(keys.get(key), dict) and isinstance(value, Mapping)
             keys[key] = keys[key] | dict(value) if merges else value
-    name = "run" if isinstance(source, Mapping) else Path(source).stem
     try:
         plan = SweepPlan.model_validate({"config": {}} | {k: v for k, v in keys.items() if v is not None})
     except ValidationError as error:
         in_file = {key: f"{file}, " for key in stored or () if given.get(key) is None}
-        raise all_of(in_file.get(str(p["loc"][0]), "") + _explain(p) for p in error.errors()) from None
+        raise all_of(
+            f"{in_file.get(str(p['loc'][0]), '')}{'.'.join(map(str, p['loc']))}: {explain(p)}"
+            for p in error.errors()
+        ) from None
     plan._blank = tuple(key for key, value in keys.items() if value is None)
     return plan, name
 
 
-def _explain(problem: Mapping[str, Any]) -> str:
-    where = ".".join(part for part in problem["loc"] if isinstance(part, str))
-    if problem["type"] == "value_error":
-        return f"{where}: {problem['ctx']['error']}"
-    return f"{where}: {problem['msg'].replace('Input should', 'Must')}. It is {problem['input']!r:.60}."
-
-
 def bundled_sweeps() -> dict[str, Path]:
-    folders = {path.parent for path in bundled_configs().values()}
+    folders = {path.parent for path in config_file.bundled_configs().values()}
     return {path.stem: path for folder in folders for path in sorted(folder.glob("sweeps/*.yaml"))}
-
-
-def _find(source: str) -> Path | None:
-    path = Path(source).expanduser()
-    return path if path.is_file() else bundled_sweeps().get(source.lower())
 
 
 def _read_file(path: Path) -> dict[str, Any] | None:
     """A sweep file's keys, or None for a training config, which has none of a sweep's own keys."""
-    root = read_yaml(path)
+    root = config_file.read_yaml(path)
     if not isinstance(root, dict):
         return None
-    keys = {canonical(key): value for key, value in typed(root).items()}
+    keys = {canonical(key): value for key, value in config_file.typed(root).items()}
     if not keys.keys() & {"config", "grid", "variants", "seeds"}:
         return None
     if isinstance(keys.get("format"), int) and keys["format"] > FORMAT:
@@ -189,6 +195,6 @@ def _read_file(path: Path) -> dict[str, Any] | None:
 
 
 def _refuse_twins(what: str, items: Iterable[object]) -> None:
-    twins: Sequence[object] = [item for item, times in Counter(items).items() if times > 1]
-    if twins:
-        raise CribError(f"The {what} {twins[0]} is given twice. Keep one.")
+    for item, times in Counter(items).items():
+        if times > 1:
+            raise CribError(f"The {what} {item} is given twice. Keep one.")

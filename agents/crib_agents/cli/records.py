@@ -1,63 +1,31 @@
-"""The commands that must start quickly: count, replay and bot."""
+"""The commands that read lines of JSON: replay, for game records, and bot, for a match's requests."""
 
 import sys
 import zlib
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 import crib_agents
 from crib_agents.analysis.finding import printable
 from crib_agents.cli import flags
-from crib_agents.cli.flags import print_json
+from crib_agents.cli.flags import option, print_json
 from crib_agents.players.program import MAX_LINE, read_request, reply_for
 from crib_agents.players.specs import KINDS
 from crib_env.agent import rules_for
-from crib_env.cards import Cards, Show, count_hand, pretty, spell
+from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError
 from crib_env.game import Event, Game, Result
 from crib_env.record import AnyRecord, read_any
 
 
-def count(
-    cards: Annotated[list[str], Argument(help="Four cards, such as 5H 5D 5S JC, or ranks alone: 555J.")],
-    starter: Annotated[str, Option(metavar="CARD", help="The card that was cut.")],
-    crib: Annotated[bool, Option("--crib", help="Count as a crib, whose flush needs all five.")] = False,
-    as_json: flags.Json = False,
-) -> None:
-    """Count a hand or a crib, and list each combination."""
-    show = count_hand(" ".join(cards), starter, crib=crib)
-    if as_json:
-        combinations = [{**asdict(c), "cards": _known(c.cards, show)} for c in show.combinations]
-        document = {"total": show.total, **show.parts, "suits_ignored": show.suits_ignored}
-        return print_json(document | {"combinations": combinations})
-    print(f"{'Crib' if crib else 'Hand'} {_text(show.cards, show)}, starter {_text((show.starter,), show)}")
-    for combination in show.combinations:
-        print(f"  {combination.kind:<9}{_text(combination.cards, show):<20}{combination.points:>2}")
-    print(f"  {'total':<29}{show.total:>2}")
-    if show.suits_ignored:
-        print(
-            "Suits were ignored, so a flush and nobs are not counted. Give every card a suit to count them."
-        )
-
-
-def _known(cards: Cards, show: Show) -> list[str]:
-    """The cards without any suits that were made up for them."""
-    return [card[0] if show.suits_ignored else card for card in cards]
-
-
-def _text(cards: Cards, show: Show) -> str:
-    return " ".join(_known(cards, show)).replace("T", "10") if show.suits_ignored else pretty(cards)
-
-
 def replay(
-    file: Annotated[Path, Argument(help="Game records: one game a line, or one JSON list.")],
-    moves: Annotated[bool, Option("--moves", help="List every card and every point scored.")] = False,
-    as_json: flags.Json = False,
+    file: Path = Argument(help="Game records: one game a line, or one JSON list."),
+    moves: bool = option("--moves", "List every card and every point scored."),
+    as_json: bool = flags.JSON,
 ) -> None:
     """Check game records against the rules, and work out their scores."""
     if as_json:
@@ -133,8 +101,8 @@ def _noted(game: EnteredGame, names: list[str]) -> list[str]:
 
 
 def bot(
-    agent: Annotated[str, Argument(help=KINDS)],
-    trust_pickle: flags.Trust = False,
+    agent: str = Argument(help=KINDS),
+    trust_pickle: bool = flags.TRUST,
 ) -> None:
     """Answer bot protocol requests, one a line, until standard input ends."""
     with closing(crib_agents.load(agent, trust_pickle=trust_pickle)) as player:
