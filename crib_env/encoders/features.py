@@ -137,7 +137,7 @@ def _best_card(left: tuple[int, int, int], pile: int, count: int) -> int:
 
 
 @kernel
-def _answers(left: tuple[int, int, int], pile: int, count: int) -> tuple[int, int, int]:
+def answers(left: tuple[int, int, int], pile: int, count: int) -> tuple[int, int, int]:
     """What each of the ranks `left` pegs after each reply, packed like a tally."""
     return _answer(left[0], pile, count), _answer(left[1], pile, count), _answer(left[2], pile, count)
 
@@ -148,7 +148,7 @@ def _answer(rank: int, pile: int, count: int) -> int:
 
 
 @kernel
-def _left_after(view: Record, rank: int) -> tuple[int, int, int]:
+def left_after(view: Record, rank: int) -> tuple[int, int, int]:
     """The ranks still held after laying one of `rank`, then NO_RANK."""
     hand = view["hand"]
     a, b, c, d = rank_of(hand[0]), rank_of(hand[1]), rank_of(hand[2]), rank_of(hand[3])
@@ -184,10 +184,10 @@ def fill_play(out: Array, view: Record, stats: Record, show: int, worth: float) 
     legal, values = legal >> N_DISCARDS, scratch(13, np.float64)
     while legal:
         rank, legal = lowest_bit(legal), legal & (legal - 1)  # take the lowest rank out of the set
-        pile, count, left = push(pile_now, rank), view["count"] + pips(rank), _left_after(view, rank)
+        pile, count, left = push(pile_now, rank), view["count"] + pips(rank), left_after(view, rank)
         points = copies(points_by_rank(pile_now, view["count"]), rank)
         replies = fill_replies(chances, odds, whole, held, pile, count)
-        first, second, third = _answers(left, pile, count)
+        first, second, third = answers(left, pile, count)
 
         # Most replies peg nothing and allow no answer that does. They share one value.
         quiet = value_after(stage, stats, points, 0)

@@ -17,18 +17,19 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 import crib_agents
 from crib_agents.exporter import views
 from crib_agents.exporter.graph import FLOAT, Graph, GraphBackend
-from crib_agents.exporter.legacy import GraphMoves, scored_rows
+from crib_agents.exporter.legacy import scored_rows
 from crib_agents.exporter.policies import Exportable
 from crib_agents.exporter.tables import table_inputs
 from crib_agents.players.program import requests_for
 from crib_agents.players.searching import SearchAgent
-from crib_agents.policy import adapter as trials
+from crib_agents.policy.adapter import observe, varied_views
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import NETWORKS, Policy
 from crib_agents.policy.legacy.scoring import Scoring
 from crib_agents.policy.network import NumpyBackend, UserNetwork
 from crib_env import CribError, Games, Rules, SeatView
 from crib_env.core.actions import masks_of
+from crib_env.core.view import least_need
 from crib_env.encoders import CARDS, FEATURES
 from crib_env.statistics import default_statistics
 
@@ -172,18 +173,25 @@ def test_no_integers_are_reduced_since_openvino_garbles_that():
         assert {types[node.output[0]] for node in graph.node if node.op_type.startswith("Reduce")} == {FLOAT}
 
 
+def decisions():
+    """Those of the varied views that have a move to make."""
+    varied = varied_views()
+    return varied[masks_of(varied).any(axis=1) & (least_need(varied) > 0)]
+
+
 def computed(graph, tensors, given):
     model = graph.model(graph.input, "same", 26)
     model.graph.output.extend(onnx.helper.make_empty_tensor_value_info(t.name) for t in tensors)
     session = onnxruntime.InferenceSession(model.SerializeToString())
-    return session.run([t.name for t in tensors], {"view": trials.observe(given)[:, :26]})
+    return session.run([t.name for t in tensors], {"view": observe(given)[:, :26]})
 
 
 @pytest.mark.parametrize("kind", ["discard", "card"])
 def test_the_graph_has_every_row_and_input_of_the_tables_network(kind):
-    given, graph = np.concatenate([fresh_views(), trials.decisions()]), Graph("view", 26)
+    given, graph = np.concatenate([fresh_views(), decisions()]), Graph("view", 26)
     policy = crib_agents.load("champion-4").policy
-    built = table_inputs(GraphBackend(policy.weights), GraphMoves(views.read_views(graph.input)[0]))[kind]
+    moves = views.GraphMoves(views.read_views(graph.input)[0])
+    built = table_inputs(GraphBackend(policy.weights), moves)[kind]
     wanted = policy.network.prepare(NumpyBackend(policy.weights), given, None).moves[kind]
     for name, array in zip(built._fields, computed(graph, built[:4], given), strict=False):
         expected = getattr(wanted, name).T if name.endswith("facts") else getattr(wanted, name)
@@ -192,8 +200,8 @@ def test_the_graph_has_every_row_and_input_of_the_tables_network(kind):
 
 def test_the_graph_has_every_input_of_the_scoring_network():
     """A rare input may hardly move the probabilities, so each is compared by itself."""
-    given, graph = np.concatenate([fresh_views(), trials.decisions()]), Graph("view", 26)
-    built = scored_rows(GraphMoves(views.read_views(graph.input)[0]))
+    given, graph = np.concatenate([fresh_views(), decisions()]), Graph("view", 26)
+    built = scored_rows(views.GraphMoves(views.read_views(graph.input)[0]))
     tensors = {n: t for part in built for n, t in part._asdict().items() if t and n != "card_owners"}
     found = computed(graph, tensors.values(), given)
     rows, more = Scoring(CARDS, 8).prepare(NumpyBackend({}), given, None)
@@ -212,7 +220,7 @@ def test_an_agent_that_does_not_mix_gives_its_softmax_and_says_so(tmp_path):
 
 
 def test_a_finished_game_has_no_moves(exported):
-    observations = trials.observe(fresh_views())
+    observations = observe(fresh_views())
     observations[:, 20] = observations[:, 21]  # the opponent has reached the target
     assert not player_in(exported)(observations).any()
 
@@ -237,7 +245,7 @@ def test_a_finished_game_has_no_moves(exported):
     ],
 )
 def test_a_row_that_is_no_view_gives_nan_and_spoils_no_other(changes, exported):
-    observations = trials.observe(rare_view(*FOUR_THREES).repeat(2))
+    observations = observe(rare_view(*FOUR_THREES).repeat(2))
     observations[0, list(changes)] = list(changes.values())
     bad, good = player_in(exported)(observations)
     assert np.isnan(bad).all() and good.sum() == pytest.approx(1)
@@ -256,7 +264,7 @@ def test_the_file_keeps_the_layout_of_its_format(version, encoder, tmp_path):
 def test_the_metadata_is_enough_to_read_a_view_and_an_action():
     layout = json.loads(onnx.load(FIXTURE).metadata_props[0].value)
     view = SeatView.build("AS 2D 5H 5C 9S KD", dealer=True, my_score=30, opp_score=7, rules="traditional")
-    packed = trials.observe(view.to_core())[0]
+    packed = observe(view.to_core())[0]
     read = {f["name"]: (packed[f["start"] :][: f["size"]] * f["unit"]).tolist() for f in layout["view"]}
     hand = [layout["cards"][int(card) - 1] for card in read["hand"]]
     assert tuple(hand) == view.hand
@@ -299,7 +307,7 @@ def test_a_graph_with_one_wrong_entry_in_a_table_is_not_written(temperature, tmp
 
 
 def test_the_check_meets_every_kind_of_position():
-    tried = trials.decisions()
+    tried = decisions()
     hands, starters, last = tried["hand"], tried["starter"], tried["n_played"] - 1
     in_play, before_last = starters >= 0, tried["mine"][np.arange(len(tried)), last]
     kinds = {
@@ -319,8 +327,8 @@ def test_the_example_builds_the_views_of_the_environment_and_plays(capsys, monke
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(map(json.dumps, requests[:50]))))
     monkeypatch.setattr(sys, "argv", ["", str(FIXTURE), "--bot"])
     view_of = runpy.run_path(str(EXAMPLE), run_name="__main__")["view_of"]
-    assert np.array_equal([view_of(request) for request in requests], trials.observe(fresh_views())[:, :26])
-    replies, chances = capsys.readouterr().out.splitlines(), player_in(FIXTURE)(trials.observe(fresh_views()))
+    assert np.array_equal([view_of(request) for request in requests], observe(fresh_views())[:, :26])
+    replies, chances = capsys.readouterr().out.splitlines(), player_in(FIXTURE)(observe(fresh_views()))
     for view, reply, row in zip(fresh_views()[:50], map(json.loads, replies), chances[:50], strict=True):
         assert row[SeatView.from_core(view).action_for(*reply.values())] > 0
     monkeypatch.setattr(sys, "argv", ["", str(FIXTURE)])

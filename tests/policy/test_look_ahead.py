@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from positions import in_the_play, views_from_play
 
-from crib_agents.policy.legacy import afterstate as inputs
+from crib_agents.policy.legacy import afterstate
 from crib_agents.policy.legacy.afterstate import Afterstate
 from crib_agents.policy.legacy.look_ahead import LOOKING_NEED, ROOT, LookAhead, fill_gaps, fixed_knowledge
 from crib_agents.policy.network import NumpyBackend
@@ -53,7 +53,8 @@ def test_a_share_of_the_cards_at_the_finish_are_looked_ahead(share):
 def test_a_discard_is_marked_as_sure_to_count_out_or_as_giving_that_up():
     def marks(need):
         view = SeatView.build("5C 5D 5H 2S 8C 9D", dealer=False, my_score=121 - need, opp_score=109)
-        return inputs_of(view.to_core()).discards[0][:, [inputs.SURE, inputs.GIVES_UP]].sum(axis=0).tolist()
+        discards = inputs_of(view.to_core()).discards[0]
+        return discards[:, [afterstate.SURE, afterstate.GIVES_UP]].sum(axis=0).tolist()
 
     assert marks(8) == [3, 12]  # the three fives, with any fourth card
     assert marks(20) == [0, 0]

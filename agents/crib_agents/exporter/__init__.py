@@ -12,9 +12,6 @@ from crib_env.files import FileKind, PathLike
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it as it is imported, and otherwise calls home
 
-
-# JOINED
-# `export`: build the graph, check it, and write it.
 LIBRARIES = ("onnx", "onnxruntime", "onnxscript")
 EXPORTED = FileKind("an exported agent", rb"\x08.\x12\x0bcribbage-rl")  # the IR version, then the producer
 

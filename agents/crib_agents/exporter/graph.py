@@ -226,6 +226,16 @@ def join(*blocks: Tensor) -> Tensor:
     return first.apply("Concat", *others, axis=-1)
 
 
+def total(x: Tensor, axis: int = 1) -> Tensor:
+    """The sum over the last axis, which is `axis`, and stays with a length of 1."""
+    return x.sum(axis)[..., None]
+
+
+def columns(x: Tensor, n: int) -> list[Tensor]:
+    """The first `n` places of the last axis, which each keeps."""
+    return [x[..., [i]] for i in range(n)]
+
+
 def laid_out(blocks: Mapping[int, Tensor]) -> Tensor:
     """A row from all its blocks, each under the index at which it starts."""
     return join(*(blocks[start] for start in sorted(blocks)))

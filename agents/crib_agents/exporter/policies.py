@@ -1,4 +1,8 @@
-"""From an agent to the graph that plays as it does, or to the reason why there is none."""
+"""From an agent to the graph that plays as it does, or to the reason why there is none.
+
+`describe` adds what a program needs to use the file with no other documentation. `greatest_error` runs the
+graph in onnxruntime beside its agent, on views of every kind.
+"""
 
 import json
 from dataclasses import dataclass
@@ -10,9 +14,9 @@ import onnx
 import onnxruntime
 
 from crib_agents.exporter.graph import Graph, GraphBackend, Tensor, where
-from crib_agents.exporter.legacy import GraphMoves, afterstate_rows, scored_rows, structured_rows
+from crib_agents.exporter.legacy import afterstate_rows, bare_rows, scored_rows, structured_rows
 from crib_agents.exporter.tables import table_logits
-from crib_agents.exporter.views import FIELDS, SIZES, Views, read_views
+from crib_agents.exporter.views import FIELDS, SIZES, GraphMoves, Views, read_views
 from crib_agents.players.imported import ImportedAgent
 from crib_agents.players.searching import SearchAgent
 from crib_agents.players.wrapped import WrappedAgent
@@ -35,6 +39,23 @@ from crib_env.rules import Rules
 from crib_env.seat import SeatView
 
 OUTPUT = "probabilities"
+FORMATS = {"view": 1, "observation": 2}  # by the input
+ABOUT = (
+    "A cribbage policy. Each row of the input is what one player knows: whole numbers, each divided by the "
+    "unit of its field. A card is 1 + its place in the list of cards, and 0 is no card. The hand and the "
+    "discards are sorted, with any zeros last. The plays are in the order laid, and the opponent's are "
+    "negative; the current count begins at pile_start among them. Each row of the output is the probability "
+    "of each action: all 0 if there is no move to make, and NaN if the row is not a view. The metadata "
+    f"{HEADER_KEY} lists the fields, the cards and the actions, as JSON. If it says that the agent "
+    "mixes, draw an action from the row; otherwise take the likeliest."
+)
+ABOUT_FEATURES = (
+    " Here each row goes on after the view, with the features that the environment Cribbage-v0 gives."
+)
+
+# Sums in float32 differ by their order, and a temperature of 0.02 multiplies that by 50.
+TOLERANCE = 1e-3
+BATCH = 512
 
 # A discard and a play go before the rows given. So no tensor is ever empty, whatever the batch holds: some
 # runtimes get the shapes of empty tensors wrong, as onnxruntime-web 1.31 does.
@@ -71,9 +92,8 @@ class Exportable:
                 f"Its moves depend on hand-written code ({', '.join(extras)}) as well as on its network. "
                 "Export champion, or a policy that was trained without network.inputs and network.rule."
             )
-        return cls(
-            agent, CARDS if isinstance(network, Tables) else network.encoder, bool(agent.policy.temperature)
-        )
+        encoder = CARDS if isinstance(network, Tables) else network.encoder
+        return cls(agent, encoder, bool(agent.policy.temperature))
 
     @property
     def input(self) -> str:
@@ -95,10 +115,8 @@ class Exportable:
         if isinstance(self.agent, WrappedAgent):
             logits, temperature = _wrapped_logits(self.agent, observations, views.masks), None
         else:
-            logits, temperature = (
-                _policy_logits(self.agent, observations, views),
-                self.agent.policy.temperature,
-            )
+            logits = _policy_logits(self.agent, observations, views)
+            temperature = self.agent.policy.temperature
         logits = where(views.masks, logits, -np.inf)
         logits = (logits - logits.max(1)[:, None]) / (temperature or 1)  # small numbers are rounded least
         chances = where(sound[:, None], where(views.masks, logits.apply("Softmax", axis=1), 0), np.nan)
@@ -125,7 +143,7 @@ def _policy_logits(agent: PolicyAgent, observations: Tensor, views: Views) -> Te
     elif isinstance(network, Scoring):
         rows = scored_rows(moves)
     else:
-        rows = afterstate_rows(moves) if network.reads_observations else moves.rows()
+        rows = afterstate_rows(moves) if network.reads_observations else bare_rows(moves)
     return GAIN * moves.by_action(*network.move_scores(b, rows))
 
 
@@ -138,9 +156,8 @@ def _wrapped_logits(agent: WrappedAgent, observations: Tensor, masks: Tensor) ->
     if adapter.gives_actions:
         raise CribError("It returns actions. Return logits or probabilities in their place.")
     if (by := adapter.normalizer) is not None and by.norm_obs:
-        for key, seen in (
-            by.obs_rms if isinstance(by.obs_rms, dict) else {"observation": by.obs_rms}
-        ).items():
+        by_key = by.obs_rms if isinstance(by.obs_rms, dict) else {"observation": by.obs_rms}
+        for key, seen in by_key.items():
             scaled = (inputs[key] - seen.mean) / np.sqrt(seen.var + by.epsilon)
             inputs[key] = scaled.clip(-by.clip_obs, by.clip_obs)
     observations, masks = inputs.values()
@@ -156,21 +173,6 @@ def _module_logits(
 
     outputs = observations.graph.call(traced(function, size), observations, masks)
     return outputs.maximum(np.finfo(np.float32).tiny).apply("Log") if gives_probabilities else outputs
-
-
-# JOINED
-# What an exported file says of itself, so that a program can use it with no other documentation.
-FORMATS = {"view": 1, "observation": 2}  # by the input
-ABOUT = (
-    "A cribbage policy. Each row of the input is what one player knows: whole numbers, each divided by the "
-    "unit of its field. A card is 1 + its place in the list of cards, and 0 is no card. The hand and the "
-    "discards are sorted, with any zeros last. The plays are in the order laid, and the opponent's are "
-    "negative; the current count begins at pile_start among them. Each row of the output is the probability "
-    "of each action: all 0 if there is no move to make, and NaN if the row is not a view. The metadata "
-    f"{HEADER_KEY} lists the fields, the cards and the actions, as JSON. If it says that the agent "
-    "mixes, draw an action from the row; otherwise take the likeliest."
-)
-FEATURES = " Here each row goes on after the view, with the features that the environment Cribbage-v0 gives."
 
 
 def describe(model: onnx.ModelProto, exportable: Exportable, name: str, rules: Rules | None) -> None:
@@ -191,15 +193,8 @@ def describe(model: onnx.ModelProto, exportable: Exportable, name: str, rules: R
         "actions": [{"discard": places} for places in THROWN.tolist()] + [{"play": rank} for rank in RANKS],
     }
     model.producer_name, model.producer_version = "cribbage-rl", __version__
-    model.model_version, model.doc_string = version, ABOUT + FEATURES * (version > 1)
+    model.model_version, model.doc_string = version, ABOUT + ABOUT_FEATURES * (version > 1)
     onnx.helper.set_model_props(model, {HEADER_KEY: json.dumps(header)})
-
-
-# JOINED
-# Running a graph in onnxruntime beside its agent, on views of every kind.
-# Sums in float32 differ by their order, and a temperature of 0.02 multiplies that by 50.
-TOLERANCE = 1e-3
-BATCH = 512
 
 
 def greatest_error(model: bytes, exportable: Exportable) -> float:

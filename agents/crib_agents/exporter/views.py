@@ -1,18 +1,20 @@
-"""Views inside a graph: reading them, their legal actions, and the `cards` observation.
+"""Views inside a graph: reading them, their moves, the `cards` observation, and what cards score.
 
-What a card is and where it may be laid come from the engine, as tables.
+Every number comes from the engine, as a table. Where a number for each case has the shape (n, 1), that is so
+that it broadcasts over ranks or starters.
 """
 
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.exporter.graph import INT, Tensor, join, laid_out, look_up, where
+from crib_agents.exporter.graph import INT, Tensor, columns, join, laid_out, look_up, total, where
 from crib_agents.policy.parts import COUNTS, PART_INDEX, UNKNOWN, count_chances
 from crib_env import encoders as at
-from crib_env.core.actions import N_DISCARDS
+from crib_env.core.actions import KEPT, N_DISCARDS, THROWN
 from crib_env.core.deck import HAND_INDEX, KING, copies, pips, rank_of, suit_of
 from crib_env.core.scoring import (
     EMPTY_PILE,
@@ -24,9 +26,10 @@ from crib_env.core.scoring import (
     points_by_rank,
     push,
 )
-from crib_env.encoders import PILE_START_AT, STARTER_AT, UNITS
+from crib_env.encoders import UNITS
 from crib_env.jit import Array
 from crib_env.rules import MAX_GAME_POINTS, MAX_TARGET
+from crib_env.statistics.discarding import STARTERS
 
 # A view numbers the cards from 1, and 0 is no card. These tables have a row for each of those numbers.
 RANK = np.array([UNKNOWN, *map(rank_of, range(52))])
@@ -34,6 +37,8 @@ SUIT = np.array([4, *map(suit_of, range(52))])
 # And these have a column for each rank, and a last one of zeros for UNKNOWN.
 PIPS = np.array([*map(pips, range(13)), 0])
 FITS = RANKS_THAT_FIT[:, None] >> np.arange(UNKNOWN + 1) & 1  # by the count
+LONG_RUNS = range(5, 8)  # the lengths of run that the last four cards do not show; eight cards pass 31
+BITS = np.array([*2 ** np.arange(13), 0])  # by rank
 
 # Each field of a view: its name, where it starts, and its lowest and highest values as whole numbers.
 FIELDS = (
@@ -155,6 +160,45 @@ class Views:
         legal = join(self.discarding[:, None] * np.ones(N_DISCARDS, int), self.layable)
         return legal * (self.my_need > 0) * (self.their_need > 0)
 
+    @cached_property
+    def starter(self) -> Tensor:
+        """(n, 1)"""
+        return self.cards[:, [at.STARTER_AT]]
+
+    @cached_property
+    def thrown(self) -> Tensor:
+        """(n, 1): the discards, as a part."""
+        return part_of(*ranks_of(self.cards[:, at.DISCARDS_AT : at.STARTER_AT], 2))
+
+    @cached_property
+    def show(self) -> Tensor:
+        """(n, 1): what the four cards that were kept will count."""
+        hand = self.cards[:, :4]
+        return show_points(last_of(join(hand, self.plays), join(hand > 0, self.mine), 12, 4), self.starter)
+
+    @cached_property
+    def possible(self) -> Tensor:
+        """(n, 13): the `unseen` cards that no go rules out. As `opp_go_room`, for a seat with a card left."""
+        pips, start = columns(look_up(PIPS[RANK], self.plays), 8), self.numbers[:, [at.PILE_START_AT]]
+        count = room = 0 * start
+        for i in range(7):
+            count = count + pips[i]
+            ends = start.equals(i + 1).maximum(count + pips[i + 1] > MAX_COUNT)
+            played_on = self.mine[:, [i]] * (1 - self.theirs[:, [i + 1]])
+            said_go = ends.maximum(played_on) * (1 - look_up(FITS[:, KING], count))
+            room, count = room.maximum(said_go * (MAX_COUNT - count)), count * (1 - ends)
+        return self.unseen * (room < PIPS[:13])
+
+    @cached_property
+    def pile(self) -> "Pile":
+        latest = ranks_of(last_of(self.plays, self.in_pile, 8, 6), 6)
+        return Pile(latest[::-1], self.count[:, None])
+
+    def left_after(self, rank: Tensor) -> list[Tensor]:
+        """The three ranks, or UNKNOWN, that a hand has left once it has laid `rank`."""
+        hand = look_up(RANK, self.cards[:, :4])
+        return columns(where(hand[:, :3] < rank, hand[:, :3], hand[:, 1:]), 3)
+
     def observations(self) -> Tensor:
         """As the `cards` encoder makes them."""
         return laid_out(
@@ -199,15 +243,50 @@ def _are_sound(views: Views) -> Tensor:
     return join(distinct, follows, on_board, *(met[:, None] for met in conditions)).min(1)
 
 
-# JOINED
-# What cards score, inside a graph. Every number comes from the engine's own scoring, as a table.
-LONG_RUNS = range(5, 8)  # the lengths of run that the last four cards do not show; eight cards pass 31
-BITS = np.array([*2 ** np.arange(13), 0])  # by rank
+class GraphMoves:
+    """A batch sorted into d discards, and p plays that have c legal ranks among them."""
+
+    def __init__(self, views: Views) -> None:
+        self._views = views
+        self._discarding, self._playing = views.discarding.nonzero(), views.layable.max(1).nonzero()
+        self.dealt, self.in_play = views[self._discarding[:, 0]], views[self._playing[:, 0]]
+        self._legal = self.in_play.layable.nonzero()
+        self.owners = self._legal[:, 0]  # (c,): each card's row of `in_play`
+        self.ranks = self._legal[:, 1].cast(INT)  # (c,)
+        self.by_card = self.in_play[self.owners]
+        self.every_rank = views.numbers.graph.constant(np.arange(13))
+
+    def by_action(self, discards: Tensor, cards: Tensor) -> Tensor:
+        """Scores of shape (d, 15) and (c,) as one of shape (n, 28), not yet masked."""
+        by_discard = self._views.masks[:, :N_DISCARDS].put(self._discarding, discards)
+        by_rank = self._views.layable.put(self._playing, self.in_play.layable.put(self._legal, cards))
+        return join(by_discard, by_rank)
 
 
-def columns(x: Tensor, n: int) -> list[Tensor]:
-    """The first `n` places of the last axis, which each keeps."""
-    return [x[..., [i]] for i in range(n)]
+class Discards(NamedTuple):
+    """Each discard of each view with each starter. The axes are [view, discard, starter or card]."""
+
+    hands: Tensor  # the four cards kept
+    pairs: Tensor  # the two thrown
+    thrown: Tensor  # those as a part
+    unseen: Tensor  # whether the starter is possible
+    shows: Tensor  # what the hand counts
+    cribs: Tensor  # the crib's `chance_row`
+
+    @classmethod
+    def of(cls, views: Views) -> "Discards":
+        six, starters = views.cards[:, : at.DISCARDS_AT], views.numbers.graph.constant(np.arange(1, 53))
+        hands, pairs = six[:, KEPT], six[:, THROWN]
+        thrown, unseen = part_of(*ranks_of(pairs, 2)), 1 - six[..., None].equals(starters).sum(1)[:, None]
+        return cls(hands, pairs, thrown, unseen, show_points(hands, starters), chance_row(thrown, starters))
+
+    def mean(self, by_starter: Tensor) -> Tensor:
+        return total(by_starter.floats() * self.unseen, 2) / STARTERS
+
+
+def ranks_of(cards: Tensor, n: int) -> list[Tensor]:
+    """The ranks of the first `n` cards along the last axis, which each keeps."""
+    return columns(look_up(RANK, cards), n)
 
 
 @cache
@@ -225,7 +304,7 @@ def nobs(cards: Tensor, starter: Tensor) -> Tensor:
 
 def hand_row(hand: Tensor) -> Tensor:
     """`hand_index`, from shape (..., 4) to (..., 1)."""
-    return look_up(HAND_INDEX, *columns(look_up(RANK, hand), 4))
+    return look_up(HAND_INDEX, *ranks_of(hand, 4))
 
 
 def show_points(hand: Tensor, starters: Tensor) -> Tensor:
@@ -284,6 +363,11 @@ class Pile:
             points = points.maximum(look_up(table, sum(rest, first).clip(0, len(table) - 1)))
         return (points + look_up(by_count, self.count, rank)) * self.fits(rank)
 
+    def most_pegged(self, ranks: list[Tensor]) -> Tensor:
+        """The most that any of the three ranks would peg."""
+        first, second, third = map(self.pegs, ranks)
+        return first.maximum(second).maximum(third)
+
 
 @cache
 def _chance_tables() -> tuple[Array, Array, Array]:
@@ -296,9 +380,9 @@ def _chance_tables() -> tuple[Array, Array, Array]:
     return index.reshape(chances.shape[:2]), means, at_least
 
 
-def chance_row(part: Tensor, starter_rank: Tensor) -> Tensor:
-    """The row that `mean_count` and `reaches` read."""
-    return look_up(_chance_tables()[0], part, starter_rank)
+def chance_row(part: Tensor, starter: Tensor) -> Tensor:
+    """The row that `mean_count` and `reaches` read, for a part of a hand and the starter's card."""
+    return look_up(_chance_tables()[0], part, look_up(RANK, starter))
 
 
 def mean_count(chances: Tensor) -> Tensor:
@@ -317,39 +401,3 @@ def last_of(cards: Tensor, chosen: Tensor, places: int, n: int) -> Tensor:
     """The last `n` of the `chosen` among so many `places`, the latest first, and then no card."""
     from_the_end = (chosen @ np.tri(places)).rounded() * chosen - 1
     return (from_the_end.one_hot(n) * cards[..., None]).sum(1)
-
-
-def go_room(views: Views) -> Tensor:
-    """`opp_go_room`, for a seat that has a card left."""
-    pips, start = columns(look_up(PIPS[RANK], views.plays), 8), views.numbers[:, [PILE_START_AT]]
-    count = room = 0 * start
-    for i in range(7):
-        count = count + pips[i]
-        ends = start.equals(i + 1).maximum(count + pips[i + 1] > MAX_COUNT)
-        played_on = views.mine[:, [i]] * (1 - views.theirs[:, [i + 1]])
-        said_go = ends.maximum(played_on) * (1 - look_up(FITS[:, KING], count))
-        room, count = room.maximum(said_go * (MAX_COUNT - count)), count * (1 - ends)
-    return room
-
-
-def most_pegged(pile: Pile, ranks: list[Tensor]) -> Tensor:
-    """The most that any of the three ranks would peg."""
-    first, second, third = map(pile.pegs, ranks)
-    return first.maximum(second).maximum(third)
-
-
-def own_show(views: Views) -> Tensor:
-    """What the four cards that were kept will count."""
-    hand, starter = views.cards[:, :4], views.cards[:, [STARTER_AT]]
-    return show_points(last_of(join(hand, views.plays), join(hand > 0, views.mine), 12, 4), starter)
-
-
-def pile_of(views: Views) -> Pile:
-    latest = columns(look_up(RANK, last_of(views.plays, views.in_pile, 8, 6)), 6)
-    return Pile(latest[::-1], views.count[:, None])
-
-
-def left_after(views: Views, rank: Tensor) -> list[Tensor]:
-    """The three ranks, or UNKNOWN, that a hand has left once it has laid `rank`."""
-    hand = look_up(RANK, views.cards[:, :4])
-    return columns(where(hand[:, :3] < rank, hand[:, :3], hand[:, 1:]), 3)

@@ -1,7 +1,8 @@
-"""What only `champion-2`, and policies trained like it, need: a look-ahead among its inputs, and a rule.
+"""The networks that only stored policies need: `afterstate` for `champion-2`, and `scoring` for `champion-3`.
 
-A policy file names them, and `policy.file` finds them here by those names. Nothing else imports this package.
-Every number is pinned.
+They must give the same numbers for ever, and their stopped runs still resume. New work belongs in `tables`.
+`champion-2` also has a look-ahead among its inputs, and a rule. A policy file names those as in INPUTS and
+RULES.
 """
 
 from dataclasses import dataclass
@@ -15,10 +16,6 @@ from crib_env.encoders import VIEW_SIZE
 from crib_env.encoders import feature_layout as f
 from crib_env.jit import Array
 
-# JOINED
-# The rule that `champion-2` plays by: the pone keeps a hand that is sure to count out.
-#
-# Hands in which another discard looks better are too rare for training to get every one right.
 # The rule applies if the dealer needs at least this. Otherwise it can be better to keep defensive cards.
 SAFE_NEED = 10
 PENALTY = 10.0  # in points, taken from the output of every other discard
@@ -28,6 +25,11 @@ _REACHES = VIEW_SIZE + f.DISCARDS_AT + f.DISCARD_SIZE * np.arange(N_DISCARDS) + 
 
 @dataclass(frozen=True)
 class CountOuts:
+    """The rule that the pone keeps a hand that is sure to count out.
+
+    Hands in which another discard looks better are too rare for training to get every one right.
+    """
+
     name: ClassVar[str] = "count_outs"
 
     def apply(self, logits: Array, views: Array, observations: Array) -> None:

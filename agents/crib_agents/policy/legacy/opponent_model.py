@@ -1,31 +1,54 @@
-"""The look-ahead's model of the opponent: which ranks it keeps and throws at each score, and `laying`.
+"""The look-ahead's fixed model of the opponent, and the belief over the hidden cards that follows from it.
 
-The first part is a low-rank log-linear model. Every set of ranks, kept or thrown, has a vector of factors,
+Which ranks it keeps and throws is a low-rank log-linear model. Every set of ranks has a vector of factors,
 and so has every role and pair of needs. The exponential of their dot product is the set's *odds*: how much
 likelier it is to be chosen than by chance.
+
+Which card it lays is a softmax over the cards that fit. A card's score is a sum of weights, one for each of a
+few facts about it: the count that it makes, the cards before it, the other cards held, and the score.
 """
 
 from collections.abc import Mapping
 from itertools import accumulate
+from math import comb
 
 import numpy as np
 
-from crib_env.core.deck import FULL_PACK, HANDS, copies, one, pips, rank_of
-from crib_env.core.scoring import EMPTY_PILE, MAX_COUNT, RANK_POINTS, fits, points_by_rank, push
+from crib_env.core.deck import (
+    FULL_PACK,
+    HAND_INDEX,
+    HANDS,
+    JACK,
+    copies,
+    one,
+    pips,
+    rank_of,
+    suit_of,
+)
+from crib_env.core.scoring import (
+    EMPTY_PILE,
+    MAX_COUNT,
+    MAX_SHOW,
+    RANK_POINTS,
+    fits,
+    go_points,
+    heels_points,
+    nobs_points,
+    peg_points,
+    points_by_rank,
+    push,
+)
+from crib_env.core.view import opp_go_room, unseen_tally
 from crib_env.jit import Array, Record, kernel
+from crib_env.jit.intrinsics import scratch
 from crib_env.statistics import HAND_WAYS
 from crib_env.statistics.board import MAX_NEED, SIZE
 
-# JOINED
-# The part of the opponent model that says which card a player lays.
-#
-# The chance is a softmax over the cards that fit. A card's score is a sum of weights, one for each of a few
-# facts about it: the count that it makes, the cards before it, the other cards held, and the score.
 # Play changes quickly with the need near the finish, and slowly far from it.
 KNOTS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 25, 31, 40, 52, 66, 82, 100, MAX_NEED])
 LEVELS = len(KNOTS)
 LEVEL = np.abs(np.arange(SIZE)[:, None] - KNOTS).argmin(axis=1)  # the nearest knot to each need
-SHORTFALLS = 4
+SHORTFALLS = 4  # bins for how far a hand falls short of the need: 0, 1 to 2, 3 to 6, or more
 
 STAGES = 6  # the role, and whether 4, 3 or 2 cards are held
 COUNTS = MAX_COUNT + 1
@@ -55,11 +78,11 @@ BY_COUNT, BY_PILE, BY_POINTS, BY_OUTS, BY_RANK, BY_HAND, WITH_COUNT, WITH_LAST, 
 )
 MOST_TERMS = 6 + 3 * 3
 
-# What the player on turn can see, besides their own hand.
+# What the opponent can see at its turn, besides its own hand.
 TURN = np.dtype(
     [
         ("pile", np.int64),
-        ("laid", np.int64),  # the tally of the cards that this player has laid
+        ("laid", np.int64),  # the tally of the cards that it has laid
         ("other_laid", np.int64),
         ("need", np.int16),
         ("other_need", np.int16),
@@ -73,16 +96,46 @@ TURN = np.dtype(
 HAND_TALLIES = (1 << 4 * HANDS.astype(np.int64)).sum(axis=1)  # the tally of each row of HANDS
 _ONES = FULL_PACK >> 2  # the tally of one card of each rank
 
+PAIRS = np.array([(a, b) for a in range(13) for b in range(a, 13)])
+PAIR_WAYS = np.where(PAIRS[:, 0] == PAIRS[:, 1], 6, 16)
+# The number of ways to be dealt each set of ranks: those of HANDS, and then those of PAIRS.
+WAYS = np.concatenate([HAND_WAYS, PAIR_WAYS]).astype(np.float64)
+FLOOR = 0.004  # added to all odds, so that unusual choices stay possible
+
+# A leading 2 is its role. `spared` is the chance, given a throw, that a card of a rank was not kept.
+OPPONENT_MODEL = np.dtype(
+    [
+        ("keep_odds", np.float32, (2, LEVELS, LEVELS, len(WAYS))),  # by the levels of its need and of mine
+        ("spared", np.float32, (2, len(PAIRS), 13)),
+        ("laying", np.float32, (N_WEIGHTS,)),
+    ],
+    align=True,
+)
+
+SHOWS = MAX_SHOW + 2  # room for each count, and for an estimate that adds suits to the best
+CHOOSE = np.array([[comb(n, k) for k in range(5)] for n in range(5)], np.float64)
+LIKELIHOOD_FLOOR = 0.003  # added to the chance of each card laid, so that no odd play rules out a hand
+FLUSHES = 0.025  # the share of kept hands that are of one suit
+SUITED = 0.044  # the chance that a throw of two ranks completes a flush in the crib
+
+
+def packed(arrays: Mapping[str, Array]) -> Array:
+    """For kernels: an array of one OPPONENT_MODEL record."""
+    by_score, by_ranks = (arrays[name].astype(np.float64) for name in ("score_factors", "rank_factors"))
+    odds = np.exp((by_score @ by_ranks[:, None]).clip(-80, 80))
+    for part in (slice(len(HANDS)), slice(len(HANDS), None)):
+        odds[..., part] *= WAYS[part].sum() / (odds[..., part] @ WAYS[part])[..., None]
+    model = np.zeros(1, OPPONENT_MODEL)
+    model["keep_odds"], model["spared"], model["laying"] = odds + FLOOR, arrays["spared"], arrays["laying"]
+    return model
+
+
+# Which card it lays
+
 
 @kernel
-def level(need: int) -> int:
+def _level(need: int) -> int:
     return LEVEL[min(max(need, 0), MAX_NEED)]
-
-
-@kernel
-def shortfall(need: int, show: int) -> int:
-    """How far a hand that counts `show` falls short of `need`, in bins: 0, 1 to 2, 3 to 6, or more."""
-    return int(need > show) + int(need > show + 2) + int(need > show + 6)
 
 
 @kernel
@@ -100,14 +153,15 @@ def _outs(turn: Record, row: int, rank: int) -> int:
 
 
 @kernel
-def fill_terms(terms: Array, turn: Record, row: int, place: int, points: int) -> int:
+def _fill_terms(terms: Array, turn: Record, row: int, place: int, points: int) -> int:
     """List the weights that score laying the rank at `place` in row `row` of HANDS. Returns how many."""
     rank, stage = HANDS[row, place], 3 * turn["role"] + turn["n_laid"]
     need, other_need = turn["need"], turn["other_need"]
-    short = shortfall(need, RANK_POINTS[row, turn["starter"]])
+    show = RANK_POINTS[row, turn["starter"]]
+    short = int(need > show) + int(need > show + 2) + int(need > show + 6)
     near = 3 * (int(need <= 2) + int(need <= 6)) + int(other_need <= 2) + int(other_need <= 6)
     coarse = (2 * near + int(short == 0)) * STAGES + stage
-    fine = ((9 * _STEPS[level(need)] + _STEPS[level(other_need)]) * SHORTFALLS + short) * STAGES + stage
+    fine = ((9 * _STEPS[_level(need)] + _STEPS[_level(other_need)]) * SHORTFALLS + short) * STAGES + stage
     # `pile & 15` is the last card laid, and `pile >> 4 & 15` is the one before it.
     count, last = coarse * COUNTS + turn["count"] + pips(rank), stage * 14 + (turn["pile"] & 15)
     terms[0] = BY_COUNT + count * 13 + rank
@@ -129,7 +183,7 @@ def fill_terms(terms: Array, turn: Record, row: int, place: int, points: int) ->
 
 
 @kernel
-def playable(turn: Record, row: int) -> int:
+def _playable(turn: Record, row: int) -> int:
     """The places in a row of HANDS whose rank may be laid, as a bit set. A rank has only its first place."""
     left, places = HAND_TALLIES[row] - turn["laid"], 0
     for place in range(4):
@@ -141,8 +195,8 @@ def playable(turn: Record, row: int) -> int:
 
 @kernel
 def fill_chances(chances: Array, terms: Array, turn: Record, row: int, opponent: Record) -> int:
-    """Set `chances[place]` to the chance that a player who kept `row` lays that rank. Returns `playable`."""
-    places = playable(turn, row)
+    """Set `chances[place]` to the chance that a player who kept `row` lays that rank. Returns `_playable`."""
+    places = _playable(turn, row)
     if places & (places - 1) == 0:  # at most one bit is set, so there is no choice
         for place in range(4):
             chances[place] = places >> place & 1
@@ -152,37 +206,13 @@ def fill_chances(chances: Array, terms: Array, turn: Record, row: int, opponent:
         chances[place] = 0.0
         if places >> place & 1:
             score = np.float32(0)
-            for i in range(fill_terms(terms, turn, row, place, copies(points, HANDS[row, place]))):
+            for i in range(_fill_terms(terms, turn, row, place, copies(points, HANDS[row, place]))):
                 score += opponent["laying"][terms[i]]
             chances[place] = np.exp(min(max(score, np.float32(-80)), np.float32(80)))
             total += chances[place]
     for place in range(4):
         chances[place] /= total
     return places
-
-
-@kernel
-def fill_turns(turns: Array, plays: Array, by: Array, n: int, dealer: int, starter: int) -> None:
-    """Set `turns[i]` to what the player `by[i]` saw before laying `plays[i]`. The needs are left unset."""
-    pile, count = EMPTY_PILE, 0
-    for i in range(n):
-        turn, rank = turns[i], rank_of(plays[i])
-        if not fits(count, rank):
-            pile, count = EMPTY_PILE, 0
-        turn["pile"], turn["count"], turn["role"], turn["starter"] = (
-            pile,
-            count,
-            by[i] == dealer,
-            rank_of(starter),
-        )
-        turn["laid"] = turn["other_laid"] = turn["n_laid"] = 0
-        for k in range(i):
-            if by[k] == by[i]:
-                turn["laid"] += one(rank_of(plays[k]))
-                turn["n_laid"] += 1
-            else:
-                turn["other_laid"] += one(rank_of(plays[k]))
-        pile, count = push(pile, rank), count + pips(rank)
 
 
 @kernel
@@ -196,41 +226,121 @@ def drop_rare(chances: Array, rare: float) -> None:
         chances[place] /= kept
 
 
-PAIRS = np.array([(a, b) for a in range(13) for b in range(a, 13)])
-PAIR_WAYS = np.where(PAIRS[:, 0] == PAIRS[:, 1], 6, 16)
-# The number of ways to be dealt each set of ranks: those of HANDS, and then those of PAIRS.
-WAYS = np.concatenate([HAND_WAYS, PAIR_WAYS]).astype(np.float64)
-FLOOR = 0.004  # added to all odds, so that unusual choices stay possible
-
-# A leading 2 is the opponent's role.
-_SHAPES = {
-    "keep_odds": (2, LEVELS, LEVELS, len(WAYS)),
-    "spared": (2, len(PAIRS), 13),  # given the pair thrown, the chance that a card of a rank was not kept
-    "laying": (N_WEIGHTS,),
-}
-OPPONENT_MODEL = np.dtype([(name, np.float32, shape) for name, shape in _SHAPES.items()], align=True)
-
-
-def packed(arrays: Mapping[str, Array]) -> Array:
-    """For kernels: an array of one OPPONENT_MODEL record."""
-    model = np.zeros(1, OPPONENT_MODEL)
-    model["spared"], model["laying"] = arrays["spared"], arrays["laying"]
-    model["keep_odds"] = keep_odds(arrays["score_factors"], arrays["rank_factors"])
-    return model
-
-
-def keep_odds(by_score: Array, by_ranks: Array) -> Array:
-    """The odds of every set of ranks, by [role, the level of its need, the level of the other's need]."""
-    odds = np.exp((by_score.astype(np.float64) @ by_ranks.astype(np.float64)[:, None]).clip(-80, 80))
-    for part in (slice(len(HANDS)), slice(len(HANDS), None)):
-        odds[..., part] *= WAYS[part].sum() / (odds[..., part] @ WAYS[part])[..., None]
-    return odds + FLOOR
+# What it holds: its four ranks, their suits, and the crib
 
 
 @kernel
-def keep_odds_at(role: int, need: int, other_need: int, opponent: Record) -> Array:
-    """How much likelier than chance each row of HANDS is to be kept, then each of PAIRS thrown."""
-    return opponent["keep_odds"][role, level(need), level(other_need)]
+def list_hands(rows: Array, weights: Array, view: Record, opponent: Record) -> tuple[int, Array]:
+    """List the rows of HANDS that the opponent may have kept, with their posterior probabilities.
+
+    Each is in proportion to how often players keep the row, the ways to hold it, and the likelihood of the
+    plays and goes seen. Returns the number of rows, and this deal's odds of each keep and throw.
+    """
+    unseen, room, laid = unseen_tally(view), opp_go_room(view), their_laid(view)
+    turns = np.zeros(8, TURN)
+    mine, theirs = _fill_turns(turns, view)
+    odds = opponent["keep_odds"][1 - int(view["dealer"]), _level(theirs), _level(mine)]
+    chances, terms, total, n = scratch(4, np.float64), scratch(MOST_TERMS, np.int64), 0.0, 0
+    for row in range(len(HANDS)):
+        weight = _ways_to_hold(row, laid, unseen, room)
+        if weight == 0:
+            continue
+        for i in range(view["n_played"]):
+            if not view["mine"][i]:
+                fill_chances(chances, terms, turns[i], row, opponent)
+                place = 0
+                while HANDS[row, place] != rank_of(view["plays"][i]):
+                    place += 1
+                weight *= chances[place] + LIKELIHOOD_FLOOR
+        rows[n], weights[n] = row, weight * odds[row]
+        total, n = total + weights[n], n + 1
+    for i in range(n):
+        weights[i] /= total
+    return n, odds
+
+
+@kernel
+def their_laid(view: Record) -> int:
+    """The tally of the cards that the opponent has laid."""
+    laid = 0
+    for i in range(view["n_played"]):
+        laid += 0 if view["mine"][i] else one(rank_of(view["plays"][i]))
+    return laid
+
+
+@kernel
+def _ways_to_hold(row: int, laid: int, unseen: int, room: int) -> float:
+    """How many sets of unseen cards complete the cards laid to this row, with none that fits in `room`."""
+    # Set the top bit of each rank's four bits. The subtraction clears it only if more cards of that rank were
+    # laid than the row holds.
+    guards = 0x8888888888888
+    if (HAND_TALLIES[row] + guards - laid) & guards != guards:
+        return 0.0
+    left, ways = HAND_TALLIES[row] - laid, 1.0
+    for place in range(4):
+        rank = HANDS[row, place]
+        n = copies(left, rank)
+        if n > 0:
+            ways *= CHOOSE[copies(unseen, rank), n] * (pips(rank) > room)
+            left -= n * one(rank)
+    return ways
+
+
+@kernel
+def _fill_turns(turns: Array, view: Record) -> tuple[int, int]:
+    """Set `turns[i]` to what the opponent saw before play i. Returns my need and theirs at the discard."""
+    pile, count, n = EMPTY_PILE, 0, view["n_played"]
+    my_cards = their_cards = n_laid = 0
+    for i in range(n):
+        turn, rank = turns[i], rank_of(view["plays"][i])
+        if not fits(count, rank):
+            pile, count = EMPTY_PILE, 0
+        turn["pile"], turn["count"] = pile, count
+        turn["role"], turn["starter"] = not view["dealer"], rank_of(view["starter"])
+        turn["laid"], turn["other_laid"], turn["n_laid"] = their_cards, my_cards, n_laid
+        if view["mine"][i]:
+            my_cards += one(rank)
+        else:
+            their_cards, n_laid = their_cards + one(rank), n_laid + 1
+        pile, count = push(pile, rank), count + pips(rank)
+
+    mine, theirs = view["target"] - view["my_score"], view["target"] - view["opp_score"]
+    for i in range(n - 1, -1, -1):  # take back the points of each card
+        turn, rank = turns[i], rank_of(view["plays"][i])
+        count = turn["count"] + pips(rank)
+        goes_on = view["count"] > 0 if i + 1 == n else fits(count, rank_of(view["plays"][i + 1]))
+        points = peg_points(push(turn["pile"], rank), count) + (0 if goes_on else go_points(count))
+        mine, theirs = mine + points * view["mine"][i], theirs + points * (1 - view["mine"][i])
+        turn["need"], turn["other_need"] = theirs, mine
+    heels = heels_points(rank_of(view["starter"]))
+    return mine + heels * view["dealer"], theirs + heels * (not view["dealer"])
+
+
+@kernel
+def flush_chance(view: Record) -> float:
+    """The chance that the opponent's four cards are of one suit, given those they have laid."""
+    suits = n = 0
+    for i in range(view["n_played"]):
+        if not view["mine"][i]:
+            suits, n = suits | 1 << suit_of(view["plays"][i]), n + 1
+    if suits & (suits - 1):  # they have laid more than one suit
+        return 0.0
+    by_accident = (1.0, 1.0, 0.22, 0.04, 0.0)[n]  # the chance that n cards of another hand share a suit
+    return FLUSHES / (FLUSHES + (1 - FLUSHES) * by_accident)
+
+
+@kernel
+def nobs_chances(view: Record) -> tuple[float, float]:
+    """Whether the opponent has laid the starter's jack, and the chance that any one unseen jack is it."""
+    jack = 4 * JACK + suit_of(view["starter"])
+    seen = view["starter"] == jack or view["discards"][0] == jack or view["discards"][1] == jack
+    theirs = False
+    for i in range(6):
+        seen |= view["hand"][i] == jack
+    for i in range(view["n_played"]):
+        seen |= view["plays"][i] == jack
+        theirs |= view["plays"][i] == jack and not view["mine"][i]
+    return 1.0 * theirs, 0.0 if seen else 1 / copies(unseen_tally(view), JACK)
 
 
 @kernel
@@ -251,3 +361,25 @@ def fill_throws(out: Array, odds: Array, role: int, unseen: int, laid: int, oppo
         total += out[i]
     for i in range(len(PAIRS)):
         out[i] /= total
+
+
+@kernel
+def fill_crib(chances: Array, x: int, y: int, starter: int, throws: Array, for_a_jack: float) -> None:
+    """Set the chance of each count of a crib, from my two cards and the chance of each of their `throws`.
+
+    `for_a_jack` is the chance that any one unseen jack is the starter's.
+    """
+    for points in range(SHOWS):
+        chances[points] = 0.0
+    nobs = nobs_points(x, starter) + nobs_points(y, starter)
+    suited = SUITED if suit_of(x) == suit_of(y) == suit_of(starter) else 0.0
+    for i in range(len(PAIRS)):
+        if throws[i] == 0:  # it may need a fifth five, which would count more than there is room for
+            continue
+        a, b = PAIRS[i, 0], PAIRS[i, 1]
+        points = RANK_POINTS[HAND_INDEX[rank_of(x), rank_of(y), a, b], rank_of(starter)] + nobs
+        their_nobs = for_a_jack * ((a == JACK) + (b == JACK))
+        flush = suited * (a != b)
+        chances[points] += throws[i] * (1 - their_nobs) * (1 - flush)
+        chances[points + 1] += throws[i] * their_nobs * (1 - flush)
+        chances[min(points + 5, SHOWS - 1)] += throws[i] * flush

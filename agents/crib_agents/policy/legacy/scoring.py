@@ -1,37 +1,34 @@
-"""The `scoring` network, which is `champion-3`'s. policy/scored.py makes its inputs."""
+"""The `scoring` network, which is `champion-3`'s.
 
-from collections.abc import Callable
+Each row of bare cards is followed by what the rules say of its cards. Nothing here is fitted to any player:
+where a card is hidden, every unseen one counts alike.
+"""
+
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.policy.legacy import afterstates as bare
-from crib_agents.policy.legacy.afterstate import Rows, critic
-from crib_agents.policy.legacy.afterstates import Afterstates, afterstates_of, spread
-from crib_agents.policy.network import Backend, Network, by_action, residual
+from crib_agents.policy.legacy import bare
+from crib_agents.policy.legacy.bare import Afterstates, MoveScorer, Rows, afterstates_of, spread
+from crib_agents.policy.network import Backend, residual
 from crib_agents.policy.parts import AT_MOST, COUNTS, PART_INDEX, UNKNOWN, count_chances
-from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
 from crib_env.core.deck import NO_CARD, copies, hand_index, one, pips, rank_of, suit_of
 from crib_env.core.scoring import (
     FITTING,
     MAX_COUNT,
     RANK_POINTS,
     nobs_points,
-    points_after_each,
     points_by_rank,
     push,
     suit_points,
 )
 from crib_env.core.view import opp_cards_left, opp_go_room, own_show, pile_of, unseen_tally
+from crib_env.encoders.features import answers, left_after
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import borrowed, scratch
+from crib_env.statistics.discarding import STARTERS, kept_cards
 
-# JOINED
-# The `scoring` network's inputs: the bare afterstate rows, each followed by what the rules say of its cards.
-#
-# Nothing here is fitted to any player. Where a card is hidden, every unseen one counts alike. Trained
-# policies
-# depend on every number.
 # The board: both needs again on finer knots, and how many points I am behind.
 FINE = np.arange(16, 122, 3)
 LEADS = np.array([-45, -30, -20, -14, -9, -4, 0, 4, 9, 14, 20, 30, 45])
@@ -40,7 +37,6 @@ BOARD_SIZE = BEHIND + len(LEADS)
 
 # A discard, over the 46 starters. First the chance that the hand counts at least each of LEVELS, and that it
 # comes within each of NEARLY of my need.
-STARTERS = 46
 LEVELS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 17, 20])
 NEARLY = np.array([0, 1, 2, 3, 4, 6, 9])
 AT_LEAST = bare.DISCARD_SIZE
@@ -93,6 +89,10 @@ SIZES = (BOARD_SIZE, PLAY_SIZE, DISCARD_SIZE, CARD_SIZE)
 # The rows of the network's tables. Each has one half for the pone and one for the dealer.
 KEPT_ROWS, THROWN_ROWS, PART_ROWS = AT_MOST[4] - AT_MOST[3], AT_MOST[2], AT_MOST[3]
 
+# Constant matrices: one repeats 13 numbers for each fact of the replies, and one sums each fact over ranks.
+_FOR_EACH_FACT = np.tile(np.eye(13, dtype=np.float32), FACTS)
+_OVER_RANKS = np.eye(FACTS, dtype=np.float32).repeat(13, axis=0)
+
 
 class Scored(NamedTuple):
     """What `scoring` reads besides its `Afterstates`. All but the first are rows of its tables."""
@@ -104,42 +104,84 @@ class Scored(NamedTuple):
     left: Any  # (c,): the cards that I still hold after this one
 
 
+class Scoring(MoveScorer):
+    """Like `Afterstate`, from the view and what the rules say that its cards score.
+
+    Each set of ranks that is kept, thrown, laid or left has a learned embedding. The position weighs the 13
+    ranks that may come in reply, which lets the network learn a belief about the opponent's hand.
+    """
+
+    OUTCOMES = 16
+
+    @property
+    def reads_observations(self) -> bool:
+        return False
+
+    @property
+    def _depths(self) -> dict[str, int]:
+        """Discards get fewer layers, and half the width, since there are 15 to score."""
+        return {"discard": max(self.depth - 1, 1), "card": self.depth}
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        full, board, play = self.width, BOARD_SIZE, PLAY_SIZE
+        layers = {"card_play": (full, play), "belief_out": (13, full), "belief_direct_out": (13, play)}
+        layers |= {"replies": (full, FACTS), "replies_out": (self.OUTCOMES, FACTS)}
+        for name, size, width in (("discard", DISCARD_SIZE, full // 2), ("card", CARD_SIZE, full)):
+            depth = self._depths[name]
+            layers |= {f"{name}_board": (full, board), f"{name}_position_2": (full, full)}
+            layers |= {f"{name}_position": (width, full), f"{name}_weights": (self.OUTCOMES, full)}
+            layers |= {f"{name}_{i}": (width, size if i == 1 else width) for i in range(1, depth + 1)}
+            layers |= {f"{name}_out": (self.OUTCOMES, width), f"{name}_direct_out": (self.OUTCOMES, size)}
+        return layers | {"critic_board": (32, board), "critic_play": (32, play), "critic_out": (1, 32)}
+
+    def tables(self) -> dict[str, tuple[int, int, int]]:
+        full, half = (2, PART_ROWS, self.width), self.width // 2
+        discards = {"kept": (2, KEPT_ROWS, half), "thrown": (2, THROWN_ROWS, half)}
+        return discards | {"they_laid": full, "left": full}
+
+    def prepare(self, b: Backend, views: Array, observations: Array) -> tuple[Rows, Scored]:
+        x, more = scored(views)
+        return Rows.of(b, x), Scored(*map(b.convert, more))
+
+    def rows_of(self, x: tuple[Rows, Scored]) -> Rows:
+        return x[0]
+
+    def move_scores(self, b: Backend, both: tuple[Rows, Scored]) -> tuple[Any, Any]:
+        x, more = both
+        position = residual(b, "discard_position", b.linear("discard_board", x.discard_boards), 2)
+        hidden = b.look_up("kept", more.kept) + b.look_up("thrown", more.thrown)
+        hidden += b.linear("discard_1", x.discards)
+        discards = self._scores(b, "discard", x.discards, position, lambda shared: shared[:, None], hidden)
+
+        def to_cards(shared: Any) -> Any:
+            return b.take(shared, x.card_owners)
+
+        position = b.linear("card_board", x.play_boards) + b.linear("card_play", x.plays)
+        position = residual(b, "card_position", position + b.look_up("they_laid", more.they_laid), 2)
+        belief = b.relu(1 + b.linear("belief_out", position) + b.linear("belief_direct_out", x.plays))
+        replies = (more.replies * to_cards(belief @ b.convert(_FOR_EACH_FACT))) @ b.convert(_OVER_RANKS)
+        hidden = b.linear("replies", replies) + b.look_up("left", more.left) + b.linear("card_1", x.cards)
+        cards = self._scores(b, "card", x.cards, position, to_cards, hidden, b.linear("replies_out", replies))
+        return discards, cards
+
+
 def scored(views: Array) -> tuple[Afterstates, Scored]:
     x = afterstates_of(views, SIZES)
     d, p, c = len(x.discards), len(x.plays), len(x.cards)
     rows = (np.empty(shape, np.int64) for shape in ((d, N_DISCARDS), (d, N_DISCARDS), p, c))
     more = Scored(np.zeros((c, FACTS * 13), np.float32), *rows)
-    _fill(views, count_chances(), x.rows, x.card_places, x.card_owners, *x[:4], *more)
+    _fill(views, count_chances(), x, more)
     return x, more
 
 
 @kernel
-def _fill(
-    views: Array,
-    chances: Array,
-    rows: Array,
-    card_places: Array,
-    card_owners: Array,
-    boards: Array,
-    plays: Array,
-    discards: Array,
-    cards: Array,
-    replies: Array,
-    kept: Array,
-    thrown: Array,
-    they_laid: Array,
-    left: Array,
-) -> None:
-    chances, boards, plays, discards = (
-        borrowed(chances),
-        borrowed(boards),
-        borrowed(plays),
-        borrowed(discards),
-    )
-    cards, replies, kept, thrown = borrowed(cards), borrowed(replies), borrowed(kept), borrowed(thrown)
+def _fill(views: Array, chances: Array, x: Afterstates, more: Scored) -> None:
+    chances, boards, plays = borrowed(chances), borrowed(x.boards), borrowed(x.plays)
+    discards, cards = borrowed(x.discards), borrowed(x.cards)
+    replies, kept, thrown = borrowed(more.replies), borrowed(more.kept), borrowed(more.thrown)
     d, c, with_rank = len(discards), 0, scratch(13, np.int64)
-    for i in range(len(rows)):
-        view = views[rows[i]]
+    for i in range(len(x.rows)):
+        view = views[x.rows[i]]
         mine, theirs = view["target"] - view["my_score"], view["target"] - view["opp_score"]
         spread(boards[i], MY_FINE, FINE, 1.0 * mine)
         spread(boards[i], THEIR_FINE, FINE, 1.0 * theirs)
@@ -149,11 +191,11 @@ def _fill(
             continue
         play, half, show = plays[i - d], PART_ROWS * view["dealer"], own_show(view)
         part, their_short = _fill_play(play, with_rank, view, show, chances)
-        they_laid[i - d] = half + part * (part < PART_ROWS)
+        more.they_laid[i - d] = half + part * (part < PART_ROWS)
         outs = chances[:, rank_of(view["starter"])]
-        while c < len(cards) and card_owners[c] == i - d:
-            rank = card_places[c] % N_ACTIONS - N_DISCARDS
-            left[c] = half + _fill_card(cards[c], view, rank, show)
+        while c < len(cards) and x.card_owners[c] == i - d:
+            rank = x.card_places[c] % N_ACTIONS - N_DISCARDS
+            more.left[c] = half + _fill_card(cards[c], view, rank, show)
             _fill_replies(replies[c], view, rank, show, play, outs, with_rank, their_short)
             c += 1
 
@@ -171,7 +213,7 @@ def _fill_discards(out: Array, kept: Array, thrown: Array, view: Record, chances
         dealt |= 1 << six[i]
     best_mean = most_outs = 0.0
     for option in range(N_DISCARDS):
-        a, b, c, d = six[KEPT[option, 0]], six[KEPT[option, 1]], six[KEPT[option, 2]], six[KEPT[option, 3]]
+        a, b, c, d = kept_cards(six, option)
         pair = PART_INDEX[rank_of(six[THROWN[option, 0]]), rank_of(six[THROWN[option, 1]]), UNKNOWN, UNKNOWN]
         kept[option] = KEPT_ROWS * view["dealer"] + hand_index(a, b, c, d)
         thrown[option] = THROWN_ROWS * view["dealer"] + pair
@@ -239,18 +281,14 @@ def _fill_play(out: Array, with_rank: Array, view: Record, show: int, chances: A
         with_rank[rank] = PART_INDEX[a, b, c, rank]
         longer = chances[with_rank[rank], starter]
         out[THEY_HOLD + rank] = 2 * held * copies(unseen, rank) * (pips(rank) > room) / max(total, 1)
-        out[WOULD_ADD + rank], out[WOULD_COUNT_OUT + rank] = (
-            (longer[0] - laid[0]) / 3,
-            _reaches(longer, theirs),
-        )
+        out[WOULD_ADD + rank] = (longer[0] - laid[0]) / 3
+        out[WOULD_COUNT_OUT + rank] = _reaches(longer, theirs)
     for k in range(len(NEARLY)):
         out[THEIRS_WITHIN + k] = _reaches(laid, theirs - NEARLY[k])
 
     x, y = min(rank_of(view["discards"][0]), UNKNOWN), min(rank_of(view["discards"][1]), UNKNOWN)
-    mine, crib = (
-        view["target"] - view["my_score"] - show,
-        chances[PART_INDEX[x, y, UNKNOWN, UNKNOWN], starter, 0],
-    )
+    mine = view["target"] - view["my_score"] - show
+    crib = chances[PART_INDEX[x, y, UNKNOWN, UNKNOWN], starter, 0]
     spread(out, AFTER_MY_HAND, SHORT, 1.0 * mine)
     spread(out, AFTER_THEIR_HAND, SHORT, 1.0 * theirs - laid[0])
     spread(out, AFTER_THE_CRIB, SHORT, (1.0 * mine if view["dealer"] else 1.0 * theirs - laid[0]) - crib)
@@ -260,24 +298,14 @@ def _fill_play(out: Array, with_rank: Array, view: Record, show: int, chances: A
 
 
 @kernel
-def _left_after(view: Record, rank: int) -> tuple[int, int, int]:
-    """The ranks still held after laying one of `rank`, lowest first, then UNKNOWN."""
-    hand = view["hand"]
-    a, b, c, d = rank_of(hand[0]), rank_of(hand[1]), rank_of(hand[2]), rank_of(hand[3])
-    a, b, c = a if a < rank else b, b if b < rank else c, c if c < rank else d
-    return min(a, UNKNOWN), min(b, UNKNOWN), min(c, UNKNOWN)
-
-
-@kernel
 def _fill_card(out: Array, view: Record, rank: int, show: int) -> int:
     """Returns the part that is left in my hand."""
-    pile, count, left = pile_of(view), view["count"], _left_after(view, rank)
+    pile, count, left = pile_of(view), view["count"], left_after(view, rank)
     pegs = copies(points_by_rank(pile, count), rank)
     following = points_by_rank(push(pile, rank), count + pips(rank))
     out[PEGS], out[CAN_FOLLOW] = pegs / 2, copies(FITTING[count + pips(rank)], left[0]) > 0
-    out[FOLLOW_UP] = (
-        max(copies(following, left[0]), copies(following, left[1]), copies(following, left[2])) / 2
-    )
+    most = max(copies(following, left[0]), copies(following, left[1]), copies(following, left[2]))
+    out[FOLLOW_UP] = most / 2
     need = view["target"] - view["my_score"] - pegs
     for at, short in ((MY_NEED, need), (MY_SHORT, need - show)):
         if short <= CLOSE:
@@ -297,12 +325,11 @@ def _fill_replies(
     their_short: int,
 ) -> None:
     """`play` is the position's row, and `outs` has the `count_chances` of each part with this starter."""
-    pile, count, left = pile_of(view), view["count"], _left_after(view, rank)
+    pile, count, left = pile_of(view), view["count"], left_after(view, rank)
     need = view["target"] - view["my_score"] - copies(points_by_rank(pile, count), rank)
     pile, count, theirs = push(pile, rank), count + pips(rank), view["target"] - view["opp_score"]
     replies = points_by_rank(pile, count)
-    first, second = _answers(pile, count, left[0]), _answers(pile, count, left[1])
-    third = _answers(pile, count, left[2])
+    first, second, third = answers(left, pile, count)
     for reply in range(13 if need > 0 else 0):
         weight = play[THEY_HOLD + reply]
         if weight == 0 or count + pips(reply) > MAX_COUNT:
@@ -321,94 +348,3 @@ def _fill_replies(
             out[13 * ANSWER_COUNTS_OUT + reply] = weight * (0 < need - show <= answer)
         if left[0] == UNKNOWN or count + pips(reply) + pips(left[0]) > MAX_COUNT:
             out[13 * NO_ANSWER + reply] = weight / 4
-
-
-@kernel
-def _answers(pile: int, count: int, rank: int) -> int:
-    """What `rank` pegs after each reply, packed like a tally."""
-    return 0 if rank == UNKNOWN else points_after_each(pile, count, rank)
-
-
-# Constant matrices: one repeats 13 numbers for each fact of the replies, and one sums each fact over ranks.
-_FOR_EACH_FACT = np.tile(np.eye(13, dtype=np.float32), FACTS)
-_OVER_RANKS = np.eye(FACTS, dtype=np.float32).repeat(13, axis=0)
-
-
-class Scoring(Network):
-    """Like `Afterstate`, from the view and what the rules say that its cards score.
-
-    Each set of ranks that is kept, thrown, laid or left has a learned embedding. The position weighs the 13
-    ranks that may come in reply, which lets the network learn a belief about the opponent's hand.
-    """
-
-    OUTCOMES = 16
-
-    @property
-    def reads_observations(self) -> bool:
-        return False
-
-    @property
-    def _branches(self) -> dict[str, tuple[int, int, int]]:
-        """The inputs, width and depth of a move's layers. Discards get less, since there are 15 to score."""
-        discard = DISCARD_SIZE, self.width // 2, max(self.depth - 1, 1)
-        return {"discard": discard, "card": (CARD_SIZE, self.width, self.depth)}
-
-    def layers(self) -> dict[str, tuple[int, int]]:
-        full, board, play = self.width, BOARD_SIZE, PLAY_SIZE
-        layers = {"card_play": (full, play), "belief_out": (13, full), "belief_direct_out": (13, play)}
-        layers |= {"replies": (full, FACTS), "replies_out": (self.OUTCOMES, FACTS)}
-        for name, (size, width, depth) in self._branches.items():
-            layers |= {f"{name}_board": (full, board), f"{name}_position_2": (full, full)}
-            layers |= {f"{name}_position": (width, full), f"{name}_weights": (self.OUTCOMES, full)}
-            layers |= {f"{name}_{i}": (width, size if i == 1 else width) for i in range(1, depth + 1)}
-            layers |= {f"{name}_out": (self.OUTCOMES, width), f"{name}_direct_out": (self.OUTCOMES, size)}
-        return layers | {"critic_board": (32, board), "critic_play": (32, play), "critic_out": (1, 32)}
-
-    def tables(self) -> dict[str, tuple[int, int, int]]:
-        full, half = (2, PART_ROWS, self.width), self.width // 2
-        discards = {"kept": (2, KEPT_ROWS, half), "thrown": (2, THROWN_ROWS, half)}
-        return discards | {"they_laid": full, "left": full}
-
-    def prepare(self, b: Backend, views: Array, observations: Array) -> tuple[Rows, Scored]:
-        x, more = scored(views)
-        return Rows.of(b, x), Scored(*map(b.convert, more))
-
-    def logits(self, b: Backend, both: tuple[Rows, Scored]) -> Any:
-        return by_action(b, both[0], *self.move_scores(b, both))
-
-    def move_scores(self, b: Backend, both: tuple[Rows, Scored]) -> tuple[Any, Any]:
-        x, more = both
-        position = residual(b, "discard_position", b.linear("discard_board", x.discard_boards), 2)
-        hidden = b.look_up("kept", more.kept) + b.look_up("thrown", more.thrown)
-        discards = self._scores(b, "discard", x.discards, hidden, 0, position, lambda shared: shared[:, None])
-
-        def to_cards(shared: Any) -> Any:
-            return b.take(shared, x.card_owners)
-
-        position = b.linear("card_board", x.play_boards) + b.linear("card_play", x.plays)
-        position = residual(b, "card_position", position + b.look_up("they_laid", more.they_laid), 2)
-        belief = b.relu(1 + b.linear("belief_out", position) + b.linear("belief_direct_out", x.plays))
-        replies = (more.replies * to_cards(belief @ b.convert(_FOR_EACH_FACT))) @ b.convert(_OVER_RANKS)
-        hidden = b.linear("replies", replies) + b.look_up("left", more.left)
-        cards = self._scores(b, "card", x.cards, hidden, b.linear("replies_out", replies), position, to_cards)
-        return discards, cards
-
-    def _scores(
-        self,
-        b: Backend,
-        name: str,
-        moves: Any,
-        hidden: Any,
-        outcomes: Any,
-        position: Any,
-        to_moves: Callable[[Any], Any],
-    ) -> Any:
-        """`hidden` and `outcomes` are what a move's other inputs add to its first layer and its last."""
-        hidden += b.linear(f"{name}_1", moves)
-        hidden += to_moves(b.linear(f"{name}_position", position))
-        hidden = residual(b, name, hidden, self._branches[name][2])
-        outcomes = outcomes + b.linear(f"{name}_out", hidden) + b.linear(f"{name}_direct_out", moves)
-        return (outcomes * to_moves(1 + b.linear(f"{name}_weights", position))).sum(-1) / self.OUTCOMES
-
-    def values(self, b: Backend, both: tuple[Rows, Scored]) -> Any:
-        return critic(b, both[0])

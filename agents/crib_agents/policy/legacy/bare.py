@@ -1,13 +1,15 @@
-"""The afterstate network's inputs: a row of bare cards for each move, and rows for what the moves share.
+"""What both networks share: a row of bare cards for each move, and the layers that score such rows.
 
-Nothing here knows what a card scores. With the `features` observation, each row has a tail that
-`afterstate_features` fills. Trained policies depend on every number of both.
+Nothing here knows what a card scores. Each network adds its own tail to the rows.
 """
 
-from typing import Any, NamedTuple
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from crib_agents.policy.network import Backend, Network, by_action, residual
 from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN, legal_actions
 from crib_env.core.deck import NO_CARD, copies, pips, rank_of, suit_of, tally_of
 from crib_env.core.scoring import MAX_COUNT
@@ -58,7 +60,70 @@ class Afterstates(NamedTuple):
     card_owners: Any  # (c,): each card's row of `plays`
 
 
-def afterstates_of(views: Array, sizes: tuple[int, ...] = SIZES) -> Afterstates:
+class Rows(NamedTuple):
+    """`Afterstates` as a backend holds them, with the boards apart."""
+
+    discard_boards: Any
+    play_boards: Any
+    plays: Any
+    discards: Any
+    cards: Any
+    card_owners: Any
+    rows: Any
+    discard_places: Any
+    card_places: Any
+
+    @classmethod
+    def of(cls, b: Backend, x: Afterstates) -> "Rows":
+        d = len(x.discards)
+        moves = map(b.convert, (x.boards[:d], x.boards[d:], x.plays, x.discards, x.cards, x.card_owners))
+        return cls(*moves, *map(b.convert, (x.rows, x.discard_places, x.card_places)))
+
+
+class MoveScorer(Network):
+    """Residual layers give each move a few OUTCOMES, which the position weighs.
+
+    So "points for me" and "points for them" can be learned once, and traded off by the score.
+    """
+
+    OUTCOMES: ClassVar[int]
+
+    @property
+    @abstractmethod
+    def _depths(self) -> dict[str, int]:
+        """How many layers a discard has, and a card."""
+
+    @abstractmethod
+    def move_scores(self, b: Backend, x: Any) -> tuple[Any, Any]:
+        """A score for each row of the discards, and for each of the cards."""
+
+    def rows_of(self, x: Any) -> Rows:
+        """Those among what `prepare` gave."""
+        return x
+
+    def logits(self, b: Backend, x: Any) -> Any:
+        return by_action(b, self.rows_of(x), *self.move_scores(b, x))
+
+    def values(self, b: Backend, x: Any) -> Any:
+        x = self.rows_of(x)
+        d, n, values = len(x.discard_places), len(x.rows), b.zeros(len(x.rows))
+        discards = b.linear("critic_board", x.discard_boards)
+        plays = b.linear("critic_board", x.play_boards) + b.linear("critic_play", x.plays)
+        values[x.rows[:d]] = b.linear("critic_out", b.relu(discards))[:d, 0]
+        values[x.rows[d:]] = b.linear("critic_out", b.relu(plays))[: n - d, 0]
+        return values
+
+    def _scores(
+        self, b: Backend, name: str, moves: Any, position: Any, to_moves: Callable, hidden: Any, more: Any = 0
+    ) -> Any:
+        """`hidden` is the moves' first layer, and `more` is what their other inputs add to the outcomes."""
+        hidden += to_moves(b.linear(f"{name}_position", position))
+        hidden = residual(b, name, hidden, self._depths[name])
+        outcomes = more + b.linear(f"{name}_out", hidden) + b.linear(f"{name}_direct_out", moves)
+        return (outcomes * to_moves(1 + b.linear(f"{name}_weights", position))).sum(-1) / self.OUTCOMES
+
+
+def afterstates_of(views: Array, sizes: tuple[int, ...]) -> Afterstates:
     """Rows of these `sizes`, with zeros after the bare cards."""
     (d, c), n, (board, play, discard, card) = _count_moves(views), len(views), sizes
     shapes = (n, board), (n - d, play), (d, N_DISCARDS, discard), (c, card)
@@ -66,7 +131,7 @@ def afterstates_of(views: Array, sizes: tuple[int, ...] = SIZES) -> Afterstates:
         [np.zeros(shape, np.float32) for shape in shapes]
         + [np.empty(shape, np.int64) for shape in (n, (d, N_DISCARDS), c, c)]
     )
-    _fill(views, *x)
+    _fill(views, x)
     return x
 
 
@@ -92,36 +157,27 @@ def _count_moves(views: Array) -> tuple[int, int]:
 
 
 @kernel
-def _fill(
-    views: Array,
-    boards: Array,
-    plays: Array,
-    discards: Array,
-    cards: Array,
-    rows: Array,
-    discard_places: Array,
-    card_places: Array,
-    card_owners: Array,
-) -> None:
-    boards, plays, discards, cards = borrowed(boards), borrowed(plays), borrowed(discards), borrowed(cards)
+def _fill(views: Array, x: Afterstates) -> None:
+    boards, plays = borrowed(x.boards), borrowed(x.plays)
+    discards, cards = borrowed(x.discards), borrowed(x.cards)
     d = p = c = 0
     for i in range(len(views)):
         view = views[i]
         row = d if is_discarding(view) else len(discards) + p
-        rows[row], boards[row, 0] = i, view["dealer"]
+        x.rows[row], boards[row, 0] = i, view["dealer"]
         spread(boards[row], MY_NEED, KNOTS, 1.0 * (view["target"] - view["my_score"]))
         spread(boards[row], THEIR_NEED, KNOTS, 1.0 * (view["target"] - view["opp_score"]))
         if is_discarding(view):
             for option in range(N_DISCARDS):
                 _fill_discard(discards[d, option], view["hand"], option)
-                discard_places[d, option] = i * N_ACTIONS + option
+                x.discard_places[d, option] = i * N_ACTIONS + option
             d += 1
             continue
         _fill_play(plays[p], view)
         ranks, hand, unseen = legal_actions(view) >> N_DISCARDS, tally_of(view["hand"]), unseen_tally(view)
         while ranks:
             _fill_card(cards[c], view, lowest_bit(ranks), hand, unseen)
-            card_places[c], card_owners[c] = i * N_ACTIONS + N_DISCARDS + lowest_bit(ranks), p
+            x.card_places[c], x.card_owners[c] = i * N_ACTIONS + N_DISCARDS + lowest_bit(ranks), p
             ranks, c = ranks & (ranks - 1), c + 1  # clears the lowest bit
         p += 1
 
