@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 from runs import read_config
 
-from crib_agents.solver import solution as memory
+from crib_agents.solver import solution
 from crib_agents.sweeps import runs_that_fit
 from crib_agents.training.config import Config
 
@@ -29,7 +29,7 @@ def test_the_runs_at_a_time_with_8_cores_and_12_gb(quota, changes, equilibrium, 
     (tmp_path / "memory").mkdir()
     for name, text in quota.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(memory, "_CONTAINER", tmp_path)
+    monkeypatch.setattr(solution, "_CONTAINER", tmp_path)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=12 * 10**9))
     monkeypatch.setattr("loky.cpu_count", lambda: 8)
     assert runs_that_fit([Config(), read_config(None, changes)], equilibrium) == runs

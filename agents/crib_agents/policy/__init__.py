@@ -18,6 +18,7 @@ class RunFolder:
         self.request = path / "request.json"
         self.policy = path / "policy.safetensors"  # written last, so it marks a finished run
         self.checkpoints = path / "checkpoints"
+        self.start = self.checkpoints / "start.safetensors"  # the policy that a fine-tune began with
         self.stopped = self.checkpoints / "stopped.safetensors"  # the policy, while the run is stopped
         self.state = self.checkpoints / "resume.safetensors"
         self.state_before = self.checkpoints / "resume.previous"

@@ -10,13 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from crib_agents.policy.adapter import (
-    PROBABILITIES,
-    are_probabilities,
-    blamed,
-    trial_positions,
-    tried,
-)
+from crib_agents.policy.adapter import PROBABILITIES, are_probabilities, blamed, trial_positions, tried
 from crib_agents.policy.torch_module import CPU, playing, takes_masks, torch_seeded
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.encoders import unpack_views

@@ -32,7 +32,6 @@ _FIRST_ORDER_SAVED = "\nopponents:\n  self: 0.5\n  snapshots: 0.15\n  heuristic:
 class TrainingFolder(RunFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self.start = self.checkpoints / "start.safetensors"  # the policy that a fine-tune began with
         self._lock = FileLock(self.lock, timeout=0)  # the system frees it however the process ends
 
     def claim(self, config: Config, resume: bool, request: Mapping[str, Any] | None = None) -> Config:
@@ -68,7 +67,8 @@ class TrainingFolder(RunFolder):
         if not self.config.exists():
             raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
         saved = self.read_config()
-        self.refuse(changes(saved.model_copy(update={"steps": max(saved.steps, config.steps)}), config))
+        longer = saved.model_copy(update={"steps": max(saved.steps, config.steps)})
+        self.refuse(differences(longer, config))
         if _FIRST_ORDER_SAVED in self._config_text():
             return config.model_copy(update={"opponents": _FIRST_ORDER})
         return config
@@ -115,11 +115,11 @@ class TrainingFolder(RunFolder):
     def write_about(self, **entries: Any) -> None:
         self.write(self.about, json.dumps(self.read_about() | entries, indent=2).encode())
 
-    def refuse(self, differences: Sequence[str]) -> None:
-        """Raise if there are any `differences` from the run that is here."""
-        if differences:
+    def refuse(self, found: Sequence[str]) -> None:
+        """Raise if any `differences` were found from the run that is here."""
+        if found:
             raise CribError(
-                f"{self.path} holds a run with other settings: {'; '.join(differences)}. "
+                f"{self.path} holds a run with other settings: {'; '.join(found)}. "
                 f"Go on with: crib train {self.config} --resume. Or choose another --out."
             )
 
@@ -188,7 +188,7 @@ def read_json(path: Path) -> Any:
     return None
 
 
-def changes(saved: Config, config: Config, keys: Collection[str] | None = None) -> list[str]:
+def differences(saved: Config, config: Config, keys: Collection[str] | None = None) -> list[str]:
     """How `config` would make another run than `saved`, among `keys` or in all."""
     before, now = flat(saved), flat(config)
     return [

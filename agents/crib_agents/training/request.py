@@ -34,7 +34,7 @@ from crib_agents.training.config import (
     flat,
 )
 from crib_agents.training.config_file import Settings, bundled_configs, canonical, find_config
-from crib_agents.training.folder import FREE_KEYS, TrainingFolder, changes, read_json
+from crib_agents.training.folder import FREE_KEYS, TrainingFolder, differences, read_json
 from crib_agents.training.games import league_warnings
 from crib_agents.training.process import say
 from crib_env.agent import Agent
@@ -110,11 +110,11 @@ class Request:
             stored, asked, steps = _without(["steps"], stored), _without(["steps"], asked), stated["steps"]
             keys.remove("steps")
         if stored is None:  # then only what the user gives now can tell another run from this one
-            folder.refuse(changes(saved, self.config(), keys & stated.keys()))
+            folder.refuse(differences(saved, self.config(), keys & stated.keys()))
         elif stored != asked:
-            folder.refuse(changes(saved, self.config(), keys))
+            folder.refuse(differences(saved, self.config(), keys))
         with suppress(CribError):
-            if newer := changes(saved, self.config(), keys):
+            if newer := differences(saved, self.config(), keys):
                 say(f"The run in {folder.path} keeps its own settings: {'; '.join(newer)}.")
         now = DEFAULTS | Settings(self.source, self.overrides)
         return folder.read_config([f"steps={steps}", *(f"{key}={json.dumps(now[key])}" for key in FREE_KEYS)])

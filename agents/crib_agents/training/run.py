@@ -59,8 +59,8 @@ def train(
     `config` is a YAML file, the name of a bundled one, or a dict that says what a file would. `set` changes
     settings by their whole names, as in {"ppo.entropy": 0.02} or ["ppo.entropy=0.02"]. Either dict may hold
     agents and classes themselves. A file that names a program, a Python object or a class runs it only with
-    `trust_pickle`.
-    `progress` goes to standard error, or to a function of the steps so far, the steps in all and the figures.
+    `trust_pickle`. `progress` goes to standard error, or to a function of the steps so far, the steps in all
+    and the figures.
 
     `callback` is called after each update, on rank 0, with an object that has the `steps` and `total_steps`,
     this update's `figures`, the `latest` of every curve, the torch `network`, and the policy as an `agent`.
@@ -210,6 +210,5 @@ class Bar(Progress):
         if wins or (self.disable and time.monotonic() - self._printed_at > 60):
             self._printed_at = time.monotonic()
             news = f"wins: {', '.join(wins)}" if wins else speed
-            self.console.print(
-                f"{steps:>{len(f'{total:,}')},} steps  {news}", highlight=False, soft_wrap=True
-            )
+            width = len(f"{total:,}")
+            self.console.print(f"{steps:>{width},} steps  {news}", highlight=False, soft_wrap=True)
