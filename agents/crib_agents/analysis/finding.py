@@ -17,7 +17,7 @@ PERSON = "you"  # the name under which the tables and `crib enter` record the us
 MOST_LINES = 5  # of a file's bad lines, in one message
 
 
-def printable(text: str) -> str:
+def without_controls(text: str) -> str:
     """`text` with a plain space for every kind of space, and nothing that could steer a terminal."""
     return "".join(filter(str.isprintable, re.sub(r"\s", " ", text)))
 
@@ -28,7 +28,7 @@ class Found(NamedTuple):
     number: int  # in the file, from 1
 
     def name(self, seat: int) -> str | None:
-        return self.record.players and printable(self.record.players[seat])
+        return self.record.players and without_controls(self.record.players[seat])
 
 
 def find_games(games: Any, only: int | None) -> tuple[list[Found], list[str]]:
@@ -60,7 +60,7 @@ def take_sides(games: Sequence[Found], player: str | None, seat: int | None) -> 
     match, one of them is followed: the user, or else the first.
     """
     if player is not None:
-        return _of_player(games, _known(printable(str(player)), games))
+        return _of_player(games, _known(without_controls(str(player)), games))
     names = list(dict.fromkeys(name for game in games if (name := game.name(seat or 0)) is not None))
     if len(names) > 1:
         several = f"Seat {seat or 0} holds several players ({', '.join(names):.100})"

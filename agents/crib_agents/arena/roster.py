@@ -17,7 +17,7 @@ import numpy as np
 
 from crib_agents.arena.pool import for_a_worker
 from crib_agents.arena.surroundings import Probes, digest, of_solution
-from crib_agents.players import specs
+from crib_agents.players import Wrapper, specs
 from crib_agents.players.specs import PROGRAM, TIMEOUT, AgentLike
 from crib_agents.policy import BUNDLED, RunFolder
 from crib_env.agent import Agent, rules_for
@@ -110,24 +110,24 @@ def _copy_of(original: str, pickled: bytes) -> Entrant:
     return _COPIES[original]
 
 
-class _Borrowed(Agent):
+class _Borrowed(Wrapper):
     """The caller's agent under an entrant's name. It is neither renamed nor closed."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent, self.steps, self.own_rules = agent, getattr(agent, "steps", None), agent.own_rules
-        self.keyed = agent.keyed
+        super().__init__(agent)
+        self.steps = getattr(agent, "steps", None)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return self._agent.act(views, keys)
+        return self.inner.act(views, keys)
 
     def sample(self, views: Array, keys: Array) -> Array:
-        return self._agent.sample(views, keys)
+        return self.inner.sample(views, keys)
 
     def move_probabilities(self, views: Array) -> Array:
-        return self._agent.move_probabilities(views)
+        return self.inner.move_probabilities(views)
 
     def act_probabilities(self, views: Array) -> Array:
-        return self._agent.act_probabilities(views)
+        return self.inner.act_probabilities(views)
 
 
 class Roster:

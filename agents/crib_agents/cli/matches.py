@@ -20,15 +20,15 @@ from crib_agents.arena.tables import Json
 from crib_agents.benchmarking import SEED, tables_of
 from crib_agents.cli import flags
 from crib_agents.cli.flags import keywords, option, print_json, stoppable, whole
-from crib_agents.players.specs import KINDS, MAX_WORKERS, TIMEOUT
+from crib_agents.players.specs import AGENT_KINDS, MAX_WORKERS, TIMEOUT
 from crib_env.errors import CribError
 from crib_env.files import descriptor_of
 from crib_env.rules import MAX_TARGET, Rules
 from crib_env.statistics.baselines import BASELINES
 
 GAMES_HELP = "Games a match, rounded up to pairs; with a rule for stopping, a limit.  [default: {}]"
-AGENTS_HELP = f"{KINDS} NAME= before one gives it a short name. A run folder stands for its result."
-NAMED_AGENT = Argument(help=f"{KINDS} NAME= before it gives it a short name.")
+AGENTS_HELP = f"{AGENT_KINDS} NAME= before one gives it a short name. A run folder stands for its result."
+NAMED_AGENT = Argument(help=f"{AGENT_KINDS} NAME= before it gives it a short name.")
 WORKERS = option(
     "--workers N", "Processes to play in. Any N gives the same results.", 1, parser=whole(1, MAX_WORKERS)
 )

@@ -13,7 +13,7 @@ import crib_agents
 from crib_agents.analysis.analyst import KINDS, Analyst, expecting
 from crib_agents.analysis.charts import ChartBasis, Grids, Leads, board_chart, crib_chart, lead_chart
 from crib_agents.analysis.entry import Entry
-from crib_agents.analysis.finding import printable
+from crib_agents.analysis.finding import without_controls
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.position import parse_score
 from crib_agents.cli import flags
@@ -284,7 +284,7 @@ def review(
     with screen.thinking():
         found = crib_agents.review(path, **options, on_game=None if totals_only else tell)
     for reason in found.skipped:
-        screen.say((f"Left out: {printable(reason)}", "yellow"))
+        screen.say((f"Left out: {without_controls(reason)}", "yellow"))
     if totals_only or path.is_dir() or len(found.games) > 1:
         print_totals(screen, found)
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typer import Argument
 
 import crib_agents
-from crib_agents.analysis.finding import printable
+from crib_agents.analysis.finding import without_controls
 from crib_agents.cli import flags
 from crib_agents.cli.flags import option, print_json
 from crib_agents.players.program import MAX_LINE, read_request, reply_for
-from crib_agents.players.specs import KINDS
+from crib_agents.players.specs import AGENT_KINDS
 from crib_env.agent import rules_for
 from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
@@ -45,7 +45,7 @@ def replay(
 
 def _names(record: AnyRecord) -> list[str]:
     """Names from a file must not be able to steer the terminal."""
-    names = [printable(name) for name in record.players or ("seat 0", "seat 1")]
+    names = [without_controls(name) for name in record.players or ("seat 0", "seat 1")]
     return names if names[0] != names[1] else [f"{name} (seat {seat})" for seat, name in enumerate(names)]
 
 
@@ -101,7 +101,7 @@ def _noted(game: EnteredGame, names: list[str]) -> list[str]:
 
 
 def bot(
-    agent: str = Argument(help=KINDS),
+    agent: str = Argument(help=AGENT_KINDS),
     trust_pickle: bool = flags.TRUST,
 ) -> None:
     """Answer bot protocol requests, one a line, until standard input ends."""

@@ -12,7 +12,7 @@ from crib_agents.arena.reports import rules_text
 from crib_agents.cli import flags
 from crib_agents.cli.flags import keywords, option, print_json, stoppable, whole
 from crib_agents.exploiter import PRECISION, exploit_document, print_exploit
-from crib_agents.players.specs import KINDS, MAX_WORKERS, TIMEOUT
+from crib_agents.players.specs import AGENT_KINDS, MAX_WORKERS, TIMEOUT
 from crib_agents.solver.solution import TARGET, cache_file, solution_of
 from crib_agents.training.config_file import flag_value, typed
 from crib_agents.training.folder import TrainingFolder
@@ -108,7 +108,7 @@ def _value(place: str, text: str, *, listed: bool) -> Any:
 
 
 def exploit(
-    agent: str = Argument(help=KINDS),
+    agent: str = Argument(help=AGENT_KINDS),
     precision: float = option(
         "--precision P",
         "Know the win rate to about ±P; every sample is sized to match. The default asks the agent "

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import crib_agents
-from crib_agents.analysis.finding import played_at, printable
+from crib_agents.analysis.finding import played_at, without_controls
 from crib_agents.ui import OPPONENT, YOU
 from crib_agents.ui.calls import Call, calls_of
 from crib_agents.ui.saves import SaveFile, is_dated, say_date, sittings
@@ -49,7 +49,7 @@ class Opponent:
 
 def short_name(spec: str) -> str:
     """A name that fits a column and has no control characters. A long path or command keeps its last part."""
-    name = printable(spec)
+    name = without_controls(spec)
     if name in BUILT_IN:
         return name.capitalize()
     if len(name) > MAX_NAME:

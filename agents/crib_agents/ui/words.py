@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crib_agents.analysis.advice import Advice, Option
 from crib_agents.analysis.analyst import SETTLED, Analyst
-from crib_agents.analysis.finding import PERSON, printable
+from crib_agents.analysis.finding import PERSON, without_controls
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.review import Totals
 from crib_agents.analysis.valuation import Interval
@@ -198,7 +198,7 @@ def player_name(name: str) -> str:
     """An agent goes by the name that the tables give it. Any other name, such as a person's, stays whole."""
     if name in BUILT_IN or _PATH_OR_COMMAND.fullmatch(name):
         return short_name(name)
-    name = printable(name)
+    name = without_controls(name)
     return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 3]}..."
 
 
@@ -222,7 +222,7 @@ def outcome(record: AnyRecord, result: Result, seat: int) -> str:
 
 def place_of(review: GameReview) -> str:
     """Which game it is. A file's name must not be able to steer the terminal."""
-    name = printable(review.file.stem) if review.file else ""
+    name = without_controls(review.file.stem) if review.file else ""
     return f"{name} game {review.number}".strip()
 
 

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 from tabulate import simple_separated_format, tabulate
 
-from crib_agents.analysis.finding import printable
+from crib_agents.analysis.finding import without_controls
 
 WIDTH = 80
 SEAT_STYLES = ("bold green", "bold magenta")
@@ -73,7 +73,7 @@ class Screen:
         """One line of input. Piped input is echoed, so that the output reads as the game went."""
         line = input(self._printable(f"{prompt} > ")).lstrip("\ufeff").strip()
         if not self.interactive:
-            print(printable(line)[: WIDTH - len(prompt) - 3])
+            print(without_controls(line)[: WIDTH - len(prompt) - 3])
         return line
 
     def thinking(self) -> AbstractContextManager[object]:
