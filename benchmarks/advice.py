@@ -26,7 +26,7 @@ from crib_agents.rollouts import RolloutEvaluator
 from crib_env import Agent, Game, GameRecord, Games, SeatView
 from crib_env.agent import one_hot
 from crib_env.jit import Array
-from crib_env.statistics.results import measured_results
+from crib_env.statistics.board import measured_results
 
 ROOT, RELEASE = Path(__file__).parents[1], "01cd41d"  # the last with a hand-written search
 OPPONENTS = ("heuristic", "champion-1", "champion-2")

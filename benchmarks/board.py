@@ -9,8 +9,7 @@ from crib_agents import load
 from crib_env import Agent, Games
 from crib_env.jit import Array
 from crib_env.statistics import default_statistics
-from crib_env.statistics.board import MAX_NEED
-from crib_env.statistics.results import WINS, measured_results, results_ignoring_the_score
+from crib_env.statistics.board import MAX_NEED, WINS, measured_results, results_ignoring_the_score
 
 SEED = 31415
 # By stage: the games from each position, and the positions as (whether I deal, my need, their need).

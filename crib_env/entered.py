@@ -16,9 +16,8 @@ from crib_env.core import scoring
 from crib_env.core.engine import game_points_for
 from crib_env.errors import CribError, within
 from crib_env.game import Game, Result
-from crib_env.rules import Rules
+from crib_env.rules import Rules, checked_scores
 from crib_env.seat import Laid, follow_play
-from crib_env.start import checked_scores
 
 FORMAT = 2  # format 1 had no `dealt`
 

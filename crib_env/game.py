@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from crib_env import start
 from crib_env.agent import Agent
 from crib_env.cards import DECK, Cards, CardsLike, Show, card_names, card_number, count_hand
 from crib_env.core import engine
@@ -20,7 +19,7 @@ from crib_env.core.view import decision_key, view_of
 from crib_env.errors import FixedOptions, IllegalMoveError, switch
 from crib_env.games import resample
 from crib_env.jit import Record
-from crib_env.rules import RulesLike, blank_games, get_rules
+from crib_env.rules import RulesLike, blank_games, check_seat, deal_given, get_rules, start_given
 from crib_env.seat import SeatView
 
 EventKind: TypeAlias = Literal[
@@ -114,7 +113,7 @@ class Game(FixedOptions):
         self.rules = get_rules(rules)
         self._batch = blank_games(self.rules, 1)
         narrator = Narrator(self.core)
-        start.start(self.core, secrets.randbits(32) if seed is None else seed, first_dealer, scores)
+        start_given(self.core, secrets.randbits(32) if seed is None else seed, first_dealer, scores)
         self.start_scores = None if scores is None else self.scores
         self.events: list[Event] = narrator.started()
         self._earlier_deals: list[Deal] = []
@@ -137,7 +136,7 @@ class Game(FixedOptions):
 
         The draw is uniform over the cards that agree with the seat's view, goes included.
         """
-        start.check_seat(seat)
+        check_seat(seat)
         twin = self.copy()
         resample(twin._batch, np.array([seat], np.int64), seed)
         return twin
@@ -198,7 +197,7 @@ class Game(FixedOptions):
         return (*self._earlier_deals, Deal.from_core(self.core)) if self.core["deals"] else ()
 
     def can_move(self, seat: int) -> bool:
-        start.check_seat(seat)
+        check_seat(seat)
         return legal_in_game(self.core, int(seat)) != 0
 
     def view(self, seat: int) -> SeatView:
@@ -227,7 +226,7 @@ class Game(FixedOptions):
         """Deal the next hands. Any that are given, by seat, and any `starter` replace the seed's."""
         self._require("deal", "deal")
         finished = list(self.deals)
-        start.deal(self.core, hands, starter)
+        deal_given(self.core, hands, starter)
         self._earlier_deals = finished
         return self._log(Narrator(self.core).dealt())
 

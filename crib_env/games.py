@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from crib_env import start
 from crib_env.agent import Agent, as_array, checked_actions
 from crib_env.cards import sort_cards
 from crib_env.core import engine, hidden
@@ -19,7 +18,16 @@ from crib_env.core.view import VIEW, all_sound, decision_key, fill_view, least_n
 from crib_env.encoders import get_encoder
 from crib_env.errors import CribError, FixedOptions, IllegalMoveError
 from crib_env.jit import Array, kernel
-from crib_env.rules import Rules, RulesLike, blank_games, get_rules, is_whole
+from crib_env.rules import (
+    Rules,
+    RulesLike,
+    blank_games,
+    check_seat,
+    check_seed,
+    get_rules,
+    is_whole,
+    start_given,
+)
 from crib_env.seat import SeatView
 from crib_env.statistics import default_statistics
 
@@ -49,7 +57,7 @@ class Games(FixedOptions):
     ) -> None:
         seeds = _seeds(seed, _checked_size(n))
         self._fix(rules=get_rules(rules))
-        start.start(blank_games(self.rules, 1)[0], 0, first_dealer, scores)  # to check them
+        start_given(blank_games(self.rules, 1)[0], 0, first_dealer, scores)  # to check them
         self.core = blank_games(self.rules, n)
         dealer = NOBODY if first_dealer is None else int(first_dealer)
         _start(self.core, seeds, dealer, np.array(() if scores is None else scores, np.int64))
@@ -170,7 +178,7 @@ class Games(FixedOptions):
     def _seats(self, seat: int | None) -> Array:
         if seat is None:
             return np.maximum(self.to_act, 0)
-        start.check_seat(seat)
+        check_seat(seat)
         return np.full(len(self), seat, np.int64)
 
     # The step
@@ -217,7 +225,7 @@ def _checked_core(view: SeatView) -> Array:
 
 def _seeds(seed: int | None, n: int) -> Array:
     seed = secrets.randbits(63) if seed is None else seed
-    start.check_seed(seed)
+    check_seed(seed)
     return derive_each(int(seed), np.arange(n))
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from crib_env import start
 from crib_env.cards import DECK, Cards, sort_cards
 from crib_env.core import engine
 from crib_env.core.deck import NO_CARD
@@ -17,7 +16,7 @@ from crib_env.files import FileKind, PathLike, writing_whole
 from crib_env.game import Deal, Game, Result
 from crib_env.jit import Array, Record, kernel
 from crib_env.jsontext import parse_json, split_records
-from crib_env.rules import Rules, blank_games
+from crib_env.rules import Rules, blank_games, start_given
 
 FORMAT = 1
 MAX_RECORD_CHARS = 1_000_000  # for one game; a file may hold any number of games
@@ -202,7 +201,7 @@ def result_of(record: AnyRecord) -> Result:
     if isinstance(record, EnteredGame):
         return record.result
     core = blank_games(record.rules, 1)[0]
-    start.start(core, 0 if record.seed is None else record.seed, record.first_dealer, record.start_scores)
+    start_given(core, 0 if record.seed is None else record.seed, record.first_dealer, record.start_scores)
     if all(len(deal.plays) <= ROW - PLAYS for deal in record.deals):
         rows = np.array([_row(deal) for deal in record.deals], np.int8).reshape(-1, ROW)
         if _play_rows(core, rows):

@@ -11,7 +11,7 @@ from safetensors.numpy import save
 from crib_agents import load
 from crib_agents.rollouts.fitting import measure
 from crib_env.files import write_whole
-from crib_env.statistics.results import MEASURED
+from crib_env.statistics.board import MEASURED
 
 FEWEST_DEALS = 100_000
 

@@ -32,8 +32,7 @@ from crib_env.core.view import least_need
 from crib_env.errors import CribError, flags_as_keywords, unknown
 from crib_env.files import PathLike
 from crib_env.jit import Array
-from crib_env.rules import get_rules
-from crib_env.start import MAX_SEED, check_seed
+from crib_env.rules import MAX_SEED, check_seed, get_rules
 
 if TYPE_CHECKING:
     from crib_agents.exploiter import ExploitResult

@@ -1,23 +1,26 @@
-"""Gymnasium's single and vector environments, written once over a batch of either game."""
+"""Gymnasium's single and vector environments, written once over a batch of either game.
+
+An observation is a bare array, or a dict that holds the action mask too.
+"""
 
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from crib_env.agent import forbidden
 from crib_env.envs.options import SharedOptions, option
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
-from crib_env.envs.spaces import Observation, row_of, sampling_legally, space_with_mask, with_mask
 from crib_env.errors import CribError, FixedOptions, IllegalMoveError
 from crib_env.jit import Array, Record
 from crib_env.rules import is_whole
@@ -34,7 +37,8 @@ _USE_THE_MASK = (
     "action lose its game instead, make the environment with on_illegal='forfeit'."
 )
 
-Info = dict[str, Any]
+Observation: TypeAlias = Any  # an array, or a dict of them; for one game or for a batch
+Info: TypeAlias = dict[str, Any]
 
 
 class NotResetError(CribError, ResetNeeded):
@@ -335,3 +339,60 @@ def one_each(what: str, given: Any, n: int, kinds: str, described: str) -> Array
 def _info_where(present: Array, **entries: Any) -> Info:
     """Entries of a vector `info`. Gymnasium pairs each key with `_key`, to mark the games that have it."""
     return entries | {f"_{key}": present.copy() for key in entries}
+
+
+# Spaces
+
+
+class _Legal(Space[Any]):
+    """An action space whose `sample()`, given no mask, draws among the actions that are legal now."""
+
+    masks: Callable[[], Array]
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        if mask is not None or probability is not None:
+            return super().sample(mask, probability)
+        masks = self.masks()  # a legal action outbids the others; where there is none, any may win
+        return (masks + self.np_random.random(masks.shape)).argmax(axis=-1).reshape(self.shape)[()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is the plain space, so a saved model holds neither the games nor this class."""
+        plain = Discrete if isinstance(self, Discrete) else MultiDiscrete
+        return object.__new__, (plain,), {key: value for key, value in vars(self).items() if key != "masks"}
+
+
+class LegalDiscrete(_Legal, Discrete):
+    pass
+
+
+class LegalMultiDiscrete(_Legal, MultiDiscrete):
+    pass
+
+
+def sampling_legally(space: Space[Any], masks: Callable[[], Array]) -> Space[Any]:
+    """`space`, tied to a function that gives the present masks."""
+    legal = object.__new__(LegalDiscrete if isinstance(space, Discrete) else LegalMultiDiscrete)
+    vars(legal).update(vars(space), masks=masks)
+    return legal
+
+
+def space_with_mask(space: Box, n_actions: int) -> spaces.Dict:
+    return spaces.Dict(observation=space, action_mask=Box(0, 1, (n_actions,), np.int8))
+
+
+def with_mask(observation: Array, mask: Array) -> dict[str, Array]:
+    """PettingZoo's layout. It copies the mask."""
+    return {"observation": observation, "action_mask": mask.copy()}
+
+
+def without_mask(given: Any) -> Any:
+    """The bare part of an observation, or of a space, in either form."""
+    has_mask = isinstance(given, Mapping) and given.keys() == {"observation", "action_mask"}
+    return given["observation"] if has_mask else given
+
+
+def row_of(observations: Observation, index: int) -> Observation:
+    """A copy of one game's observation, from a batch in either form."""
+    if isinstance(observations, dict):
+        return {key: rows[index].copy() for key, rows in observations.items()}
+    return observations[index].copy()

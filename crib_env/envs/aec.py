@@ -13,12 +13,11 @@ from pettingzoo import AECEnv
 from crib_env.core.actions import N_ACTIONS
 from crib_env.core.view import view_of
 from crib_env.encoders.feature_layout import LIMIT
-from crib_env.envs.adapters import whole_action
+from crib_env.envs.adapters import sampling_legally, whole_action, with_mask
 from crib_env.envs.cribbage import OPENING_KEYS, Batch, Opening
 from crib_env.envs.driver import LABELS_SIZE, labels_of
 from crib_env.envs.options import Options, option
 from crib_env.envs.render import RENDER_MODES, checked_render_mode, render
-from crib_env.envs.spaces import sampling_legally, with_mask
 from crib_env.errors import CribError, FixedOptions
 from crib_env.jit import Array, Record
 from crib_env.rules import Rules, RulesLike

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from crib_env import start
 from crib_env.core.engine import OVER
 from crib_env.encoders import get_encoder
 from crib_env.encoders.feature_layout import LIMIT
@@ -20,7 +19,7 @@ from crib_env.envs.rewards import LUCK_FREE, REWARDS, SCALES, WIN_CHANCE, Reward
 from crib_env.envs.threads import MAX_THREADS
 from crib_env.errors import CribError, unknown
 from crib_env.jit import Array, Record, bind
-from crib_env.rules import blank_games, get_rules
+from crib_env.rules import blank_games, deal_given, get_rules, start_given
 from crib_env.seat import SeatView, why_illegal
 from crib_env.statistics import WIN, default_statistics
 
@@ -71,8 +70,8 @@ class Opening:
 
     def set_up(self, game: Record, seed: int) -> None:
         """Start `game` here, and deal."""
-        start.start(game, seed, self.dealer, self.scores)
-        start.deal(game, self.hands, self.starter)
+        start_given(game, seed, self.dealer, self.scores)
+        deal_given(game, self.hands, self.starter)
 
 
 OPENING_KEYS = tuple(field.name for field in fields(Opening))

@@ -20,9 +20,8 @@ from crib_env.envs.threads import run_each, split
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record, bind, kernel
 from crib_env.rules import Rules, blank_games
-from crib_env.statistics import STATS, Statistics, default_statistics
+from crib_env.statistics import STATS, Statistics, default_statistics, packed_with_measured_board
 from crib_env.statistics.board import SIZE
-from crib_env.statistics.results import packed_with_measured_board
 
 # Labels are the cards that a seat cannot see, for a privileged critic or a belief head. They are made from
 # the game, and observations from a view, so no label can reach a move. Trained networks depend on the layout:

@@ -15,7 +15,7 @@ from crib_env.envs.episodes import OPPONENT
 from crib_env.envs.options import MAX_ENVS, SELF, SharedOptions, player_for, whole_option
 from crib_env.envs.play_game import (
     N_RANKS,
-    SIZE,
+    OBSERVATION_SIZE,
     PeggingDeals,
     PlayGame,
     Policy,
@@ -54,7 +54,7 @@ class PeggingBatch(EnvBatch):
         self.opponent = _opponent(options.opponent)
         self.masks, self._rewards = np.zeros((n, N_RANKS), np.int8), np.zeros(n)
         self._forfeited, self._paid = np.zeros(n, bool), np.zeros(n, np.int64)
-        super().__init__(options, Box(0, 4, (SIZE,), np.float32))
+        super().__init__(options, Box(0, 4, (OBSERVATION_SIZE,), np.float32))
 
     def set_opponents(self, opponent: str | Agent | Policy) -> None:
         agent = _opponent(opponent)

@@ -64,7 +64,7 @@ TURN = np.dtype(
 
 RECENT = 4  # how many cards of the current count are shown
 # Where each part of an observation starts. It has the ranks held and laid, and no derived features.
-HAND, I_LAID, THEY_LAID, PILE, COUNT, DEALING, SIZE = accumulate(
+HAND, I_LAID, THEY_LAID, PILE, COUNT, DEALING, OBSERVATION_SIZE = accumulate(
     [0, N_RANKS, 4 * N_RANKS, 4 * N_RANKS, RECENT * N_RANKS, MAX_COUNT + 1, 1]
 )
 
@@ -250,7 +250,7 @@ def fill_observation(out: Array, view: Record) -> None:
 
 @kernel
 def observations_of(views: Array) -> Array:
-    out = np.zeros((len(views), SIZE), np.float32)
+    out = np.zeros((len(views), OBSERVATION_SIZE), np.float32)
     for i in range(len(views)):
         fill_observation(out[i], views[i])
     return out

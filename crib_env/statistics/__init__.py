@@ -19,15 +19,22 @@ from crib_env.core.deck import HAND_INDEX, HANDS, JACK
 from crib_env.core.scoring import MAX_SHOW, RANK_POINTS
 from crib_env.errors import CribError
 from crib_env.jit import Array, kernel
-from crib_env.statistics.board import SHOWS, SIZE, fill_before_play, fill_before_show, solve_board
+from crib_env.statistics.board import (
+    DEALER,
+    SHOWS,
+    SIZE,
+    WIN,
+    Stakes,
+    fill_before_play,
+    fill_before_show,
+    measured_board,
+    solve_board,
+)
 from crib_env.statistics.discarding import crib_terms
 
 MOST_IN_DEAL = 64  # a deal's points are counted up to here
 MOST_PEGGED = 12  # and a hand's pegging up to here
 NO_RANK = 13
-
-Stakes = tuple[int, int, int]  # what a win, a skunk and a double skunk are worth
-WIN: Stakes = (1, 1, 1)  # the stakes of a player who cares only to win
 
 # The arrays that are counted from games; all are float32. A leading 2 is the role: pone, dealer.
 ARRAY_SHAPES = {
@@ -101,6 +108,14 @@ def default_statistics(stakes: Stakes | None = None) -> Statistics:
     if stakes is not None:
         return default_statistics().with_stakes(stakes)
     return Statistics(load_file(Path(__file__).with_name("statistics.safetensors")))
+
+
+@lru_cache(maxsize=4)
+def packed_with_measured_board(statistics: Statistics) -> Array:
+    """Like `statistics.packed`, for rewards and luck: its values before a deal are the measured ones."""
+    packed = statistics.packed.copy()
+    packed["board"] = measured_board(statistics.stakes)[DEALER]
+    return packed
 
 
 def check_range(arrays: Mapping[str, Array]) -> None:

@@ -1,14 +1,30 @@
-"""Board values: what each position on the board is worth, solved by dynamic programming.
+"""Board values: what each position on the board is worth, as measured from real play, or solved.
 
 A position is given by each player's *need*, the points that they lack to win, so one array serves every
 target. A value is the chance to win or, when game points are at stake, the expected game points mapped onto
-0..1. The chances of each deal's points come from a `Statistics`.
+0..1. Values are solved by dynamic programming, from the chances of each deal's points in a `Statistics`.
+
+An array of *results* holds the chance of each result of the game. It is indexed by [result, my role in the
+coming deal, my need, their need].
 """
 
-import numpy as np
+from functools import cache
+from pathlib import Path
 
-from crib_env.core.engine import DEAL, OVER, crib_points, game_points_for, hand_points
+import numpy as np
+from safetensors.numpy import load_file
+
+from crib_env.core.engine import (
+    DEAL,
+    DOUBLE_SKUNK_MARGIN,
+    OVER,
+    SKUNK_MARGIN,
+    crib_points,
+    game_points_for,
+    hand_points,
+)
 from crib_env.core.scoring import MAX_SHOW
+from crib_env.errors import unknown
 from crib_env.jit import Array, Record, kernel
 
 MAX_NEED = 121
@@ -16,6 +32,56 @@ SIZE = MAX_NEED + 1  # row and column 0 hold finished games
 PONE, DEALER = 0, 1  # roles
 UNKNOWN_SHOW = MAX_SHOW + 1  # in place of a hand's count: the mean over hands
 SHOWS = 32  # room for every count and UNKNOWN_SHOW
+
+Stakes = tuple[int, int, int]  # what a win, a skunk and a double skunk are worth
+WIN: Stakes = (1, 1, 1)  # the stakes of a player who cares only to win
+
+# The results are cumulative: each means doing at least that well, so their chances fall from first to last.
+NO_DOUBLE_SKUNK, NO_SKUNK, WINS, SKUNKS, DOUBLE_SKUNKS = RESULTS = range(5)
+_MARGINS = (-DOUBLE_SKUNK_MARGIN, -SKUNK_MARGIN, 0, SKUNK_MARGIN, DOUBLE_SKUNK_MARGIN)
+
+OPPONENTS = ("strong", "ordinary")  # champion-2 and the heuristic, each as champion-2's opponent
+MEASURED = Path(__file__).with_name("measured")  # scripts/measure_board.py writes it
+
+
+# Measured values
+
+
+@cache
+def measured_results(against: str = "strong") -> Array:
+    """champion-2's results against one of OPPONENTS. All callers share the array, so do not write to it."""
+    if against not in OPPONENTS:
+        raise unknown("opponent", against, OPPONENTS)
+    return load_file(MEASURED / f"{against}.safetensors")["results"].astype(np.float64)
+
+
+@cache
+def measured_board(stakes: Stakes = WIN, against: str = "strong") -> Array:
+    """What those results are worth at `stakes`, by [my role in the coming deal, my need, their need]."""
+    return np.tensordot(result_weights(stakes), measured_results(against), 1)
+
+
+def result_weights(stakes: Stakes) -> Array:
+    """What each result adds to the game points, where those are mapped onto 0..1."""
+    win, skunk, double = stakes
+    return np.array([double - skunk, skunk - win, 2 * win, skunk - win, double - skunk]) / (2 * double)
+
+
+def results_ignoring_the_score(board: Array) -> Array:
+    """The results of two equal players who ignore the score, from the dealer's chances to win.
+
+    To skunk is then to win a race in which the opponent's line is 30 points nearer.
+    """
+    wins, needs = np.stack([1 - board.T, board]).astype(np.float64), np.arange(SIZE)
+    results = np.empty((len(RESULTS), 2, SIZE, SIZE))
+    for result, margin in zip(results, _MARGINS, strict=True):
+        mine, theirs = (needs - max(-margin, 0)).clip(0), (needs - max(margin, 0)).clip(0)
+        result[:] = wins[:, mine[:, None], theirs]
+        result[:, (mine[:, None] == 0) & (theirs == 0)] = margin < 0
+    return results
+
+
+# Solved values
 
 
 @kernel

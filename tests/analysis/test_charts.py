@@ -9,8 +9,7 @@ import pytest
 from crib_agents import advise, load
 from crib_env import SeatView
 from crib_env.cards import DECK, RANKS
-from crib_env.statistics.board import PONE
-from crib_env.statistics.results import measured_board
+from crib_env.statistics.board import PONE, measured_board
 
 
 @pytest.fixture(autouse=True)

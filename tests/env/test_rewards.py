@@ -4,9 +4,8 @@ from playing import episode, first_legal, make, make_vec
 
 from crib_env.agent import Baseline
 from crib_env.cards import DECK
-from crib_env.statistics import default_statistics
+from crib_env.statistics import default_statistics, packed_with_measured_board
 from crib_env.statistics.board import value_before_deal
-from crib_env.statistics.results import packed_with_measured_board
 
 HANDS = ["AS 2D 5H 5C 9S KD", "3C 4C 7H 8H JD QS"]
 

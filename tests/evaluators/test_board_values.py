@@ -8,8 +8,7 @@ from benchmarks.board import win_rate
 from crib_agents.rollouts.fitting import measure
 from crib_env.agent import Baseline
 from crib_env.statistics import default_statistics
-from crib_env.statistics.board import DEALER, PONE
-from crib_env.statistics.results import OPPONENTS, WINS, measured_results
+from crib_env.statistics.board import DEALER, OPPONENTS, PONE, WINS, measured_results
 
 
 @pytest.mark.parametrize("name", OPPONENTS)

@@ -9,7 +9,7 @@ from crib_agents.rollouts.playouts import ENDING, counts_out, effects, mean, peg
 from crib_env import SeatView
 from crib_env.agent import Baseline
 from crib_env.core.actions import masks_of
-from crib_env.statistics.results import NO_SKUNK, WINS, measured_results
+from crib_env.statistics.board import NO_SKUNK, WINS, measured_results
 
 
 def ending(**fields):

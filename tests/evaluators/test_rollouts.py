@@ -15,7 +15,7 @@ from crib_env.agent import Baseline, draw, softmax
 from crib_env.cards import card_number
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, masks_of
 from crib_env.statistics import default_statistics
-from crib_env.statistics.results import WINS, result_weights, results_ignoring_the_score
+from crib_env.statistics.board import WINS, result_weights, results_ignoring_the_score
 
 BOARD = results_ignoring_the_score(default_statistics().packed["board"][0].clip(0, 1))
 HEURISTIC = Baseline("heuristic")

@@ -9,7 +9,7 @@ from crib_agents.rollouts import RolloutEvaluator
 from crib_env import SeatView
 from crib_env.agent import one_hot
 from crib_env.core.actions import masks_of
-from crib_env.statistics.results import measured_results
+from crib_env.statistics.board import measured_results
 
 
 @pytest.mark.parametrize("rules", ["standard", "short", {"target": 9}, {"target": 300}])

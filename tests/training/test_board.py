@@ -12,8 +12,7 @@ from crib_agents.training.every_move import EveryMoveLearner
 from crib_agents.training.games import TrainingGames
 from crib_env.agent import Baseline
 from crib_env.statistics import default_statistics
-from crib_env.statistics.board import DEALER, PONE
-from crib_env.statistics.results import measured_board
+from crib_env.statistics.board import DEALER, PONE, measured_board
 
 
 def games_of(board, *changes):

@@ -19,8 +19,7 @@ from crib_env.agent import Agent, Baseline
 from crib_env.errors import CribError, unknown
 from crib_env.jit import Array
 from crib_env.rules import Rules
-from crib_env.statistics.board import on_board
-from crib_env.statistics.results import measured_results
+from crib_env.statistics.board import measured_results, on_board
 
 PLAYED_BY = {"strong": "champion", "ordinary": "heuristic"}  # each kind of player, in roll-outs
 
@@ -50,7 +49,7 @@ class ExpectedOpponent:
 
     @property
     def results(self) -> Array:
-        """The board values: see `crib_env.statistics.results`."""
+        """The board values: see `crib_env.statistics.board`."""
         return measured_results(self.kind)
 
 

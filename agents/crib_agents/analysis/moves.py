@@ -29,7 +29,7 @@ from crib_env.core.scoring import (
 from crib_env.core.view import VIEW, opp_cards_left, pile_of
 from crib_env.jit import Array, Record, kernel
 from crib_env.seat import SeatView
-from crib_env.statistics.results import WINS
+from crib_env.statistics.board import WINS
 
 MOST_A_CARD = 15  # more than any card pegs, with room for heels
 

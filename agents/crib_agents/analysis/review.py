@@ -19,8 +19,7 @@ from crib_env.errors import CribError
 from crib_env.files import PathLike
 from crib_env.game import Game
 from crib_env.record import AnyRecord
-from crib_env.rules import is_whole
-from crib_env.start import check_seat
+from crib_env.rules import check_seat, is_whole
 
 # JOINED
 # What several reviewed games have in common: where the cost lies, its trend, and the mistakes that recur.

@@ -22,7 +22,7 @@ from crib_env.core.actions import N_ACTIONS
 from crib_env.jit import Array
 from crib_env.rules import Rules
 from crib_env.statistics import WIN
-from crib_env.statistics.results import NO_SKUNK, RESULTS, SKUNKS, WINS, measured_results, result_weights
+from crib_env.statistics.board import NO_SKUNK, RESULTS, SKUNKS, WINS, measured_results, result_weights
 
 # Each ranking's figure, by its name in `Option`. A player plays to avoid the last.
 RANKINGS = {

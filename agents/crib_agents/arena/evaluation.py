@@ -27,8 +27,7 @@ from crib_agents.players.specs import TIMEOUT, AgentLike
 from crib_env.errors import CribError, flags_as_keywords, unknown
 from crib_env.files import PathLike
 from crib_env.jit import Array
-from crib_env.rules import Rules, RulesLike, is_whole
-from crib_env.start import checked_scores
+from crib_env.rules import Rules, RulesLike, checked_scores, is_whole
 
 FORMAT = 1  # of the report, whose keys are kept for as long as this is
 MATCH_GAMES, TOURNAMENT_GAMES = 10_000, 4_000

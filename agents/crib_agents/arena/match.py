@@ -32,10 +32,8 @@ from crib_env.errors import CribError, flags_as_keywords
 from crib_env.game import Deal
 from crib_env.jit import Array, kernel
 from crib_env.record import GameRecord
-from crib_env.rules import Rules, RulesLike, is_whole
-from crib_env.start import check_seed
-from crib_env.statistics import default_statistics
-from crib_env.statistics.results import packed_with_measured_board
+from crib_env.rules import Rules, RulesLike, check_seed, is_whole
+from crib_env.statistics import default_statistics, packed_with_measured_board
 
 LONGEST_MATCH = 10**12
 BLOCK_PAIRS = 250

@@ -12,8 +12,7 @@ from typer import BadParameter, Context, Exit, Option
 
 from crib_env.errors import CribError
 from crib_env.jsontext import parse_json, unquoted
-from crib_env.rules import Rules, get_rules
-from crib_env.start import MAX_SEED
+from crib_env.rules import MAX_SEED, Rules, get_rules
 
 
 def keywords(context: Context, *left_out: str, **changed: Any) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from crib_env.core.view import least_need
 from crib_env.jit import Array
 from crib_env.seat import SeatView
 from crib_env.statistics import WIN, Stakes
-from crib_env.statistics.results import measured_results, result_weights
+from crib_env.statistics.board import measured_results, result_weights
 
 # Each member of the panel, and the kind of opponent whose board values it is given.
 PANEL = {"champion": "strong", "heuristic": "ordinary", "champion-3": "strong"}

@@ -24,8 +24,8 @@ from crib_env.agent import Agent, draw, is_unchanged, one_hot
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.encoders import ENCODERS, FEATURES, Encoder, get_encoder, unpack_views
 from crib_env.encoders.feature_layout import LIMIT
+from crib_env.envs.adapters import without_mask
 from crib_env.envs.options import STAKES, option
-from crib_env.envs.spaces import without_mask
 from crib_env.errors import CribError, flags_as_keywords
 from crib_env.jit import Array
 from crib_env.statistics import WIN, Stakes, Statistics, default_statistics

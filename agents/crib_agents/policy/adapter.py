@@ -19,8 +19,8 @@ from crib_env.agent import as_array, check_actions, softmax
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.core.view import least_need
 from crib_env.encoders import CARDS, Encoder
+from crib_env.envs.adapters import with_mask, without_mask
 from crib_env.envs.options import option
-from crib_env.envs.spaces import with_mask, without_mask
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.games import Games
 from crib_env.jit import Array

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.distributions import Categorical
 
 from crib_env.agent import seeded
-from crib_env.envs.spaces import Observation
+from crib_env.envs.adapters import Observation
 from crib_env.errors import CribError
 from crib_env.jit import Array
 

@@ -21,11 +21,9 @@ from crib_env.core.rng import derive
 from crib_env.core.view import all_sound, least_need
 from crib_env.errors import CribError
 from crib_env.jit import Array
-from crib_env.rules import is_whole
-from crib_env.start import check_seed
+from crib_env.rules import check_seed, is_whole
 from crib_env.statistics import WIN
-from crib_env.statistics.board import SIZE
-from crib_env.statistics.results import RESULTS, result_weights
+from crib_env.statistics.board import RESULTS, SIZE, result_weights
 
 TO_WIN = result_weights(WIN)
 MOST_SAMPLES = 10**7

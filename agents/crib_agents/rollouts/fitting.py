@@ -22,8 +22,7 @@ from crib_env.core.engine import DEAL, EVENT_PLAYED, EVENT_POINTS, EVENT_REASON,
 from crib_env.envs.driver import Driver
 from crib_env.errors import CribError
 from crib_env.jit import Array, kernel
-from crib_env.rules import Rules, is_whole
-from crib_env.start import check_seed
+from crib_env.rules import Rules, check_seed, is_whole
 from crib_env.statistics import (
     ARRAY_SHAPES,
     HAND_WAYS,
@@ -32,8 +31,7 @@ from crib_env.statistics import (
     Statistics,
     default_statistics,
 )
-from crib_env.statistics.board import DEALER, MAX_NEED, PONE, SIZE
-from crib_env.statistics.results import WINS, results_ignoring_the_score
+from crib_env.statistics.board import DEALER, MAX_NEED, PONE, SIZE, WINS, results_ignoring_the_score
 
 # Near the finish every need has a correction of its own. Between later knots they are interpolated.
 EACH_NEED = 16
@@ -69,7 +67,7 @@ class Steps(NamedTuple):
 def measure(
     player: Agent, opponent: Agent, deals: int, rng: np.random.Generator, rules: Rules = STANDARD
 ) -> Array:
-    """The results of `player` against `opponent`, as in `crib_env.statistics.results`."""
+    """The results of `player` against `opponent`, as in `crib_env.statistics.board`."""
     return fit(play(player, opponent, deals, rng, rules), equals=player is opponent)
 
 

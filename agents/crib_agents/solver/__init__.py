@@ -12,15 +12,15 @@ from crib_agents.solver.tabulate import tabulate_policy
 from crib_agents.solver.tree import tree_of
 from crib_env.agent import Baseline
 from crib_env.cards import RANKS
+from crib_env.envs.adapters import without_mask
 from crib_env.envs.options import switch
-from crib_env.envs.play_game import FULL_GAME, N_RANKS, SIZE, PlayGame, Policy
-from crib_env.envs.spaces import without_mask
+from crib_env.envs.play_game import FULL_GAME, N_RANKS, OBSERVATION_SIZE, PlayGame, Policy
 from crib_env.errors import CribError, flags_as_keywords
 from crib_env.jit import Array
 
 __all__ = ["exploitability", "solve"]
 _WANTED = (
-    f"A policy of Pegging-v0 takes observations of {SIZE} numbers, and gives {N_RANKS} for each. To measure "
+    f"A policy of Pegging-v0 takes observations of {OBSERVATION_SIZE} numbers, and gives {N_RANKS} for each. To measure "
     "an agent, or what crib_agents.wrap makes of a network of Cribbage-v0, use crib exploit."
 )
 
@@ -68,7 +68,7 @@ def _as_policy(given: Any, outputs: str | None, sample: bool | None, normalizer:
     sample = None if sample is None else switch("sample", sample)
     if is_model:
         shape = without_mask(given.observation_space).shape
-        if shape != (SIZE,) or getattr(given.action_space, "n", 0) != N_RANKS:
+        if shape != (OBSERVATION_SIZE,) or getattr(given.action_space, "n", 0) != N_RANKS:
             raise CribError(f"This model was not trained on Pegging-v0 as it comes. {_WANTED}")
         normalized = adapter.normalizer is not None
         refuse_scaled(given, (0, 4), lambda seen: not (seen % 1).any(), normalized)

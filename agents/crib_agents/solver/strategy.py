@@ -17,8 +17,8 @@ from crib_env.envs.play_game import (
     HAND,
     I_LAID,
     N_RANKS,
+    OBSERVATION_SIZE,
     PONE,
-    SIZE,
     THEY_LAID,
     PlayGame,
     observations_of,
@@ -46,9 +46,9 @@ class Strategy:
     def __call__(self, observations: Array, masks: Array) -> Array:
         """A probability for each rank. Where the tree holds no choice, the legal ranks are alike."""
         observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks, bool)
-        if observations.shape[1:] != (SIZE,) or masks.shape != (len(observations), N_RANKS):
+        if observations.shape[1:] != (OBSERVATION_SIZE,) or masks.shape != (len(observations), N_RANKS):
             raise CribError(
-                f"Give observations and masks of Pegging-v0, in shapes (n, {SIZE}) and (n, {N_RANKS}); "
+                f"Give observations and masks of Pegging-v0, in shapes (n, {OBSERVATION_SIZE}) and (n, {N_RANKS}); "
                 f"not {observations.shape} and {masks.shape}."
             )
         choices = _choices_in(self.tree, observations)

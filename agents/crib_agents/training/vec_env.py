@@ -10,11 +10,10 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from crib_env.core.actions import N_ACTIONS
-from crib_env.envs.adapters import one_each
+from crib_env.envs.adapters import Observation, one_each, row_of
 from crib_env.envs.cribbage import Batch
 from crib_env.envs.episodes import LEARNER
 from crib_env.envs.options import Opponents, Options
-from crib_env.envs.spaces import Observation, row_of
 from crib_env.errors import CribError, FixedOptions, refusal_to_set
 from crib_env.jit import Array
 

@@ -14,7 +14,7 @@ from crib_agents.ui.match import short_name
 from crib_env.cards import spell
 from crib_env.core.engine import SKUNK_MARGIN
 from crib_env.core.scoring import MAX_SHOW, count_points
-from crib_env.statistics.results import NO_SKUNK, SKUNKS, WINS
+from crib_env.statistics.board import NO_SKUNK, SKUNKS, WINS
 
 UNITS = {"win": "chance to win", "points": "game points"}  # by ranking
 KIND_NAMES = {"strong": "a strong", "ordinary": "an ordinary"}
