@@ -20,8 +20,8 @@ from crib_env.jit import Array
 
 __all__ = ["exploitability", "solve"]
 _WANTED = (
-    f"A policy of Pegging-v0 takes observations of {OBSERVATION_SIZE} numbers, and gives {N_RANKS} for each. To measure "
-    "an agent, or what crib_agents.wrap makes of a network of Cribbage-v0, use crib exploit."
+    f"A policy of Pegging-v0 takes observations of {OBSERVATION_SIZE} numbers, and gives {N_RANKS} for each. "
+    "To measure an agent, or what crib_agents.wrap makes of a network of Cribbage-v0, use crib exploit."
 )
 
 

@@ -48,8 +48,8 @@ class Strategy:
         observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks, bool)
         if observations.shape[1:] != (OBSERVATION_SIZE,) or masks.shape != (len(observations), N_RANKS):
             raise CribError(
-                f"Give observations and masks of Pegging-v0, in shapes (n, {OBSERVATION_SIZE}) and (n, {N_RANKS}); "
-                f"not {observations.shape} and {masks.shape}."
+                f"Give observations and masks of Pegging-v0, in shapes (n, {OBSERVATION_SIZE}) and "
+                f"(n, {N_RANKS}); not {observations.shape} and {masks.shape}."
             )
         choices = _choices_in(self.tree, observations)
         probabilities, missing = self.probabilities(choices), choices["at"] == NONE
