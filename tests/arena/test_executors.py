@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
@@ -76,6 +77,15 @@ def test_a_policy_file_need_not_be_on_a_workers_disk():
     with WithoutTheFile(1, multiprocessing.get_context("spawn")) as processes:
         assert play(record="there.jsonl", executor=processes).rows() == alone.rows()
     assert alone.games > 500 and Path("there.jsonl").read_bytes() == Path("alone.jsonl").read_bytes()
+
+
+@pytest.mark.slow
+def test_closing_the_callers_processes_does_not_wait_for_an_idle_worker():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
+        processes.submit(exec, "from crib_agents.arena import pool; pool.LINGER = 120", {}).result()
+        evaluate("random", "random", games=2, executor=processes, **SHORT)
+        start = time.monotonic()
+    assert time.monotonic() - start < 60
 
 
 @pytest.mark.slow

@@ -33,6 +33,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future,
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
+from multiprocessing.util import Finalize
 from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
@@ -164,7 +165,7 @@ _CLOSED: set[str] = set()  # the ids of pools
 
 
 class _Worker:
-    def __init__(self, launch: _Launch) -> None:
+    def __init__(self, key: _Key, launch: _Launch) -> None:
         import loky  # only a command with workers needs it
 
         multiprocessing.current_process().daemon = False  # as a daemon, Dask's process may start no other
@@ -172,6 +173,8 @@ class _Worker:
         self.process = loky.ProcessPoolExecutor(
             1, initializer=_begin, initargs=(launch, watched), env=_ENVIRONMENT
         )
+        # A process of a ProcessPoolExecutor waits for its children as it exits, before any atexit handler.
+        Finalize(None, _retire, ([key], launch.patience), exitpriority=100)
         self.running: list[Future[bytes]] = []  # its latest job
         self.expiry: threading.Timer | None = None
 
@@ -181,7 +184,7 @@ def _relay(launch: _Launch, check: bytes | None, job: bytes) -> bytes:
     if (idle := _WORKERS.get(key)) and idle.expiry:
         idle.expiry.cancel()
         idle.expiry.join()  # it may be retiring the worker already
-    worker = _WORKERS.get(key) or _WORKERS.setdefault(key, _Worker(launch))
+    worker = _WORKERS.get(key) or _WORKERS.setdefault(key, _Worker(key, launch))
     try:
         if launch.id in _CLOSED:  # too late for `Pool.close` to have seen this worker
             raise CancelledError

@@ -12,9 +12,6 @@ import crib_agents
 from crib_agents.analysis.finding import without_controls
 from crib_agents.cli import flags
 from crib_agents.cli.flags import option, print_json
-from crib_agents.players.program import MAX_LINE, read_request, reply_for
-from crib_agents.players.specs import AGENT_KINDS
-from crib_env.agent import rules_for
 from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError
@@ -101,10 +98,12 @@ def _noted(game: EnteredGame, names: list[str]) -> list[str]:
 
 
 def bot(
-    agent: str = Argument(help=AGENT_KINDS),
-    trust_pickle: bool = flags.TRUST,
+    agent: str = Argument(help="Any agent that crib evaluate takes."), trust_pickle: bool = flags.TRUST
 ) -> None:
     """Answer bot protocol requests, one a line, until standard input ends."""
+    from crib_agents.players.program import MAX_LINE, read_request, reply_for  # replay needs no agent
+    from crib_env.agent import rules_for
+
     with closing(crib_agents.load(agent, trust_pickle=trust_pickle)) as player:
         for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(MAX_LINE + 1), b""), 1):
             if not line.strip():

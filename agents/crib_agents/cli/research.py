@@ -8,7 +8,6 @@ from typer import Argument, Context
 
 import crib_agents
 from crib_agents.arena.outputs import status_line
-from crib_agents.arena.reports import rules_text
 from crib_agents.cli import flags
 from crib_agents.cli.flags import keywords, option, print_json, stoppable, whole
 from crib_agents.exploiter import PRECISION, exploit_document, print_exploit
@@ -20,7 +19,6 @@ from crib_agents.training.process import as_a_command, is_first_rank, say, world
 from crib_env.cards import RANKS
 from crib_env.envs.play_game import PlayGame
 from crib_env.errors import CribError
-from crib_env.rules import Rules
 
 ADVISE_SAMPLES = 2048  # in the commands that `crib exploit` suggests
 
@@ -116,7 +114,7 @@ def exploit(
         PRECISION,
     ),
     seed: int = flags.seed(0),
-    rules: Rules | None = flags.RULES,
+    rules: str | None = option("--rules RULES", flags.RULES.help),  # as typed, for the suggested commands
     ranks: str = option("--ranks RANKS", "The pack for the figures of the play.", RANKS),
     as_json: bool = flags.JSON,
     trust_pickle: bool = flags.TRUST,
@@ -125,10 +123,10 @@ def exploit(
     """Measure what an agent's pegging loses to perfect play, and how often an exploiter beats it."""
     with closing(crib_agents.load(agent, trust_pickle=trust_pickle, timeout=timeout)) as player:
         result = crib_agents.exploit(
-            player, precision=precision, seed=seed, rules=rules, ranks=ranks, progress=True
+            player, precision=precision, seed=seed, rules=flags.parse_rules(rules), ranks=ranks, progress=True
         )
     for_advise = ["--agent", agent, "--against", agent, "--samples", str(ADVISE_SAMPLES)]
-    for_advise += [] if rules is None else ["--rules", rules_text(rules.to_json())]
+    for_advise += [] if rules is None else ["--rules", rules]
     for_advise += ["--trust-pickle"] if trust_pickle else []
     if as_json:
         print_json(exploit_document(result, for_advise) | {"precision": precision, "seed": seed})
