@@ -58,6 +58,8 @@ def budget_flags(command):
 
 def within_budget(function, budget):
     def call(*args, **options):
+        if isinstance(options.get("set"), list):  # from a command, whose flags hold the budget
+            return function(*args, **options)
         settings = {"set": (options.get("set") or {}) | budget["set"]} if "set" in budget else {}
         return function(*args, **options | budget | settings)
 

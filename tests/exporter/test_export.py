@@ -27,6 +27,7 @@ from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import NETWORKS, Policy
 from crib_agents.policy.legacy.scoring import Scoring
 from crib_agents.policy.network import NumpyBackend, UserNetwork
+from crib_agents.policy.user_backend import UserBackend, weights_of
 from crib_env import CribError, Games, Rules, SeatView
 from crib_env.core.actions import masks_of
 from crib_env.core.view import least_need
@@ -344,7 +345,8 @@ def test_a_policy_with_a_users_own_network(tmp_path):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         network = UserNetwork(CARDS, module="nets:Awkward", factory=Awkward)
-        agent = PolicyAgent(Policy(network, network.build().export(), temperature=0.1))
+        weights = weights_of(UserBackend(network).module, network.module)
+    agent = PolicyAgent(Policy(network, weights, temperature=0.1))
     path = crib_agents.export(agent, tmp_path / "a.onnx")
     assert_plays_as(agent, path)
     assert b"nets.py" not in path.read_bytes()
