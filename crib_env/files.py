@@ -3,7 +3,6 @@
 All that is stored goes through here.
 """
 
-import io
 import mmap
 import os
 import re
@@ -12,7 +11,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from io import BufferedWriter, FileIO
+from io import BufferedReader, BufferedWriter, FileIO, TextIOWrapper
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO, TypeAlias
 
@@ -33,24 +32,24 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
     import chardet  # slow to load
 
     try:
-        with io.BufferedReader(FileIO(path), _SAMPLE) as file:
+        with BufferedReader(FileIO(path), _SAMPLE) as file:
             head = file.peek()
             encoding = chardet.detect(head, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)["encoding"]
             if encoding is None and b"\0" in head:
                 raise CribError(f"{path} is not a text file. Is it the right file?")
-            yield io.TextIOWrapper(file, "utf-8" if encoding in (None, "ascii") else encoding)
+            yield TextIOWrapper(file, "utf-8" if encoding in (None, "ascii") else encoding)
     except OSError as error:
         raise CribError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
     except UnicodeError:
         raise CribError(f"{path} is cut off or is not text. Save it again as UTF-8.") from None
 
 
-def read_text(path: PathLike, max_bytes: int) -> str:
-    """The whole text of a small file. One of over `max_bytes` characters is refused."""
+def read_text(path: PathLike, limit: int) -> str:
+    """The whole text of a small file. One of over `limit` characters is refused."""
     with open_text(path) as file:
-        text = file.read(max_bytes + 1)
-    if len(text) > max_bytes:
-        raise CribError(f"{path} is larger than the limit of {max_bytes:,} bytes. Is it the right file?")
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise CribError(f"{path} is larger than the limit of {limit:,} bytes. Is it the right file?")
     return text
 
 

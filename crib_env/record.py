@@ -173,11 +173,6 @@ def read_any(
         )
 
 
-def read_game(path: PathLike, number: int) -> tuple[AnyRecord, Result]:
-    """One game of a file, counting from 1."""
-    return next(read_any(path, number))[1:]
-
-
 def read_records(path: PathLike) -> Iterator[GameRecord]:
     """Each record of a file, checked against the rules. An error names the file and the line."""
     for entry in split_records(path, MAX_RECORD_CHARS):

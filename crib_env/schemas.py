@@ -1,9 +1,8 @@
-"""The JSON of game records and entered games. These check its form, and leave the rules to the engine.
+"""The JSON of game records and entered games. The models check its form, and leave the rules to the engine.
 
 Pydantic is slow to import, so this module is imported only when a record is read.
 """
 
-from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, PlainValidator, StrictInt, ValidationError
@@ -12,6 +11,8 @@ from crib_env.cards import Cards, parse_card, parse_cards, scan_cards
 from crib_env.errors import CribError, unknown
 from crib_env.jsontext import unquoted
 from crib_env.rules import Rules, get_rules, is_whole
+
+_BLANK: tuple[Any, ...] = (None, "", [])
 
 
 class JsonObject(BaseModel, extra="forbid"):
@@ -24,22 +25,22 @@ class JsonObject(BaseModel, extra="forbid"):
         """Check `data`, or raise a CribError that names the key. A blank value counts as left out."""
         if not isinstance(data, dict):
             raise CribError(f"Expected {cls.WHAT} as a JSON object in braces, not {data!r:.40}.")
-        given = {key: value for key, value in data.items() if value not in (None, "", [])}
+        given = {key: value for key, value in data.items() if value not in _BLANK}
         if data.get("deals") == []:  # the one empty list that says something
             given["deals"] = []
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            # A key is most often missing because it is misspelt, so that comes last.
-            problem = min(error.errors(), key=lambda problem: problem["loc"][0] not in given)
+            problem = error.errors()[0]
+        if problem["loc"] == ("format",) and problem["type"] == "less_than_equal":
+            found, newest = given["format"], problem["ctx"]["le"]
+            raise CribError(f"This is format {found}, newer than format {newest}. Upgrade cribbage-rl.")
+        for key in given:  # before a missing key, which is most often a misspelt one
+            if key not in cls.model_fields:
+                raise unknown("key", key, cls.model_fields)
         key = str(problem["loc"][0])
         if key not in given:
             raise CribError(f"The key {key!r} is missing from {cls.WHAT}.")
-        if key not in cls.model_fields:
-            raise unknown("key", key, cls.model_fields)
-        if key == "format" and problem["type"] == "less_than_equal":
-            newest = problem["ctx"]["le"]
-            raise CribError(f"This is format {given[key]}, newer than format {newest}. Upgrade cribbage-rl.")
         if problem["type"] == "value_error":
             raise CribError(f"{'.'.join(map(str, problem['loc']))}: {problem['ctx']['error']}")
         raise CribError(f"{key} must be {cls.model_fields[key].description}, not {given[key]!r:.60}.")
@@ -50,34 +51,36 @@ def format_key(newest: int) -> Any:
     return Field(ge=1, le=newest, description=" or ".join(map(str, range(1, newest + 1))))
 
 
-def _cards(read: Callable[[Any, int], Cards], count: int, blank: Cards | None) -> PlainValidator:
-    """`count` cards in any spelling, or else `blank`."""
-    return PlainValidator(lambda given: blank if given in (None, []) else read(given, count))
-
-
-def _as_noted(given: Any, count: int) -> Cards:
-    """A card of an entered game may lack its suit, and then be written as a number."""
+def _noted(given: Any, count: int, what: str) -> Cards:
+    """Cards of an entered game, or none. One may lack its suit, and then be written as a number."""
+    if given in _BLANK and count > 1:
+        return ()
     cards = given if isinstance(given, list) else [given]
-    return scan_cards([str(card) if is_whole(card, 2, 10) else card for card in cards], count)
+    return scan_cards([str(card) if is_whole(card, 2, 10) else card for card in cards], count, what)
+
+
+def _thrown(given: Any) -> Cards | None:
+    return None if given in _BLANK else parse_cards(given, 2, "the discards")
 
 
 Whole = Annotated[StrictInt, BeforeValidator(unquoted)]
 Seat = Annotated[Whole, Field(ge=0, le=1)]
-Hand = Annotated[Cards, PlainValidator(lambda given: parse_cards(given, 6))]
-Thrown = Annotated[Cards | None, _cards(parse_cards, 2, None)]
-NotedCard = Annotated[str, PlainValidator(lambda given: _as_noted(given, 1)[0])]
-NotedTwo = Annotated[Cards, _cards(_as_noted, 2, ())]
-NotedFour = Annotated[Cards, _cards(_as_noted, 4, ())]
+Score = Annotated[Whole, Field(ge=0)]
+Hand = Annotated[Cards, PlainValidator(lambda given: parse_cards(given, 6, "a hand"))]
+Thrown = Annotated[Cards | None, PlainValidator(_thrown)]
+NotedCard = Annotated[str, PlainValidator(lambda given: _noted(given, 1, "the card")[0])]
+NotedThrown = Annotated[Cards, PlainValidator(lambda given: _noted(given, 2, "the discards"))]
+NotedKept = Annotated[Cards, PlainValidator(lambda given: _noted(given, 4, "a hand"))]
 
 _BY_SEAT = "two lists of cards, one for each seat"
-_SCORES = "two whole numbers, by seat"
+_SCORES = "two whole numbers from 0 up, by seat"
 
 
 class _GameJson(JsonObject):
     format: int
     rules: Annotated[Rules, PlainValidator(lambda given: get_rules(unquoted(given)))]
     first_dealer: Seat = Field(description="0 or 1")
-    start_scores: tuple[Whole, Whole] | None = Field(None, description=_SCORES)
+    start_scores: tuple[Score, Score] | None = Field(None, description=_SCORES)
     players: tuple[str, str] | None = Field(None, description="two names, by seat")
     deals: list[Any] = Field(description="a list")
 
@@ -104,9 +107,9 @@ class EnteredGameJson(_GameJson):
 
 class EnteredDealJson(JsonObject):
     WHAT = "a deal"
-    dealt: Annotated[Cards, _cards(_as_noted, 6, ())] = ()
-    kept: tuple[NotedFour, NotedFour] = Field(((), ()), description=_BY_SEAT)
-    discards: tuple[NotedTwo, NotedTwo] = Field(((), ()), description=_BY_SEAT)
+    dealt: Annotated[Cards, PlainValidator(lambda given: _noted(given, 6, "a hand"))] = ()
+    kept: tuple[NotedKept, NotedKept] = Field(((), ()), description=_BY_SEAT)
+    discards: tuple[NotedThrown, NotedThrown] = Field(((), ()), description=_BY_SEAT)
     starter: NotedCard | None = None
     plays: tuple[tuple[Seat, NotedCard], ...] = Field((), description='each card with its seat: [[1, "4"]]')
-    scores: tuple[Whole, Whole] | None = Field(None, description=_SCORES)
+    scores: tuple[Score, Score] | None = Field(None, description=_SCORES)

@@ -163,19 +163,16 @@ def fill_play(out: Array, view: Record, stats: Record, show: int, worth: float) 
     hand, n = tally_of(view["hand"]), view["n_played"]
     for rank in range(13):
         out[f.PLAY_AT + f.HELD + rank] = copies(hand, rank)
-        out[f.PLAY_AT + f.THEY_HOLD + rank] = (
-            2 * (1 - chance_of_none(odds[rank], whole, held)) * (odds[rank] > 0)
-        )
+        holds = 1 - chance_of_none(odds[rank], whole, held)
+        out[f.PLAY_AT + f.THEY_HOLD + rank] = 2 * holds * (odds[rank] > 0)
     for i in range(n):
         out[f.PLAY_AT + (f.I_PLAYED if view["mine"][i] else f.THEY_PLAYED) + rank_of(view["plays"][i])] += 1
     for back, start in ((1, f.LAST_CARD), (2, f.CARD_BEFORE)):
         rank = min(rank_of(view["plays"][(n - back) & 7]), KING)
         out[f.PLAY_AT + start + rank] = AS_FLOAT[int(n - back >= view["pile_start"])]
     out[f.PLAY_AT + f.THEY_HAVE_LEFT + held] = 1
-    out[f.PLAY_AT + f.COUNT], out[f.PLAY_AT + f.PILE_LENGTH] = (
-        view["count"] / MAX_COUNT,
-        (n - view["pile_start"]) / 4,
-    )
+    out[f.PLAY_AT + f.COUNT] = view["count"] / MAX_COUNT
+    out[f.PLAY_AT + f.PILE_LENGTH] = (n - view["pile_start"]) / 4
     out[f.PLAY_AT + f.THEY_SAID_GO] = opp_go_room(view) / 5
 
     mine, theirs = needs_of(view)
@@ -202,10 +199,8 @@ def fill_play(out: Array, view: Record, stats: Record, show: int, worth: float) 
             chance, pegs = chances[reply], copies(replies, reply)
             answer = max(copies(first, reply), copies(second, reply), copies(third, reply))
             replied, answered = replied + chance * pegs, answered + chance * answer
-            scores, wins = (
-                scores + chance * AS_FLOAT[int(pegs > 0)],
-                wins + chance * AS_FLOAT[int(pegs >= theirs)],
-            )
+            scores += chance * AS_FLOAT[int(pegs > 0)]
+            wins += chance * AS_FLOAT[int(pegs >= theirs)]
             values[reply] = value_after(stage, stats, points + answer * (pegs < theirs), pegs)
         answerable = RANKS_THAT_FIT[min(count + pips(left[0]), MAX_COUNT)] if left[0] != NO_RANK else 0
         # Replies that fit, and leave no room for my lowest card.
@@ -259,11 +254,8 @@ def fill_discards(out: Array, view: Record, stats: Record, worth: float) -> None
     six, role, sign = view["hand"], int(view["dealer"]), 1 if view["dealer"] else -1
     mine, theirs = needs_of(view)
     extras, cribs = scratch(LANES, np.float64), scratch(LANES, np.float64)
-    values, means, spreads = (
-        scratch(LANES, np.float64),
-        scratch(LANES, np.float64),
-        scratch(LANES, np.float64),
-    )
+    values = scratch(LANES, np.float64)
+    means, spreads = scratch(LANES, np.float64), scratch(LANES, np.float64)
     for option in range(N_DISCARDS):
         extras[option] = crib_extra(six, option, role, stats)
         cribs[option] = crib_by_rank(six, option, role, stats) + extras[option]
@@ -274,9 +266,8 @@ def fill_discards(out: Array, view: Record, stats: Record, worth: float) -> None
     for option in range(LANES):
         means[option] = mean = means[option] / STARTERS
         spreads[option] = np.sqrt(max(spreads[option] / STARTERS - mean * mean, 0.0))
-        values[option] = (
-            values[option] / STARTERS - usual + f.LEAST_WORTH * (mean + sign * cribs[option])
-        ) / worth
+        value = values[option] / STARTERS - usual + f.LEAST_WORTH * (mean + sign * cribs[option])
+        values[option] = value / worth
 
     best_board = best_full = best_mean = np.float32(-np.inf)
     for option in range(N_DISCARDS):
@@ -329,11 +320,8 @@ def _sum_over_starters(
         a, b, c, d = kept_cards(six, option)
         row, block = hand_index(a, b, c, d), _block(out, option)
         x, y = rank_of(six[THROWN[option, 0]]), rank_of(six[THROWN[option, 1]])
-        points, cribs, shift = (
-            RANK_POINTS[row],
-            stats["crib_means"][role, x, y],
-            extras[option] - stats["mean_crib"],
-        )
+        points, cribs = RANK_POINTS[row], stats["crib_means"][role, x, y]
+        shift = extras[option] - stats["mean_crib"]
         low, high, lucky = _suit_outcomes(six, a, b, c, d)
         value = 0.0
         if high == 0 and every_rank:  # the usual case, where suits score nothing
@@ -351,15 +339,8 @@ def _sum_over_starters(
         values[option], totals[option], squares[option] = value, sums & 0xFFFF, sums >> 16  # unpack MOMENTS
         block[f.HAND_LEAST] = (lowest_bit(shows) - 5) / 4
         if mine - highest_bit(shows) < MOST_PEGGED:
-            _fill_reach(
-                block,
-                points,
-                unseen - lucky,
-                lucky,
-                mine - low,
-                mine - high,
-                stats["peg_tails"][role, row, 0],
-            )
+            tails = stats["peg_tails"][role, row, 0]
+            _fill_reach(block, points, unseen - lucky, lucky, mine - low, mine - high, tails)
 
 
 @kernel
@@ -377,8 +358,5 @@ def _fill_reach(
             n, short = copies(starters, rank), left - points[rank]
             reach, nearly = reach + n * (short <= 0), nearly + n * (short <= 3)
             rest += n * (short < MOST_PEGGED) * tails[min(max(short, 0), MOST_PEGGED - 1)]
-    block[f.REACH], block[f.REACH_NEARLY], block[f.PEG_THE_REST] = (
-        reach / STARTERS,
-        nearly / STARTERS,
-        rest / STARTERS,
-    )
+    block[f.REACH], block[f.REACH_NEARLY] = reach / STARTERS, nearly / STARTERS
+    block[f.PEG_THE_REST] = rest / STARTERS

@@ -232,10 +232,8 @@ def value_with_shows(
         return board[on_board(0, pone)]
     if max(dealer, pone) <= MAX_NEED and min(dealer - dealer_show, pone - pone_show) > stats["most_pegged"]:
         for i in range(pegging.shape[1]):  # nobody can go out, so the checks below are not needed
-            p, d = (
-                pone - pone_show - pegging[played, i, PONE],
-                dealer - dealer_show - pegging[played, i, DEALER],
-            )
+            p = pone - pone_show - pegging[played, i, PONE]
+            d = dealer - dealer_show - pegging[played, i, DEALER]
             # Both are in range already. The mask tells the compiler that neither index is negative.
             value += 1 - board[p & 127, d & 127]
         return value / pegging.shape[1]

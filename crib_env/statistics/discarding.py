@@ -22,9 +22,8 @@ def crib_terms(means: Array, shifts: Array) -> Array:
     """Like KEPT_TERMS, for the crib's mean, by role and the ranks thrown. The pone's are negated."""
     thrown = np.einsum("rxyx->rxy", means) + np.einsum("rxyy->rxy", means)
     whole = (4 * means.sum(axis=-1) - thrown) / STARTERS
-    return np.concatenate([shifts - means / STARTERS, whole[..., None]], axis=-1) * np.reshape(
-        [-1, 1], (2, 1, 1, 1)
-    )
+    terms = np.concatenate([shifts - means / STARTERS, whole[..., None]], axis=-1)
+    return terms * np.reshape([-1, 1], (2, 1, 1, 1))
 
 
 @kernel
@@ -114,23 +113,11 @@ def _candidate_discards(six: Array, role: int, stats: Record) -> int:
     may_flush = (0xDDDD - suits) & 0x4444 != 0  # a count of 4 to 6 cards in a suit has the bit for 4 set
     for option in range(N_DISCARDS):
         x, y = ranks[THROWN[option, 0]], ranks[THROWN[option, 1]]
-        a, b, c, d = (
-            ranks[KEPT[option, 0]],
-            ranks[KEPT[option, 1]],
-            ranks[KEPT[option, 2]],
-            ranks[KEPT[option, 3]],
-        )
+        a, b = ranks[KEPT[option, 0]], ranks[KEPT[option, 1]]
+        c, d = ranks[KEPT[option, 2]], ranks[KEPT[option, 3]]
         row, crib = HAND_INDEX[a, b, c, d], stats["crib_terms"][role, x, y]
-        bounds[option] = (
-            KEPT_TERMS[row, 13]
-            + KEPT_TERMS[row, x]
-            + KEPT_TERMS[row, y]
-            + crib[13]
-            + crib[a]
-            + crib[b]
-            + crib[c]
-            + crib[d]
-        )
+        hand = KEPT_TERMS[row, 13] + KEPT_TERMS[row, x] + KEPT_TERMS[row, y]
+        bounds[option] = hand + crib[13] + crib[a] + crib[b] + crib[c] + crib[d]
     for option in range(N_DISCARDS if may_flush else 0):
         a, b, c, d = kept_cards(six, option)
         bounds[option] += flush_points(a, b, c, d, a ^ 1, False)

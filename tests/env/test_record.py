@@ -11,7 +11,7 @@ from playing import finished, random_steps
 from crib_env import CribError, Game, GameRecord, read_records, write_records
 from crib_env.cards import DECK
 from crib_env.files import read_text
-from crib_env.record import MAX_RECORD_CHARS, read_any, read_game, result_of
+from crib_env.record import MAX_RECORD_CHARS, read_any, result_of
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "record-format-1.jsonl"
 LINE = FIXTURE.read_text().splitlines()[0]
@@ -98,6 +98,8 @@ def test_files_as_people_write_them(path, data):
         (LINE.replace("plays", "play"), "Deal 1: Unknown key 'play'. Did you mean 'plays'"),
         (LINE.replace('"rules"', '"RULES": "short", "rules"'), "Duplicate key 'rules'"),
         (changed(rules="tornament"), "rules: .*Did you mean 'tournament'"),
+        (changed(**{"\ud800": 1}), "Unknown key"),
+        (changed({"hands": ["AS", "2S"]}), "Deal 1: hands.0: Expected 6 cards"),
         (changed(first_dealer=None), "'first_dealer' is missing"),
         (changed(first_dealer=0.5), "first_dealer must be 0 or 1"),
         (changed(start_scores=[121, 0]), "start scores must be"),
@@ -142,6 +144,15 @@ def test_a_file_that_is_no_record_is_named(path, data, message):
     path.write_bytes(data)
     with pytest.raises(CribError, match=message):
         list(read_records(path))
+
+
+def test_accents_far_into_a_file_are_read_as_utf_8_or_refused(path):
+    text = " " * MAX_RECORD_CHARS * 2 + changed(players=["Zo?", "b"]).replace("?", "ë")
+    path.write_bytes(text.encode())
+    assert next(read_records(path)).players == ("Zoë", "b")
+    path.write_bytes(text.encode("cp1252"))
+    with pytest.raises(CribError, match="Save it again as UTF-8"):
+        next(read_records(path))
 
 
 def test_a_failed_write_leaves_the_old_file(path):
@@ -249,9 +260,9 @@ def test_a_bad_list_is_named(path, text, message):
 
 def test_one_game_is_read_without_playing_those_before_it(path):
     path.write_text(f"{changed(first_dealer=1)}\n{LINE}\n")
-    assert read_game(path, 2)[1].scores == (10, 8)
+    assert next(read_any(path, 2))[2].scores == (10, 8)
     with pytest.raises(CribError, match=r"no game 3: .* holds 2 games"):
-        read_game(path, 3)
+        next(read_any(path, 3))
 
 
 @pytest.mark.slow

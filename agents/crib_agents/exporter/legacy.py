@@ -168,10 +168,8 @@ def _scored_discards(views: Views) -> tuple[Tensor, Tensor, Tensor]:
         scoring.SURE: sure,
         scoring.GIVES_UP: most_outs.equals(STARTERS) * (1 - sure),
     }
-    kept, thrown = (
-        scoring.KEPT_ROWS * dealer + hand_row(each.hands),
-        scoring.THROWN_ROWS * dealer + each.thrown,
-    )
+    kept = scoring.KEPT_ROWS * dealer + hand_row(each.hands)
+    thrown = scoring.THROWN_ROWS * dealer + each.thrown
     return laid_out(tail), kept[..., 0], thrown[..., 0]
 
 

@@ -14,17 +14,7 @@ from math import comb
 
 import numpy as np
 
-from crib_env.core.deck import (
-    FULL_PACK,
-    HAND_INDEX,
-    HANDS,
-    JACK,
-    copies,
-    one,
-    pips,
-    rank_of,
-    suit_of,
-)
+from crib_env.core.deck import FULL_PACK, HAND_INDEX, HANDS, JACK, copies, one, pips, rank_of, suit_of
 from crib_env.core.scoring import (
     EMPTY_PILE,
     MAX_COUNT,
