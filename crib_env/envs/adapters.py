@@ -244,12 +244,13 @@ class VectorEnv(_Adapter, gymnasium.vector.VectorEnv):
         actions = batch_space(self.single_action_space, self.num_envs)
         self.action_space = sampling_legally(actions, self._batch.action_masks)
         self._steps = np.zeros(self.num_envs, np.int64)  # of each episode, if there is a limit
+        self._all = np.ones(self.num_envs, bool)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         """One seed serves all the games. `options["reset_mask"]` resets only some of them."""
         if isinstance(seed, list | tuple):
             raise CribError("Give one seed for all the games, not a list.")
-        chosen = np.ones(self.num_envs, bool)
+        chosen = self._all
         if isinstance(options, Mapping) and "reset_mask" in options:
             options = dict(options)
             chosen = one_each("reset_mask", options.pop("reset_mask"), self.num_envs, "b", "bools")
@@ -272,7 +273,7 @@ class VectorEnv(_Adapter, gymnasium.vector.VectorEnv):
         rewards, more = self._play(actions)
         observations, terminated = batch.observations(), batch.ended.copy()
         truncated = self._truncate(restarting)
-        ending = _info_where(terminated, **batch.ending()) if terminated.any() else {}
+        ending = _info_where(terminated, **batch.ending()) if np.count_nonzero(terminated) else {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and batch.ended.any():
             ending = self._restart(observations, ending)
         return observations, rewards, terminated, truncated, self._info(**more) | ending
@@ -312,7 +313,7 @@ class VectorEnv(_Adapter, gymnasium.vector.VectorEnv):
     def _info(self, **more: Array) -> Info:
         if self.render_mode == "human":
             self.render()
-        return _info_where(np.ones(self.num_envs, bool), **self._batch.info(), **more)
+        return _info_where(self._all, **self._batch.info(), **more)
 
 
 def whole_action(action: Any, n_actions: int) -> int:
