@@ -201,10 +201,8 @@ def benchmark(
     `on_report` is called with the JSON, before any file is written.
     """
     options, outputs = BenchmarkOptions(fraction, seed, swaps), Outputs(force, markdown=markdown, latex=latex)
-    pool = Pool(workers)
-    roster = Roster(
-        [Entrant.of(agent), *(Entrant.of(each.name) for each in OPPONENTS)], trust_pickle, timeout
-    )
+    entrants = map(Entrant.of, [agent, *(opponent.name for opponent in OPPONENTS)])
+    roster, pool = Roster(entrants, trust_pickle, timeout), Pool(workers)
     with closing(roster), shown_by(progress) as show, threadpool_limits(1):  # one thread, as in a worker
         about, found = roster.describe()[0], None
         outputs.check(roster.files)
@@ -214,9 +212,8 @@ def benchmark(
             from crib_agents import exploiter  # a match need not import the solver
 
             precision = min(exploiter.PRECISION / sqrt(fraction), exploiter.ROUGHEST)
-            found = exploiter.exploit(
-                roster.entrants[0].load(), precision=precision, seed=seed, rules=RULES, progress=show
-            )
+            player = roster[0].load()
+            found = exploiter.exploit(player, precision=precision, seed=seed, rules=RULES, progress=show)
     gains = {part: matches.pop(part).lead_over(matches[REFERENCE.name]) for part in PARTS if swaps}
     result = BenchmarkResult(about, options, matches, gains, found)
     if on_report:
@@ -227,7 +224,7 @@ def benchmark(
 
 def _play(roster: Roster, options: BenchmarkOptions, pool: Pool, progress: Progress) -> MatchResults:
     """The agent's matches, by opponent; and by part, its match against the reference with that swapped."""
-    agent, opponents = roster.entrants[0], dict(zip(OPPONENTS, roster.entrants[1:], strict=True))
+    agent, opponents = roster[0], dict(zip(OPPONENTS, roster[1:], strict=True))
     matches = {opponent.name: (agent, opponent) for opponent in OPPONENTS}
     for part in PARTS if options.swaps else ():
         matches[part] = Entrant(agent.name, Swapped(agent, opponents[REFERENCE], part)), REFERENCE
@@ -293,15 +290,10 @@ def _labels(report: Json) -> Row:
 def tables_of(report: Json) -> list[Table]:
     """The score comes last. A table may be printed alone, so each title marks a changed protocol."""
     name = report["agent"]["name"]
-    rows = [
-        (
-            m["opponent"],
-            figure(m, "opponent_elo", ""),
-            figure(m, "games", ","),
-            *(percent(m, k) for k in RATES),
-        )
-        for m in report["results"]
-    ]
+    rows = []
+    for match in report["results"]:
+        elo, games = figure(match, "opponent_elo", ""), figure(match, "games", ",")
+        rows.append([match["opponent"], elo, games, *(percent(match, key) for key in RATES)])
     tables = [Table(f"Results of {name}", ("against", "Elo", "games", *RATES.values()), rows)]
     if report["swaps"]:
         gains = [(swap["part"], figure(swap, "gain", "+z.1f", scale=100)) for swap in report["swaps"]]

@@ -20,9 +20,8 @@ from runs import TINIEST, results
 import crib_agents
 from crib_agents.arena.estimates import Estimate
 from crib_agents.sweeps import figures, jobs
-from crib_agents.sweeps import report as tables
 from crib_agents.sweeps.plan import bundled_sweeps, read_plan
-from crib_agents.sweeps.report import SweepResult, across_seeds
+from crib_agents.sweeps.report import SweepResult, across_seeds, shown
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.process import caught_signals
 from crib_env import CribError
@@ -85,7 +84,7 @@ def test_the_files_hold_the_report(swept):
     assert f"<td>{mean} ±" in swept._repr_html_()
     for kind in ("steps", "seconds", "results"):
         assert (folder / f"{kind}.pdf").read_bytes()[:4] == b"%PDF" and (folder / f"{kind}.png").exists()
-    (axes,) = figures.figure_of(swept.to_json(), tables.shown(swept.to_json()), "seconds").axes
+    (axes,) = figures.figure_of(swept.to_json(), shown(swept.to_json()), "seconds").axes
     drawn = [[point["seconds"], 100 * point[WIN_RATE]["mean"]] for point in entry["curve"]]
     assert axes.lines[1].get_xydata().tolist() == drawn and len(axes.collections) == 2
 

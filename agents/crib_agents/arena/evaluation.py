@@ -6,9 +6,9 @@ The blocks come back in the order asked for, so the workers change no result.
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
-from itertools import combinations, tee
+from itertools import chain, combinations, tee
 from math import ceil
 from typing import NamedTuple, TypedDict, Unpack, overload
 
@@ -176,9 +176,8 @@ def tournament(
     """Play a round robin, as `crib tournament` does. A dict of agents gives them short names."""
     if checkpoints is not None and not is_whole(checkpoints, 0, 10**9):
         raise CribError(f"checkpoints must be a whole number of 0 or more, not {checkpoints!r:.40}.")
-    entrants = _distinct(
-        [each for given in entrants_of(agents) for each in with_checkpoints(given, checkpoints)]
-    )
+    stages = (with_checkpoints(entrant, checkpoints) for entrant in entrants_of(agents))
+    entrants = _distinct(list(chain.from_iterable(stages)))
     names = [entrant.name for entrant in entrants]
     if len(names) < 2:
         name = names[0] if names else "champion"
@@ -189,14 +188,11 @@ def tournament(
         raise CribError(f"The anchor must be one of the agents. {unknown('agent', anchor, names)}")
     stopping = Stopping(precision)
     games = TOURNAMENT_GAMES if games is None and not stopping else games
-    pool, outputs = (
-        Pool(workers, executor),
-        Outputs(force, html=html, csv=csv, markdown=markdown, latex=latex),
-    )
+    pool = Pool(workers, executor)
+    outputs = Outputs(force, html=html, csv=csv, markdown=markdown, latex=latex)
     with closing(Roster(entrants, trust_pickle, timeout)) as roster:
-        rules = roster.rules(rules)
         contest = Contest(
-            roster, pool, outputs, rules, seed, games, stopping, round_robin=True, anchor=anchor
+            roster, pool, outputs, roster.rules(rules), seed, games, stopping, round_robin=True, anchor=anchor
         )
         report = contest.run(progress, on_report)
     results = {result.names: result for result in contest.standings.results.values()}
@@ -252,50 +248,43 @@ class Contest:
         return report
 
     def _play(self, progress: Progress) -> None:
-        players, path = self.roster.entrants, self.outputs.paths.get("record")
+        players: list[Entrant] = self.roster
         if self.pool.is_borrowed:
             players = [player.portable() for player in players]
             self.pool.require(probes_of(players))
-        # The matches of a group advance together: a block counts once all of them have played it.
-        places = range(len(players))
+        places, path = range(len(players)), self.outputs.paths.get("record")
         groups = [list(combinations(places, 2))] if self.round_robin else [[(0, i)] for i in places[1:]]
         total = None if self.stopping or not self.games else sum(map(len, groups)) * 2 * ceil(self.games / 2)
         count_in = games_counter(progress, total)
-        with ExitStack() as stack:
-            stack.callback(self.pool.close)
-            records = path and stack.enter_context(closing(RecordFile(path)))
+        with closing(self.pool), closing(RecordFile(path)) if path else nullcontext() as records:
             for group in groups:
-                jobs = (
-                    Job(players[i], players[j], d, bool(records)) for d in self._deals() for i, j in group
-                )
-                blocks = play_jobs(self.pool, jobs, count_in)
-                for _ in self._deals():
-                    played = {pairing: next(blocks) for pairing in group}
-                    standings = self._standings_with(played)
-                    if records:
-                        records.add("".join(block.records for block in played.values()).encode())
-                    self.standings = standings
-                    rates = (standings.results[pairing].estimate("adjusted_win_rate") for pairing in group)
-                    if self.stopping and all(map(self.stopping.reached, rates)):
-                        break
+                jobs = (Job(players[i], players[j], d, bool(path)) for d in self._deals() for i, j in group)
+                self._add_up(group, play_jobs(self.pool, jobs, count_in), records)
+
+    def _add_up(self, group: list[Pairing], blocks: Iterator[Block], records: RecordFile | None) -> None:
+        """The matches of a group advance together: a block counts once all of them have played it."""
+        for deals in self._deals():
+            results, wins = dict(self.standings.results), np.zeros((deals.pairs, len(self.roster)))
+            for (i, j), block in zip(group, blocks, strict=False):
+                names = self.roster[i].name, self.roster[j].name
+                result = replace(MatchResult.of(block, keep=self.keep_pairs), names=names)
+                results[i, j] = results[i, j] + result if (i, j) in results else result
+                wins[:, [i, j]] += np.column_stack([block.wins, 1 - block.wins])
+            standings = Standings(results, self.standings.sums + product_sums(wins))
+            if records:  # only an evaluation has them, and its groups are of one match
+                records.add(block.records.encode())
+            self.standings = standings
+            rates = (results[pairing].estimate("adjusted_win_rate") for pairing in group)
+            if self.stopping and all(map(self.stopping.reached, rates)):
+                return
 
     def _deals(self) -> Iterator[Deals]:
-        return split_deals(
-            self.rules, self.seed, LONGEST_MATCH if self.games is None else self.games, self.scores
-        )
-
-    def _standings_with(self, blocks: dict[Pairing, Block]) -> Standings:
-        results = dict(self.standings.results)
-        wins = np.zeros((next(iter(blocks.values())).deals.pairs, len(self.roster.entrants)))
-        for pairing, block in blocks.items():
-            result = MatchResult.of(block, keep=self.keep_pairs)
-            results[pairing] = results[pairing] + result if pairing in results else result
-            wins[:, pairing] += np.column_stack([block.wins, 1 - block.wins])
-        return Standings(results, self.standings.sums + product_sums(wins))
+        games = LONGEST_MATCH if self.games is None else self.games
+        return split_deals(self.rules, self.seed, games, self.scores)
 
     def ranking(self) -> list[tuple[str, Estimate, Estimate | None]]:
         """Each agent of a round robin, the best first, with its Elo and its lead over the next."""
-        names = [entrant.name for entrant in self.roster.entrants]
+        names = [entrant.name for entrant in self.roster]
         anchor = None if self.anchor is None else names.index(self.anchor)
         ratings = Ratings(np.asarray(self.standings.sums), anchor)
         order = sorted(range(len(names)), key=lambda i: -round(ratings.rating(i).value, 6))

@@ -25,8 +25,6 @@ from crib_env.jit import Array
 from crib_env.rules import Rules, RulesLike
 
 Field: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]  # a dict's keys are short names
-
-
 _COPIES: dict[str, "Entrant"] = {}  # in a worker, by the id of the original
 
 
@@ -51,9 +49,8 @@ class Entrant:
             return cls(*specs.split_name(given))
         if isinstance(given, os.PathLike):
             return cls(os.fspath(given), given)
-        return cls(
-            type(given).__name__ if specs.checked_agent(given).name == Agent.name else given.name, given
-        )
+        is_unnamed = specs.checked_agent(given).name == Agent.name
+        return cls(type(given).__name__ if is_unnamed else given.name, given)
 
     @property
     def spec(self) -> str | None:
@@ -95,9 +92,8 @@ class Entrant:
 
     @cached_property
     def _pickled(self) -> tuple[str, bytes]:
-        return uuid.uuid4().hex, for_a_worker(
-            (self.name, self.source, self.run, self.trust_pickle, self.timeout)
-        )
+        fields = self.name, self.source, self.run, self.trust_pickle, self.timeout
+        return uuid.uuid4().hex, for_a_worker(fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _copy_of, self._pickled
@@ -130,22 +126,20 @@ class _Borrowed(Wrapper):
         return self.inner.act_probabilities(views)
 
 
-class Roster:
+class Roster(list[Entrant]):
     """The entrants of a contest, which are closed together."""
 
-    def __init__(
-        self, entrants: Iterable[Entrant], trust_pickle: bool = False, timeout: float = TIMEOUT
-    ) -> None:
-        self.entrants = [replace(each, trust_pickle=trust_pickle, timeout=timeout) for each in entrants]
+    def __init__(self, given: Iterable[Entrant], trust_pickle: bool, timeout: float = TIMEOUT) -> None:
+        super().__init__(replace(each, trust_pickle=trust_pickle, timeout=timeout) for each in given)
 
     @property
     def files(self) -> list[Path]:
         """Those that the agents come from."""
-        return [entrant.file for entrant in self.entrants if entrant.file is not None]
+        return [entrant.file for entrant in self if entrant.file is not None]
 
     def rules(self, given: RulesLike | None) -> Rules:
         """The rules to play under. A program has none of its own, so it is not started for this."""
-        loaded = (each.load() for each in self.entrants if not (each.spec or "").startswith(PROGRAM))
+        loaded = (each.load() for each in self if not (each.spec or "").startswith(PROGRAM))
         return rules_for(loaded, given)
 
     def describe(self) -> list[dict[str, Any]]:
@@ -153,12 +147,12 @@ class Roster:
         return [
             {"name": each.name, "spec": each.spec, "run": each.run}
             | {"steps": getattr(each.load(), "steps", None), "sha256": each.sha256}
-            for each in self.entrants
+            for each in self
         ]
 
     def close(self) -> None:
         with ExitStack() as stack:  # all are closed, even if one fails to
-            for entrant in self.entrants:
+            for entrant in self:
                 stack.callback(entrant.close)
 
 

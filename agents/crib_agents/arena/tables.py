@@ -89,7 +89,6 @@ class Table:
     head: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]  # each begins with its label
     notes: Sequence[str] = ()
-    styles: Sequence[str] = ()  # of each row in a terminal, such as "bold"
 
     @classmethod
     def of_rows(cls, title: str, rows: Iterable[Row], forms: Mapping[str, str], *notes: str) -> Self:
@@ -105,7 +104,6 @@ class Table:
         shown = rich.table.Table(
             box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
         )
-        shown.row_styles = list(self.styles)
         for name, column, has_intervals in zip(self.head, columns, with_intervals, strict=True):
             right = any(isinstance(cell, Cell) for cell in column) and (stacked or not has_intervals)
             shown.add_column(Text(printable(name)), justify="right" if right else "left", overflow="fold")

@@ -102,7 +102,7 @@ class Run:
         """By MEASURE/OPPONENT. The deals are those of the run's seed, so all settings share them."""
         agent = partial(load, file, network=factory_of(config, self.request.live))
         scores, stored, policy = Json(), self._stored(), digest(file)[:16]
-        for opponent in roster.entrants:
+        for opponent in roster:
             key = f"{policy} {games} {opponent.spec} {opponent.sha256}"
             if (found := stored.get(key)) is None:
                 match = play_match(
