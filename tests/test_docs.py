@@ -27,7 +27,7 @@ RUN_WHOLE = ("tutorial", "research")
 MOST_RANKS = 7
 TINY = {"steps": 32, "env.games": 8, "ppo.rollout_steps": 4, "ppo.batch_size": 32}
 TINY |= {"evaluation.times": 1, "evaluation.games": 0, "evaluation.rival_games": 0}
-BUDGETS = {  # keywords of the public functions, and so flags of the commands, that replace a page's own
+BUDGETS = {  # keywords of the public functions, which the commands call too, that replace a page's own
     "train": {"set": TINY},
     "sweep": {"set": TINY, "games": 4, "curve_games": 4, "workers": 1},
     "evaluate": {"games": 4},
@@ -50,18 +50,13 @@ def commands(code):
                 yield words[starts[0] + 1 :]
 
 
-def budget_flags(command):
-    budget = dict(BUDGETS.get(command, {}))
-    settings = [f"--set={key}={value}" for key, value in budget.pop("set", {}).items()]
-    return settings + [f"--{key.replace('_', '-')}={value}" for key, value in budget.items()]
-
-
 def within_budget(function, budget):
     def call(*args, **options):
-        if isinstance(options.get("set"), list):  # from a command, whose flags hold the budget
-            return function(*args, **options)
-        settings = {"set": (options.get("set") or {}) | budget["set"]} if "set" in budget else {}
-        return function(*args, **options | budget | settings)
+        own, options = options.get("set") or {}, options | budget
+        if "set" in budget:  # `crib train` gives a list of its flags' texts
+            texts = [f"{key}={value}" for key, value in TINY.items()]
+            options["set"] = own | TINY if isinstance(own, dict) else [*own, *texts]
+        return function(*args, **options)
 
     return call
 
@@ -105,7 +100,7 @@ def test_the_code_of_a_page_runs(page, small_budgets, crib, tmp_path, monkeypatc
         elif language == "python":
             exec(compile(code, f"a block of {PAGES[page].name}", "exec"), vars(module))
         for args in commands(code) if language == "sh" else ():
-            status, _, err = crib(*args, *budget_flags(args[0]))
+            status, _, err = crib(*args)
             assert status == 0, f"crib {shlex.join(args)}\n{err}"
 
 
