@@ -1,5 +1,5 @@
 # make setup | test | test-quick | train | bench | recipes | runtimes. Each installs first if it has to.
-# See docs/install.md.
+# See docs/start.md.
 
 PYTHON ?= python3
 CONFIG ?= configs/quick.yaml
@@ -51,7 +51,7 @@ recipes: .venv-recipes/installed
 	$(@D)/bin/python -m pip install --editable . "ray[rllib]==2.61.*" "torchrl==0.15.*"
 	touch $@
 
-# Play exported agents in other ONNX runtimes: make runtimes AGENTS=runs/quick. See docs/export.md.
+# Play exported agents in other ONNX runtimes: make runtimes AGENTS=runs/quick. See docs/agents.md.
 runtimes: .venv-runtimes/installed
 	NODE_PATH=.venv-runtimes/node_modules .venv-runtimes/bin/python scripts/check_runtimes.py $(AGENTS)
 

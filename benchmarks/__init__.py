@@ -1,1 +1,1 @@
-"""Speed measurements: `make bench`, or `python -m benchmarks SECTION...`. See docs/performance.md."""
+"""Speed measurements: `make bench`, or `python -m benchmarks SECTION...`. See docs/results.md."""

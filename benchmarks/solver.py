@@ -14,8 +14,7 @@ import numpy as np
 
 from benchmarks.figure import Figure
 from crib_agents.solver import exploitability
-from crib_agents.solver.cfr import TARGET, find_equilibrium
-from crib_agents.solver.solution import MoveCosts, cache_file, solution_of
+from crib_agents.solver.solution import TARGET, MoveCosts, cache_file, find_equilibrium, solution_of
 from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tree import tree_of
 from crib_env.envs.play_game import FULL_GAME, PONE, PlayGame

@@ -1,4 +1,4 @@
-# The bundled champion-4, from random weights by self-play alone. docs/champion.md is its model card.
+# The bundled champion-4, from random weights by self-play alone. docs/agents.md describes it.
 format: 3
 seed: 1
 steps: 450_000_000

@@ -116,7 +116,8 @@ class Baseline(Agent):
         self.index = BASELINES.index(name)
 
     def act(self, views: Array, keys: Array) -> Array:
-        return baseline_actions(self.index, views, np.asarray(keys, np.int64), default_statistics().packed)
+        stats = default_statistics().packed_without_board
+        return baseline_actions(self.index, views, np.asarray(keys, np.int64), stats)
 
     def move_probabilities(self, views: Array) -> Array:
         """A baseline picks evenly among at most 15 moves, so 15 keys that are evenly spread find them all."""

@@ -54,7 +54,7 @@ class Ismcts(Agent):
         return np.array([search(view, self.rounds, key) for view, key in asked])
 
 
-with_128_simulations = Ismcts(rounds=128 // BATCH)  # the agent in docs/benchmark.md
+with_128_simulations = Ismcts(rounds=128 // BATCH)  # the agent in docs/results.md
 
 if __name__ == "__main__":
     n = int(sys.argv[1]) if len(sys.argv) > 1 else 10

@@ -2,7 +2,7 @@
 
 python scripts/install.py [--torch-index URL] [--isolated] [--venv FOLDER] [EXTRA ...]
 
-It needs only the standard library, and runs where there is no make. See docs/install.md.
+It needs only the standard library, and runs where there is no make. See docs/start.md.
 """
 
 import argparse

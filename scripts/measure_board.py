@@ -1,4 +1,4 @@
-"""Measure the bundled board values again, from champion-2's deals. See docs/board-values.md.
+"""Measure the bundled board values again, from champion-2's deals. See docs/methods.md.
 
 python scripts/measure_board.py [--deals 1200000] [--seed 0]
 """

@@ -26,7 +26,7 @@ from crib_agents.training.folder import read_seconds
 from crib_env.files import write_whole
 
 ROOT = Path(__file__).parents[1]
-DATA, PAGE = ROOT / "docs/benchmark.json", ROOT / "docs/benchmark.md"
+DATA, PAGE = ROOT / "docs/benchmark.json", ROOT / "docs/results.md"
 FORMAT = 1
 TRACKS = ("cards", "features")
 RATES = {  # by the heading of each column
@@ -113,7 +113,7 @@ def page_with(rows: Sequence[Row]) -> str:
     parts = [
         f"### The `{track}` track\n\n{_results([r for r in rows if r['track'] == track])}" for track in TRACKS
     ]
-    parts += [f"### Where they lose\n\n{_losses(rows)}", f"### Commands\n\n{_commands(rows)}"]
+    parts.append(f"### Where they lose\n\n{_losses(rows)}")
     return _TABLES.sub(lambda _: "\n".join(["", *parts, ""]), PAGE.read_text("utf-8"))
 
 
@@ -143,15 +143,6 @@ def _losses(rows: Sequence[Row]) -> str:
         [row["agent"], *(figure(row, f"gain/{part}", "+z.1f", 100) for part in PARTS)] for row in swapped
     ]
     return Table("", ("agent", *PARTS), lines).markdown()
-
-
-def _commands(rows: Sequence[Row]) -> str:
-    lines = []
-    for row in rows:
-        lines += [row["train_command"]] * bool(row["train_command"])
-        lines.append(f"{row['benchmark_command']}    # {_time(row['benchmark_seconds'])}")
-        lines += [row["exploit_command"]] if row.get("exploit_command") else []
-    return "\n".join(["```sh", *lines, "```", ""])
 
 
 def _time(seconds: float | None) -> str:

@@ -48,7 +48,7 @@ def _points(pile):
 
 
 def observation(hand, mine, theirs, pile, role):
-    """As docs/solver.md lays it out."""
+    """As docs/environment.md lays it out."""
     cards = [card for part in (mine, theirs, pile[::-1][:4]) for card in part.ljust(4)]
     one_hots = [card == rank for card in cards for rank in RANKS]
     count = [value(*pile) == n for n in range(32)]

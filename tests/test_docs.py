@@ -23,7 +23,7 @@ from crib_env.cards import RANKS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-RUN_WHOLE = ("tutorial", "research")
+RUN_WHOLE = ("start", "training")
 MOST_RANKS = 7
 TINY = {"steps": 32, "env.games": 8, "ppo.rollout_steps": 4, "ppo.batch_size": 32}
 TINY |= {"evaluation.times": 1, "evaluation.games": 0, "evaluation.rival_games": 0}
@@ -102,6 +102,15 @@ def test_the_code_of_a_page_runs(page, small_budgets, crib, tmp_path, monkeypatc
         for args in commands(code) if language == "sh" else ():
             status, _, err = crib(*args)
             assert status == 0, f"crib {shlex.join(args)}\n{err}"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_of_a_page_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")):
+        target = PAGES[page].parent / file if file else PAGES[page]
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+        assert anchor in ["", *(re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings)], file
 
 
 @pytest.mark.parametrize("package", [crib_agents, crib_env], ids=lambda package: package.__name__)

@@ -29,7 +29,7 @@ LAYERS = [
     ("crib_env.statistics",),
     ("crib_env.core",),
     ("crib_env.jit",),
-    ("crib_env.errors", "crib_env.files", "crib_env.files"),
+    ("crib_env.errors", "crib_env.files"),
 ]
 DEPTHS = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

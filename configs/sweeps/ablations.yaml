@@ -1,4 +1,4 @@
-# `ppo` with one thing changed at a time. docs/learning.md has the results.
+# `ppo` with one thing changed at a time. docs/results.md has the results.
 format: 1
 config: ppo
 seconds: 4

@@ -2,8 +2,10 @@
 
 A kernel is compiled in two forms. Python calls the *entry point*, which is optimised as a whole and cached
 on disk. Other kernels call the *inner* form, which has no Python wrapper and is inlined into its callers.
+This relies on Numba's internals, so pyproject.toml allows only the releases that were tested.
 """
 
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeVar, cast
@@ -17,62 +19,9 @@ from numpy.typing import NDArray
 
 from crib_env.jit.cache import KernelCache
 
-
-# JOINED
-# The form of a kernel that other kernels call. It is never run by itself, so it is never made machine code.
-#
-# Numba would optimise and assemble every kernel, and then all of it again inside each caller. Skipping that
-# saves about 30% of the time to compile an environment. It relies on Numba's internals, so pyproject.toml
-# allows only the releases that were tested.
-class InnerKernel(CPUDispatcher):
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, {}, {**options, "no_cpython_wrapper": True}, _Compiler)
-
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        """Numba would compile a kernel again for each constant, and each width of integer, passed.
-
-        Widening them all to int64 saves about 20% of the time to compile an environment.
-        """
-        return super().get_call_template(tuple(map(_widened, args)), kws)
-
-
-def _widened(kind: Any) -> Any:
-    if isinstance(kind, types.Integer) and kind != types.uint64:
-        return types.int64
-    return types.boolean if isinstance(kind, types.Boolean) else kind
-
-
-class _Compiler(Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), func.__qualname__)
-        return super().compile_extra(func)
-
-
-class _LinkedOnly(JITCodeLibrary):
-    """LLVM code that waits to be linked into an entry point."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalize_dynamic_globals()
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        self._ensure_finalized()
-        return 0
-
-    @property
-    def codegen(self) -> Any:
-        """Numba asks for this only to call `set_env`, which would write into the machine code."""
-        return self
-
-    def set_env(self, name: str, environment: Any) -> None:
-        pass
-
-
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array; kernels read and write it in place
+Callback: TypeAlias = Callable[[], None]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILING = not vars(numba.config)["DISABLE_JIT"]  # NUMBA_DISABLE_JIT=1 runs kernels as Python, to debug
@@ -84,9 +33,7 @@ _OPTIONS = {"nopython": True, "forceinline": True, "error_model": "numpy", "no_c
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use. It runs without the interpreter's lock, and checks no bounds."""
-    if not COMPILING:
-        return function
-    return cast(Function, _EntryPoint(function))
+    return cast(Function, _EntryPoint(function)) if COMPILING else function
 
 
 def bind(function: Function, *examples: Any) -> Function:
@@ -95,22 +42,6 @@ def bind(function: Function, *examples: Any) -> Function:
     It gives the single environment about 23% more steps a second.
     """
     return cast(Any, function).compile(tuple(map(numba.typeof, examples))) if COMPILING else function
-
-
-class _EntryPoint(CPUDispatcher):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, targetoptions={**_OPTIONS, "nogil": True})
-        self._cache = KernelCache(function)
-        self._inner = InnerKernel(function, _OPTIONS)
-
-    @property
-    def _numba_type_(self) -> Any:
-        return types.Dispatcher(self._inner)
-
-
-# JOINED
-# Being told when Numba is at work, so that a command can say so and a clock can leave that time out.
-Callback = Callable[[], None]
 
 
 def on_compile(started: Callback) -> None:
@@ -132,3 +63,88 @@ class _Listener(event.Listener):
 
     def on_end(self, _: Any) -> None:
         self._ended()
+
+
+class _EntryPoint(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, {}, {**_OPTIONS, "nogil": True}, _Compiler)
+        self._cache, self._inner = KernelCache(function), _Inner(function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._inner)
+
+    def compile(self, sig: Any) -> Any:
+        """Compiling makes millions of small objects, which the garbage collector would search many times."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if collecting:
+                gc.enable()
+
+
+class _Inner(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, {}, {**_OPTIONS, "no_cpython_wrapper": True}, _Compiler)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile a kernel again for each constant, and each width of integer, passed.
+
+        Widening them all to int64 saves about 20% of the time to compile an environment.
+        """
+        return super().get_call_template(tuple(map(_widened, args)), kws)
+
+
+def _widened(kind: Any) -> Any:
+    if isinstance(kind, types.Integer) and kind != types.uint64:
+        return types.int64
+    return types.boolean if isinstance(kind, types.Boolean) else kind
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        kind = _InnerCode if self.state.flags.no_cpython_wrapper else _Code
+        self.state.library = kind(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
+
+
+class _Code(JITCodeLibrary):
+    """The LLVM code of a kernel."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would also set up the optimiser for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _InnerCode(_Code):
+    """LLVM code that waits to be linked into an entry point, and is never made machine code by itself.
+
+    Numba would optimise and assemble every kernel, and then all of it again inside each caller. Skipping that
+    saves about 30% of the time to compile an environment.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """Numba asks for this only to call `set_env`, which would write into the machine code."""
+        return self
+
+    def set_env(self, name: str, environment: Any) -> None:
+        pass

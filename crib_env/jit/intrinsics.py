@@ -1,7 +1,7 @@
-"""Memory for kernels that run a million times a second, where each allocation and cache miss shows.
+"""Single machine instructions, and memory for kernels that run a million times a second.
 
-Each public function says in Python what a call does. When compiling, it is replaced by the LLVM code that
-the private function of the same name emits.
+Each of the first four functions says in Python what a call does. When compiling, it is replaced by the LLVM
+code that the private function of the same name emits.
 """
 
 from typing import Any
@@ -115,8 +115,6 @@ if COMPILING:
         globals()[_emitter.__name__[1:]] = intrinsic(prefer_literal=True)(_emitter)
 
 
-# JOINED
-# The ends of a bit set, each in one machine instruction; and whole numbers of one width.
 @kernel
 def highest_bit(bits: int) -> int:
     """The largest member of a bit set that is not empty."""

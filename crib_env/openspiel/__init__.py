@@ -1,6 +1,6 @@
 """Importing this package registers `python_cribbage` and `python_cribbage_pegging` with OpenSpiel.
 
-`to_policy`, `to_bot` and `to_agent` carry players between the two libraries. See docs/openspiel.md.
+`to_policy`, `to_bot` and `to_agent` carry players between the two libraries. See docs/libraries.md.
 """
 
 try:

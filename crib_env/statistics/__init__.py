@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 from crib_env.core.deck import HAND_INDEX, HANDS, JACK
 from crib_env.core.scoring import MAX_SHOW, RANK_POINTS
 from crib_env.errors import CribError
-from crib_env.jit import Array, kernel
+from crib_env.jit import Array, Record, kernel
 from crib_env.statistics.board import (
     DEALER,
     SHOWS,
@@ -93,8 +93,15 @@ class Statistics:
     @cached_property
     def packed(self) -> Array:
         """For kernels: an array of one STATS record. Equal statistics share it, so do not write to it."""
-        numbers = tuple(self.arrays[name].astype(np.float32).tobytes() for name in ARRAY_SHAPES)
-        return _derive(numbers, self.stakes)
+        return _derive(self._as_bytes(), self.stakes)
+
+    @cached_property
+    def packed_without_board(self) -> Array:
+        """The same for a reader of no board values, such as a baseline. They take the longest to derive."""
+        return _derive(self._as_bytes(), None)
+
+    def _as_bytes(self) -> tuple[bytes, ...]:
+        return tuple(self.arrays[name].astype(np.float32).tobytes() for name in ARRAY_SHAPES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.arrays is default_statistics().arrays:
@@ -127,7 +134,7 @@ def check_range(arrays: Mapping[str, Array]) -> None:
 
 
 @lru_cache(maxsize=8)
-def _derive(numbers: tuple[bytes, ...], stakes: Stakes) -> Array:
+def _derive(numbers: tuple[bytes, ...], stakes: Stakes | None) -> Array:
     """An array of one STATS record. It takes the arrays as bytes, so that the cache can compare them."""
     arrays = {
         name: np.frombuffer(data, np.float32).reshape(shape)
@@ -138,6 +145,18 @@ def _derive(numbers: tuple[bytes, ...], stakes: Stakes) -> Array:
     for name in ("pegging_left", "keeps", "throws"):
         stats[name] = arrays[name]
     stats["most_pegged"] = stats["pegging_left"].max()
+    _fill_crib_means(stats["crib_means"], stats["crib_shifts"], stats["throws"])
+    stats["crib_sums"] = 4 * stats["crib_means"].sum(axis=-1, dtype=np.float64)
+    stats["crib_terms"] = crib_terms(stats["crib_means"], stats["crib_shifts"])
+    _fill_holds(stats["holds"], stats["keeps"] * HAND_WAYS)
+    stats["peg_tails"] = arrays["pegs"][..., ::-1].cumsum(axis=-1)[..., ::-1]
+    stats["peg_means"] = stats["peg_tails"][..., 1:].sum(axis=-1)
+    if stakes:
+        _fill_board_values(stats, arrays, stakes)
+    return out
+
+
+def _fill_board_values(stats: Record, arrays: Mapping[str, Array], stakes: Stakes) -> None:
     total = arrays["totals"].sum(dtype=np.float64)
     stats["board"] = solve_board(arrays["totals"] / total, arrays["goes_out"] / total, np.array(stakes))
     stats["hands"] = arrays["hands"] / arrays["hands"].sum(axis=1, keepdims=True, dtype=np.float64)
@@ -155,14 +174,6 @@ def _derive(numbers: tuple[bytes, ...], stakes: Stakes) -> Array:
     stats["crib_slope"] = (stats["crib_slope"] - stats["before_play"]) / (rich_mean - stats["mean_crib"])
     for stage, values in enumerate((stats["before_play"], before_show)):
         stats["stage_values"][..., stage] = values.transpose(0, 3, 1, 2)
-
-    _fill_crib_means(stats["crib_means"], stats["crib_shifts"], stats["throws"])
-    stats["crib_sums"] = 4 * stats["crib_means"].sum(axis=-1, dtype=np.float64)
-    stats["crib_terms"] = crib_terms(stats["crib_means"], stats["crib_shifts"])
-    _fill_holds(stats["holds"], stats["keeps"] * HAND_WAYS)
-    stats["peg_tails"] = arrays["pegs"][..., ::-1].cumsum(axis=-1)[..., ::-1]
-    stats["peg_means"] = stats["peg_tails"][..., 1:].sum(axis=-1)
-    return out
 
 
 @kernel

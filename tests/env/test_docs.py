@@ -18,7 +18,7 @@ def blocks(page, language):
 
 
 def test_the_example_record_replays():
-    assert GameRecord.from_line(blocks("records.md", "json")[0]).replay().scores == (10, 8)
+    assert GameRecord.from_line(blocks("game.md", "json")[0]).replay().scores == (10, 8)
 
 
 @pytest.mark.parametrize("kind", ["features", "cards"])

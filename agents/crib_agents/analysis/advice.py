@@ -8,7 +8,7 @@ import numpy as np
 from crib_agents.analysis.analyst import KINDS, SETTLED, Analyst, Judgement, expecting
 from crib_agents.analysis.moves import Figures, PositionMoves, net_mean
 from crib_agents.analysis.position import Position, read_position
-from crib_agents.analysis.valuation import DIGITS, RANKINGS, Estimate, Interval, Valuation
+from crib_agents.analysis.valuation import DIGITS, RANKINGS, Forecast, Interval, Valuation
 from crib_agents.arena.tables import Row, Table, Tabular, flat
 from crib_agents.players.specs import opened
 from crib_agents.rollouts.playouts import Cause, counts_out, mean, pegs_out
@@ -48,9 +48,9 @@ class Option:
             f"<Option {spell(self.cards)}: win {self.win_chance:.1%}, game points {self.game_points:+z.2f}>"
         )
 
-    def figure(self, rank: str) -> Estimate:
+    def figure(self, rank: str) -> Forecast:
         """The figure that a ranking goes by."""
-        return Estimate(getattr(self, RANKINGS[rank]), getattr(self, f"{RANKINGS[rank]}_ci"))
+        return Forecast(getattr(self, RANKINGS[rank]), getattr(self, f"{RANKINGS[rank]}_ci"))
 
     def to_json(self) -> dict[str, Any]:
         move = {"discard": list(self.cards)} if len(self.cards) == 2 else {"card": self.cards[0]}

@@ -10,7 +10,7 @@ import numpy as np
 
 from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import read_position
-from crib_agents.analysis.valuation import RANKINGS, Estimate, Valuation, board_for, figure_of
+from crib_agents.analysis.valuation import RANKINGS, Forecast, Valuation, board_for, figure_of
 from crib_agents.players.searching import FLOOR, LAST_DEAL_NEED, PANEL, member, shortlist
 from crib_agents.players.searching import warm_up as warm_up_roll_outs
 from crib_agents.players.specs import AgentLike, opened
@@ -185,10 +185,10 @@ class Judgement:
         """Of a move and the contenders."""
         return self.valuation(self.contenders | self.moves.named(move))
 
-    def figure(self, move: int, rank: str) -> Estimate:
+    def figure(self, move: int, rank: str) -> Forecast:
         return self.beside(move).figures(rank)[move]
 
-    def cost(self, move: int) -> Estimate | None:
+    def cost(self, move: int) -> Forecast | None:
         """What a move gives up beside the best, unless it is sound.
 
         To be unsound, it must also be clearly worse than some one move against both kinds of player.

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crib_agents.analysis.analyst import Analyst, Judgement
-from crib_agents.analysis.finding import PERSON
 from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import Position, in_order
 from crib_agents.analysis.valuation import Interval
@@ -27,6 +26,7 @@ from crib_env.record import AnyRecord, result_of
 from crib_env.seat import SeatView
 from crib_env.statistics.discarding import hand_mean
 
+PERSON = "you"  # the name under which the tables and `crib enter` record the user
 MISTAKE = 0.001  # a smaller cost is not worth a player's thought
 
 

@@ -59,8 +59,9 @@ def parse_score(text: str, rules: Rules, what: str = "the score") -> Score:
     """Mine, then theirs: "45:52", or "72-66*" with a star on the dealer's."""
     found = _SCORE.fullmatch(_without_notes(text, what).strip())
     if not found or max(int(found[2]), int(found[5])) >= rules.target:
+        limit = f"each below {rules.target}, " if found else ""
         raise CribError(
-            f"Write {what} as MINE:THEIRS, each below {rules.target}, such as 45:52, "
+            f"Write {what} as MINE:THEIRS, {limit}such as 45:52, "
             f"or 45-52* with a star on the dealer's; not {text!r:.40}."
         )
     mine, theirs = bool(found[1] or found[3]), bool(found[4] or found[6])

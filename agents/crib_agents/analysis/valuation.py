@@ -60,7 +60,7 @@ def figure_of(worths: Array, rank: str, rules: Rules) -> Array:
     return 1 - worths if rank == "skunked" else worths
 
 
-class Estimate(NamedTuple):
+class Forecast(NamedTuple):
     value: float
     ci: Interval  # its 95% interval, which has no width if the value is certain
 
@@ -96,7 +96,7 @@ class Valuation:
         """What orders the moves, on 0..1. It is NaN for a move that was not rolled out."""
         return self._ranges(self.rank)[0]
 
-    def figures(self, rank: str) -> list[Estimate]:
+    def figures(self, rank: str) -> list[Forecast]:
         """Each move's figure for any ranking, such as its chance to skunk while playing to win."""
         worths, errors, least, most = self._ranges(rank)
         ranges = (worths + Z * errors * [[0], [-1], [1]]).clip(least, most)
@@ -114,7 +114,7 @@ class Valuation:
         exact = self.moves.figures()
         return [each | {key: float(found[key][i]) for key in found} for i, each in enumerate(exact)]
 
-    def gain(self, move: int, over: int) -> Estimate:
+    def gain(self, move: int, over: int) -> Forecast:
         """How much better a move is than another, in the units of the ranking."""
         worths, _, least, most = self._ranges(self.rank)
         gaps = worths[move] - worths[over] + Z * self._gap_errors[move, over] * np.array([0, -1, 1])
@@ -184,6 +184,6 @@ class Valuation:
         return MoveValues(values.mean(axis=0), errors)
 
 
-def _estimate(*figures: float) -> Estimate:
+def _estimate(*figures: float) -> Forecast:
     value, *ends = (round(float(figure), DIGITS) for figure in figures)
-    return Estimate(value, (min(ends), max(ends)))
+    return Forecast(value, (min(ends), max(ends)))

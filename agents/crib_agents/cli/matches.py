@@ -10,7 +10,7 @@ from typing import Any
 from typer import Argument, Context
 
 import crib_agents
-from crib_agents.analysis.position import parse_score
+from crib_agents.analysis.notation import parse_score
 from crib_agents.arena.estimates import SPRT_MARGIN
 from crib_agents.arena.evaluation import MATCH_GAMES, TOURNAMENT_GAMES
 from crib_agents.arena.match import MatchError

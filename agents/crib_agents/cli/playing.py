@@ -13,9 +13,9 @@ import crib_agents
 from crib_agents.analysis.analyst import KINDS, Analyst, expecting
 from crib_agents.analysis.charts import ChartBasis, Grids, Leads, board_chart, crib_chart, lead_chart
 from crib_agents.analysis.entry import Entry
-from crib_agents.analysis.finding import without_controls
 from crib_agents.analysis.game_review import GameReview
-from crib_agents.analysis.position import parse_score
+from crib_agents.analysis.notation import parse_score
+from crib_agents.analysis.review import without_controls
 from crib_agents.cli import flags
 from crib_agents.cli.flags import keywords, option, print_json, whole
 from crib_agents.rollouts import MOST_SAMPLES

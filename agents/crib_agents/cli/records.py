@@ -9,7 +9,7 @@ from pathlib import Path
 from typer import Argument
 
 import crib_agents
-from crib_agents.analysis.finding import without_controls
+from crib_agents.analysis.review import without_controls
 from crib_agents.cli import flags
 from crib_agents.cli.flags import option, print_json
 from crib_env.cards import pretty, spell

@@ -1,12 +1,11 @@
-"""The play game solved: its equilibrium, and how far any policy is from one. See docs/solver.md."""
+"""The play game solved: its equilibrium, and how far any policy is from one. See docs/evaluation.md."""
 
 from typing import Any
 
 import numpy as np
 
 from crib_agents.policy.adapter import PROBABILITIES, Adapter, is_module, is_sb3_algorithm, refuse_scaled
-from crib_agents.solver.cfr import Solution
-from crib_agents.solver.solution import memory_for, solution_of
+from crib_agents.solver.solution import Solution, memory_for, solution_of
 from crib_agents.solver.strategy import Strategy, StrategyAgent
 from crib_agents.solver.tabulate import tabulate_policy
 from crib_agents.solver.tree import tree_of

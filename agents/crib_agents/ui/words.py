@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from crib_agents.analysis.advice import Advice, Option
 from crib_agents.analysis.analyst import SETTLED, Analyst
-from crib_agents.analysis.finding import PERSON, without_controls
 from crib_agents.analysis.game_review import GameReview
-from crib_agents.analysis.review import Totals
+from crib_agents.analysis.review import PERSON, Totals, without_controls
 from crib_agents.analysis.valuation import Interval
 from crib_agents.ui.calls import plural
 from crib_agents.ui.match import BUILT_IN, short_name

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 from crib_agents.analysis.advice import Advice
 from crib_agents.analysis.analyst import Analyst, ExpectedOpponent
-from crib_agents.analysis.finding import played_at
 from crib_agents.analysis.game_review import MISTAKE, GameReview, review_game
 from crib_agents.analysis.notation import read_cards
 from crib_agents.analysis.position import Position, read_position
-from crib_agents.analysis.review import Totals
+from crib_agents.analysis.review import Totals, played_at
 from crib_agents.ui import OPPONENT, YOU
 from crib_agents.ui.match import DEFAULT_AGENT, Opponent, is_finished, say_standing
 from crib_agents.ui.reasons import show
