@@ -26,7 +26,6 @@ from crib_env.game import Game
 from crib_env.record import AnyRecord, GameRecord, read_any
 from crib_env.rules import check_seat, is_whole
 
-# JOINED: Which games a review goes over, and whose side it takes in each.
 MOST_LINES = 5  # of a file's bad lines, in one message
 
 SPANS = 5  # at most, in the trend

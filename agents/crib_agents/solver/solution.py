@@ -32,10 +32,6 @@ from crib_env.errors import CribError
 from crib_env.files import WriteError, writing_whole
 from crib_env.jit import Array, kernel
 
-# JOINED: Finding the equilibrium, by discounted counterfactual regret minimisation with alternating updates.
-#
-# The method is from Brown and Sandholm, "Solving Imperfect-Information Games via Discounted Regret
-# Minimization" (2019).
 Progress = Callable[[str], None]  # takes a line that says how the work stands
 
 # At iteration t, positive regrets are multiplied by t^1.5 / (t^1.5 + 1), and negative ones by a half.
