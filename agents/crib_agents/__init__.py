@@ -7,34 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crib_agents.analysis.advice import advise
-    from crib_agents.analysis.review import review
-    from crib_agents.arena.evaluation import evaluate, tournament
-    from crib_agents.benchmarking import benchmark
-    from crib_agents.exploiter import exploit
-    from crib_agents.exploiter.pegging_loss import equilibrium_loss
-    from crib_agents.exporter import export
-    from crib_agents.players.saving import save
-    from crib_agents.players.specs import load
-    from crib_agents.players.wrapped import wrap
-    from crib_agents.sweeps import sweep
-    from crib_agents.training.run import train
-
-__all__ = [
-    "advise",
-    "benchmark",
-    "equilibrium_loss",
-    "evaluate",
-    "exploit",
-    "export",
-    "load",
-    "review",
-    "save",
-    "sweep",
-    "tournament",
-    "train",
-    "wrap",
-]
+    from crib_agents.analysis.advice import advise as advise
+    from crib_agents.analysis.review import review as review
+    from crib_agents.arena.evaluation import evaluate as evaluate
+    from crib_agents.arena.evaluation import tournament as tournament
+    from crib_agents.benchmarking import benchmark as benchmark
+    from crib_agents.exploiter import exploit as exploit
+    from crib_agents.exploiter.pegging_loss import equilibrium_loss as equilibrium_loss
+    from crib_agents.exporter import export as export
+    from crib_agents.players.saving import save as save
+    from crib_agents.players.specs import load as load
+    from crib_agents.players.wrapped import wrap as wrap
+    from crib_agents.sweeps import sweep as sweep
+    from crib_agents.training.run import train as train
 
 _HOMES = {
     "advise": "analysis.advice",
@@ -51,6 +36,7 @@ _HOMES = {
     "train": "training.run",
     "wrap": "players.wrapped",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

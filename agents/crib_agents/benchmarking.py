@@ -4,10 +4,8 @@ Published scores depend on every number of the protocol, so any change needs a n
 what never changes: the baselines, numbered champions, and the solved board values.
 """
 
-from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import sqrt
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,19 +21,19 @@ from crib_agents.arena.pool import Pool
 from crib_agents.arena.reports import versions, versions_text
 from crib_agents.arena.result import RATES, MatchResult, MatchResults
 from crib_agents.arena.roster import Entrant, Roster
-from crib_agents.arena.tables import Json, Publishable, Row, Table, figure, flat, percent
+from crib_agents.arena.tables import Json, Reported, Row, Table, figure, flat, percent, rows_of_kind
 from crib_agents.players import MoveError
 from crib_agents.players.specs import TIMEOUT, AgentLike
 from crib_env.agent import Agent, checked_actions
 from crib_env.core.actions import N_DISCARDS, masks_of
 from crib_env.core.view import least_need
-from crib_env.errors import CribError, flags_as_keywords, unknown
+from crib_env.errors import CribError, flags_as_keywords
 from crib_env.files import PathLike
 from crib_env.jit import Array
 from crib_env.rules import MAX_SEED, check_seed, get_rules
 
 if TYPE_CHECKING:
-    from crib_agents.exploiter import ExploitResult
+    from crib_agents.exploiter.report import ExploitResult
 
 FORMAT = 1  # of the JSON
 VERSION = 1
@@ -58,7 +56,7 @@ OPPONENTS = (
     RatedOpponent("greedy", 2_000, -163),
     RatedOpponent("random", 1_000, -905),
 )
-SCORED = OPPONENTS[:2]  # the score is the win rate over these matches
+SCORED = 2  # the score is the win rate over the matches against this many of them, from the first
 
 PARTS = ("discards", "pegging", "finish")  # every decision belongs to one
 FINISH_NEED = 16  # a decision belongs to the finish once either player needs this many points or fewer
@@ -96,82 +94,26 @@ class BenchmarkOptions:
 
 
 @dataclass(frozen=True, repr=False)
-class BenchmarkResult(Publishable):
-    _agent: Json  # as the roster describes it
-    _options: BenchmarkOptions
+class BenchmarkResult(Reported):
+    score: float  # the mean win rate against the two champions, without luck
+    score_ci: tuple[float, float]
+    elo: Estimate  # the rating that would expect the agent's wins over all the matches. The reference's is 0.
+    full_protocol: bool
     matches: MatchResults  # by opponent
     swaps: dict[str, Estimate]  # by part: the win rate gained when the reference plays that part
     exploitability: "ExploitResult | None"
-
-    @property
-    def version(self) -> int:
-        """Of the protocol. Only scores of one version can be compared."""
-        return VERSION
-
-    @property
-    def full_protocol(self) -> bool:
-        return not self._options.departures
-
-    @property
-    def score(self) -> float:
-        """The mean win rate against the two champions, without luck."""
-        return self._win_rate(SCORED).value
-
-    @property
-    def score_ci(self) -> tuple[float, float]:
-        return self._win_rate(SCORED).ci
-
-    @cached_property
-    def elo(self) -> Estimate:
-        """The rating that would expect the agent's wins over all the matches. The reference's is 0."""
-        games = [self.matches[opponent.name].games for opponent in OPPONENTS]
-        return performance_rating(self._win_rate(OPPONENTS), [opponent.elo for opponent in OPPONENTS], games)
-
-    def _win_rate(self, opponents: Iterable[RatedOpponent]) -> Estimate:
-        """Without luck, over all the games against these."""
-        matches = [self.matches[opponent.name] for opponent in opponents]
-        return pooled([m.estimate("adjusted_win_rate") for m in matches], [m.games for m in matches])
-
-    def to_json(self) -> Json:
-        """What `crib benchmark --json` prints."""
-        options, found = self._options, self.exploitability
-        return {
-            "format": FORMAT,
-            "version": VERSION,
-            "full_protocol": self.full_protocol,
-            "departures": options.departures,
-            "agent": dict(self._agent),
-            **with_interval("score", self._win_rate(SCORED)),
-            **with_interval("elo", self.elo),
-            "reference": REFERENCE.name,
-            "rules": RULES,
-            "versions": versions(),
-            "results": [
-                {"opponent": each.name, "opponent_elo": each.elo, "seed": options.seed_against(each)}
-                | self.matches[each.name].figures()
-                for each in OPPONENTS
-            ],
-            "swaps": [{"part": part, **with_interval("gain", gain)} for part, gain in self.swaps.items()],
-            "exploitability": found
-            and {
-                **with_interval("win_rate", found.win_rates[found.strongest]),
-                **with_interval("equilibrium_loss", found.to_equilibrium.total),
-                **with_interval("best_response_gain", found.to_best_response.total),
-            },
-        }
+    version: int = VERSION  # of the protocol. Only scores of one version can be compared.
 
     def rows(self, kind: str = "summary") -> list[Row]:
         """The whole result as one row; or a row for each of the "matches", or of the "swaps"."""
-        report = self.to_json()
-        entries = {"matches": report["results"], "swaps": report["swaps"]}
-        if kind == "summary":
-            return [summary_row(report)]
-        if kind not in entries:
-            raise unknown("kind of row", kind, ("summary", *entries))
-        return [_labels(report) | flat(entry) for entry in entries[kind]]
+        report = self._report
+        rows = rows_of_kind(
+            kind, summary=[summary_row(report)], matches=report["results"], swaps=report["swaps"]
+        )
+        return [_labels(report) | row for row in rows]
 
     def _tables(self) -> list[Table]:
-        return tables_of(self.to_json())
+        return tables_of(self._report)
 
     def __repr__(self) -> str:
         return "\n\n".join(f"{table.title}\n{table.text()}" for table in self._tables())
@@ -214,8 +156,7 @@ def benchmark(
             precision = min(exploiter.PRECISION / sqrt(fraction), exploiter.ROUGHEST)
             player = roster[0].load()
             found = exploiter.exploit(player, precision=precision, seed=seed, rules=RULES, progress=show)
-    gains = {part: matches.pop(part).lead_over(matches[REFERENCE.name]) for part in PARTS if swaps}
-    result = BenchmarkResult(about, options, matches, gains, found)
+    result = _result(about, options, matches, found)
     if on_report:
         on_report(result.to_json())
     outputs.write(markdown=result.to_markdown, latex=result.to_latex)
@@ -240,6 +181,36 @@ def _play(roster: Roster, options: BenchmarkOptions, pool: Pool, progress: Progr
         result = MatchResult.of(block, keep=True)
         results[name] = results[name] + result if name in results else result
     return results
+
+
+def _result(
+    agent: Json, options: BenchmarkOptions, matches: MatchResults, found: "ExploitResult | None"
+) -> BenchmarkResult:
+    gains = {part: matches.pop(part).lead_over(matches[REFERENCE.name]) for part in PARTS if options.swaps}
+    rates = [matches[opponent.name].estimate("adjusted_win_rate") for opponent in OPPONENTS]
+    games = [matches[opponent.name].games for opponent in OPPONENTS]
+    score = pooled(rates[:SCORED], games[:SCORED])
+    elo = performance_rating(pooled(rates, games), [opponent.elo for opponent in OPPONENTS], games)
+    report = {
+        "format": FORMAT,
+        "version": VERSION,
+        "full_protocol": not options.departures,
+        "departures": options.departures,
+        "agent": agent,
+        **with_interval("score", score),
+        **with_interval("elo", elo),
+        "reference": REFERENCE.name,
+        "rules": RULES,
+        "versions": versions(),
+        "results": [
+            {"opponent": each.name, "opponent_elo": each.elo, "seed": options.seed_against(each)}
+            | matches[each.name].figures()
+            for each in OPPONENTS
+        ],
+        "swaps": [{"part": part, **with_interval("gain", gain)} for part, gain in gains.items()],
+        "exploitability": found and found.headlines(),
+    }
+    return BenchmarkResult(report, score.value, score.ci, elo, not options.departures, matches, gains, found)
 
 
 def parts_of(views: Array) -> Array:
@@ -310,8 +281,9 @@ def tables_of(report: Json) -> list[Table]:
         ]
         note = "The first and last are lower bounds. These are not frozen: a later release may find more."
         tables.append(Table(f"Exploitability of {name}", ("measure", "value"), measures, [note]))
+    scored = " and ".join(opponent.name for opponent in OPPONENTS[:SCORED])
     notes = [
-        f"The score is the mean win rate against {' and '.join(each.name for each in SCORED)}, without luck. "
+        f"The score is the mean win rate against {scored}, without luck. "
         f"Elo has {report['reference']} at 0. Intervals are 95%.",
         f"{versions_text(report)}.",
     ]

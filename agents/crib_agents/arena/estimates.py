@@ -46,6 +46,10 @@ class Estimate(NamedTuple):
     def half_width(self) -> float:
         return (self.high - self.low) / 2
 
+    def as_percent(self, digits: int = 1) -> str:
+        """A rate, as in "51.2% (50.3 to 52.1)"."""
+        return f"{self.value:.{digits}%} ({100 * self.low:.{digits}f} to {100 * self.high:.{digits}f})"
+
 
 def with_interval(key: str, estimate: Estimate | None) -> dict[str, Any]:
     """An estimate as the reports give it."""

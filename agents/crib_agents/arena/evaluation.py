@@ -10,7 +10,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, tee
 from math import ceil
-from typing import NamedTuple, TypedDict, Unpack, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,7 +22,15 @@ from crib_agents.arena.outputs import Outputs, Progress, RecordFile, games_count
 from crib_agents.arena.pool import Pool
 from crib_agents.arena.result import Block, Deals, MatchResult, MatchResults
 from crib_agents.arena.roster import Entrant, Field, Roster, entrants_of, is_one, probes_of, with_checkpoints
-from crib_agents.arena.tables import Json, Publishable, Row, Table, flat, latex_report, markdown_report
+from crib_agents.arena.tables import (
+    Json,
+    Reported,
+    Row,
+    Table,
+    latex_report,
+    markdown_report,
+    rows_of_kind,
+)
 from crib_agents.players.specs import TIMEOUT, AgentLike
 from crib_env.errors import CribError, flags_as_keywords, unknown
 from crib_env.files import PathLike
@@ -36,43 +44,15 @@ AHEAD = 8  # blocks that may be submitted for each worker, which bounds the memo
 AHEAD_IN_ALL = 64  # the same for an executor whose size is unknown
 
 Pairing = tuple[int, int]  # the agent's and the opponent's places in the roster
+Several = list[AgentLike] | tuple[AgentLike, ...] | Mapping[str, AgentLike]
 OnReport = Callable[[Json], object]
 
 
-class _Options(TypedDict, total=False):
-    games: int | None
-    seed: int
-    rules: RulesLike | None
-    scores: Sequence[int] | None
-    precision: float | None
-    sprt: bool
-    margin: float | None
-    keep_pairs: bool
-    workers: int
-    executor: Executor | None
-    html: PathLike | None
-    csv: PathLike | None
-    record: PathLike | None
-    force: bool
-    trust_pickle: bool
-    timeout: float
-    progress: Progress | bool | None
-    on_report: OnReport | None
-
-
 @overload
-def evaluate(agent: AgentLike, opponent: AgentLike = ..., **options: Unpack[_Options]) -> MatchResult: ...
-
-
+def evaluate(agent: AgentLike, opponent: AgentLike = ..., **options: Any) -> MatchResult: ...
 @overload
-def evaluate(
-    agent: AgentLike,
-    opponent: list[AgentLike] | tuple[AgentLike, ...] | Mapping[str, AgentLike],
-    **options: Unpack[_Options],
-) -> MatchResults: ...
-
-
-@flags_as_keywords()
+def evaluate(agent: AgentLike, opponent: Several, **options: Any) -> MatchResults: ...
+@flags_as_keywords()  # type: ignore[misc]  # the overloads only tell the type of the result
 def evaluate(
     agent: AgentLike,
     opponent: AgentLike | Field = "heuristic",
@@ -127,22 +107,14 @@ def evaluate(
 
 
 @dataclass(frozen=True, repr=False)
-class TournamentResult(Publishable):
+class TournamentResult(Reported):
     results: dict[tuple[str, str], MatchResult]  # by the agent's and the opponent's names, in the order given
     ratings: dict[str, Estimate]  # Elo, the best first
-    _report: Json
-
-    def to_json(self) -> Json:
-        """What `crib tournament --json` prints."""
-        return self._report
 
     def rows(self, kind: str = "ratings") -> list[Row]:
         """A row for each agent, the best first; or with "matches", for each match."""
-        if kind == "ratings":
-            return [flat(entry) for entry in self._report["ratings"]]
-        if kind == "matches":
-            return [row for result in self.results.values() for row in result.rows()]
-        raise unknown("kind of row", kind, ("ratings", "matches"))
+        matches = (row for result in self.results.values() for row in result.rows())
+        return rows_of_kind(kind, ratings=self._report["ratings"], matches=matches)
 
     def _tables(self) -> list[Table]:
         return reports.tournament_tables(self._report)
@@ -196,7 +168,7 @@ def tournament(
         )
         report = contest.run(progress, on_report)
     results = {result.names: result for result in contest.standings.results.values()}
-    return TournamentResult(results, {name: elo for name, elo, _ in contest.ranking()}, report)
+    return TournamentResult(report, results, {name: elo for name, elo, _ in contest.ranking()})
 
 
 def _distinct(entrants: list[Entrant]) -> list[Entrant]:

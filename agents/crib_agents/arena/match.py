@@ -28,11 +28,12 @@ from crib_env.core import engine
 from crib_env.core.engine import EVENT_POINTS, EVENT_REASON, EVENT_SEAT
 from crib_env.core.rng import derive
 from crib_env.envs.driver import Driver
+from crib_env.envs.options import whole_option
 from crib_env.errors import CribError, flags_as_keywords
 from crib_env.game import Deal
 from crib_env.jit import Array, kernel
 from crib_env.record import GameRecord
-from crib_env.rules import Rules, RulesLike, check_seed, is_whole
+from crib_env.rules import Rules, RulesLike, check_seed
 from crib_env.statistics import default_statistics, packed_with_measured_board
 
 LONGEST_MATCH = 10**12
@@ -75,10 +76,8 @@ def split_deals(
     rules: Rules, seed: int, games: int, scores: tuple[int, int] | None = None
 ) -> Iterator[Deals]:
     """The blocks of a match, in order."""
-    if not is_whole(games, 1, LONGEST_MATCH):
-        raise CribError(f"games must be a whole number from 1 to {LONGEST_MATCH:,}, not {games!r:.40}.")
+    pairs = (whole_option("games", games, LONGEST_MATCH) + 1) // 2
     check_seed(seed)
-    pairs = (int(games) + 1) // 2
     for first in range(0, pairs, BLOCK_PAIRS):
         yield Deals(rules, int(seed), first, min(BLOCK_PAIRS, pairs - first), scores)
 

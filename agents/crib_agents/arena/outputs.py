@@ -17,22 +17,14 @@ from io import FileIO
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from rich.console import Console
 from rich.progress import Progress as Bar
 from rich.progress import TextColumn, TimeElapsedColumn
 
 from crib_agents.arena.tables import LATEX_ENDS, MARKDOWN_ENDS
 from crib_env.errors import CribError, switch
-from crib_env.files import (
-    PARTIAL,
-    FileKind,
-    PathLike,
-    WriteError,
-    holds_something,
-    is_stream,
-    open_output,
-)
+from crib_env.files import PARTIAL, FileKind, PathLike, WriteError, holds_something, is_stream, open_output
 from crib_env.record import RECORDS
 
 Progress = Callable[[str], None]  # takes a line that says how the work stands
@@ -84,6 +76,14 @@ class Outputs:
                 stack.callback(write, name)
 
 
+def take_lock(path: Path, refusal: str) -> BaseFileLock:
+    """Refuse to wait for it. The system frees it however this process ends."""
+    try:
+        return FileLock(path, timeout=0).acquire().lock
+    except Timeout:
+        raise CribError(refusal) from None
+
+
 class RecordFile:
     """A file of records that is written as games finish, and holds only whole blocks of them.
 
@@ -94,20 +94,14 @@ class RecordFile:
     def __init__(self, path: Path) -> None:
         self._path, self._target = path, Path(os.path.realpath(path))
         self._draft: Path | None = None
-        self._lock = FileLock(self._target.with_name(f".{self._target.name[:100]}.lock"), timeout=0)
-        try:
-            if not is_stream(path):
-                self._lock.acquire()  # the system frees it however the process ends
-        except Timeout:
-            raise CribError(
-                f"Another command is writing {path}. Wait for it, or choose another name."
-            ) from None
-        except OSError as error:
-            raise WriteError(f"Cannot write {path}: {error.strerror or error}.") from None
+        self._file: FileIO | None = None
+        self._size, self._lock = 0, None
+        if not is_stream(path):
+            refusal = f"Another command is writing {path}. Wait for it, or choose another name."
+            with self._writing():
+                self._lock = take_lock(self._target.with_name(f".{self._target.name[:100]}.lock"), refusal)
         if holds_something(path):
             self._draft = self._target.with_name(f"{self._target.name[:100]}.{secrets.token_hex(4)}{PARTIAL}")
-        self._file: FileIO | None = None
-        self._size = 0
 
     def add(self, block: bytes) -> None:
         with self._writing():
@@ -127,7 +121,7 @@ class RecordFile:
         try:
             self._finish()
         finally:
-            if self._lock.is_locked:
+            if self._lock:
                 with suppress(OSError):
                     os.unlink(self._lock.lock_file)  # while it is held, so that nobody else has this one
                 self._lock.release()

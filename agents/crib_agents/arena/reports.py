@@ -16,7 +16,7 @@ from typing import Any
 from rich.console import Console
 
 from crib_agents.arena.result import RATES, SCORINGS, SIDES, start_note
-from crib_agents.arena.tables import Cell, Json, Row, Table, figure, flat, percent, say
+from crib_agents.arena.tables import Cell, Json, Row, Table, figure, flat, percent, print_line
 from crib_agents.players import printable
 from crib_env import __version__
 
@@ -43,7 +43,7 @@ def print_report(report: Json) -> None:
         for match in matches:
             match_table(match).print()
     Console().print(conditions(report), markup=False, highlight=False, emoji=False)
-    say(versions_text(report), "dim")
+    print_line(versions_text(report), "dim")
 
 
 def _print_in_parts(table: Table, columns: int) -> None:

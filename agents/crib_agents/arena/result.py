@@ -99,8 +99,7 @@ class MatchResult(Tabular):
         return replace(self, pairs=self.pairs + other.pairs, sums=sums, blocks=self.blocks + other.blocks)
 
     def __repr__(self) -> str:
-        rates = (self.estimate(name) for name in ("win_rate", "adjusted_win_rate"))
-        plain, adjusted = (f"{r.value:.2%} ({100 * r.low:.2f} to {100 * r.high:.2f})" for r in rates)
+        plain, adjusted = (self.estimate(name).as_percent(2) for name in ("win_rate", "adjusted_win_rate"))
         start = " from {}:{}".format(*self.scores) if self.scores else ""
         return f"<MatchResult: {plain} of {self.games:,} games won{start}, {adjusted} without luck>"
 

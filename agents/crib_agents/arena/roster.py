@@ -17,11 +17,10 @@ import numpy as np
 
 from crib_agents.arena.pool import for_a_worker
 from crib_agents.arena.surroundings import Probes, digest, of_solution
-from crib_agents.players import Wrapper, specs
+from crib_agents.players import Proxy, specs
 from crib_agents.players.specs import PROGRAM, TIMEOUT, AgentLike
 from crib_agents.policy import BUNDLED, RunFolder
 from crib_env.agent import Agent, rules_for
-from crib_env.jit import Array
 from crib_env.rules import Rules, RulesLike
 
 Field: TypeAlias = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]  # a dict's keys are short names
@@ -75,7 +74,7 @@ class Entrant:
     def load(self) -> Agent:
         if self._agent is None:
             if isinstance(self.source, Agent):
-                self._agent = _Borrowed(self.source)
+                self._agent = Proxy(self.source)  # the caller's own is neither renamed nor closed
             else:
                 self._agent = specs.load(self.source, trust_pickle=self.trust_pickle, timeout=self.timeout)
             self._agent.name = self.name
@@ -106,26 +105,6 @@ def _copy_of(original: str, pickled: bytes) -> Entrant:
     return _COPIES[original]
 
 
-class _Borrowed(Wrapper):
-    """The caller's agent under an entrant's name. It is neither renamed nor closed."""
-
-    def __init__(self, agent: Agent) -> None:
-        super().__init__(agent)
-        self.steps = getattr(agent, "steps", None)
-
-    def act(self, views: Array, keys: Array) -> Array:
-        return self.inner.act(views, keys)
-
-    def sample(self, views: Array, keys: Array) -> Array:
-        return self.inner.sample(views, keys)
-
-    def move_probabilities(self, views: Array) -> Array:
-        return self.inner.move_probabilities(views)
-
-    def act_probabilities(self, views: Array) -> Array:
-        return self.inner.act_probabilities(views)
-
-
 class Roster(list[Entrant]):
     """The entrants of a contest, which are closed together."""
 
@@ -144,10 +123,11 @@ class Roster(list[Entrant]):
 
     def describe(self) -> list[dict[str, Any]]:
         """What a report says of each entrant. It loads them all, so a bad name stops us before any game."""
+        agents = (each.source if isinstance(each.source, Agent) else each.load() for each in self)
         return [
             {"name": each.name, "spec": each.spec, "run": each.run}
-            | {"steps": getattr(each.load(), "steps", None), "sha256": each.sha256}
-            for each in self
+            | {"steps": getattr(agent, "steps", None), "sha256": each.sha256}
+            for each, agent in zip(self, agents, strict=True)
         ]
 
     def close(self) -> None:

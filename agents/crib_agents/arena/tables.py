@@ -19,6 +19,7 @@ from rich.console import Console
 from rich.text import Text
 
 from crib_agents.players import printable
+from crib_env.errors import unknown
 
 Json = dict[str, Any]  # a report, or an entry of one. The interval of KEY is KEY_ci
 Row = dict[str, Any]  # of numbers, text and None. The interval of KEY is KEY_low and KEY_high
@@ -109,10 +110,10 @@ class Table:
             shown.add_column(Text(printable(name)), justify="right" if right else "left", overflow="fold")
         for row in zip(*(_for_terminal(column, stacked) for column in columns), strict=True):
             shown.add_row(*row)
-        say(self.title, "bold")
+        print_line(self.title, "bold")
         Console().print(shown)
         for line in (*self.notes, ""):
-            say(line)
+            print_line(line)
 
     def text(self) -> str:
         """Aligned columns and then the notes, for a result's `repr`."""
@@ -145,13 +146,13 @@ class Table:
         return tabulate(cells, "firstrow", form, disable_numparse=True, **alignment)
 
 
-def say(line: str, style: str = "") -> None:
+def print_line(line: str, style: str = "") -> None:
     """Print a line unbroken, so that a name or a command in it can be copied."""
     Console().print(Text(printable(line), style), soft_wrap=True)
 
 
 class Tabular(ABC):
-    """A result that a notebook shows as tables, and that `pandas.DataFrame(result.rows())` takes."""
+    """A result as tables, for a notebook, a README or a paper; and as rows, for `pandas.DataFrame`."""
 
     @abstractmethod
     def rows(self) -> list[Row]:
@@ -159,14 +160,10 @@ class Tabular(ABC):
 
     @abstractmethod
     def _tables(self) -> Sequence[Table]:
-        """What a notebook shows."""
+        """What a notebook shows, and what the two forms below hold."""
 
     def _repr_html_(self) -> str:
         return "\n".join(table.html() for table in self._tables())
-
-
-class Publishable(Tabular):
-    """A result whose tables can go into a README or a paper."""
 
     def to_markdown(self) -> str:
         """What `--markdown` writes."""
@@ -175,6 +172,24 @@ class Publishable(Tabular):
     def to_latex(self) -> str:
         """What `--latex` writes: a `table` for each table. It needs the booktabs package."""
         return latex_report(self._tables())
+
+
+@dataclass(frozen=True, repr=False)
+class Reported(Tabular):
+    """A result whose rows and tables are made from its JSON report."""
+
+    _report: Json
+
+    def to_json(self) -> Json:
+        """What its command prints with `--json`."""
+        return self._report
+
+
+def rows_of_kind(kind: str, **entries: Iterable[Json]) -> list[Row]:
+    """For a result that has several kinds of row, each from some entries of its report."""
+    if kind not in entries:
+        raise unknown("kind of row", kind, entries)
+    return [flat(entry) for entry in entries[kind]]
 
 
 def markdown_report(tables: Iterable[Table]) -> str:

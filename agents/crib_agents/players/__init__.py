@@ -1,7 +1,10 @@
 """Agents by name: baselines, policies, Python objects, and programs that speak the bot protocol."""
 
+from collections.abc import Callable
+
 from crib_env.agent import Agent
 from crib_env.errors import CribError
+from crib_env.jit import Array
 
 
 class Wrapper(Agent):
@@ -9,6 +12,25 @@ class Wrapper(Agent):
 
     def __init__(self, inner: Agent) -> None:
         self.inner, self.name, self.own_rules, self.keyed = inner, inner.name, inner.own_rules, inner.keyed
+
+
+class Proxy(Wrapper):
+    """Plays just as `inner` does. It can be renamed or closed, and that leaves `inner` as it is."""
+
+    def act(self, views: Array, keys: Array) -> Array:
+        return self._ask(self.inner.act, views, keys)
+
+    def sample(self, views: Array, keys: Array) -> Array:
+        return self._ask(self.inner.sample, views, keys)
+
+    def move_probabilities(self, views: Array) -> Array:
+        return self._ask(self.inner.move_probabilities, views)
+
+    def act_probabilities(self, views: Array) -> Array:
+        return self._ask(self.inner.act_probabilities, views)
+
+    def _ask(self, method: Callable[..., Array], views: Array, *keys: Array) -> Array:
+        return method(views, *keys)
 
 
 class MoveError(CribError):

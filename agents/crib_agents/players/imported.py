@@ -18,7 +18,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from crib_agents.players import MoveError, Wrapper
+from crib_agents.players import MoveError, Proxy
 from crib_agents.policy.adapter import describe
 from crib_env.agent import Agent, seeded
 from crib_env.cards import CardsLike
@@ -129,42 +129,30 @@ class _Overtime(BaseException):
     """Not an Exception, so that the agent's own `except Exception` lets it through."""
 
 
-class ImportedAgent(Wrapper):
+class ImportedAgent(Proxy):
     """Turns a crash or a hang of `inner` into a MoveError, and sends what it prints to standard error."""
 
     def __init__(self, inner: Agent, timeout: float) -> None:
         super().__init__(inner)
         self._timeout, self.keyed = timeout, False  # whatever it says, its code may use global generators
 
-    def act(self, views: Array, keys: Array) -> Array:
-        return self._ask(self.inner.act, views, keys)
-
-    def sample(self, views: Array, keys: Array) -> Array:
-        return self._ask(self.inner.sample, views, keys)
-
-    def move_probabilities(self, views: Array) -> Array:
-        return self._ask(self.inner.move_probabilities, views, moves=DRAWS)
-
-    def act_probabilities(self, views: Array) -> Array:
-        return self._ask(self.inner.act_probabilities, views, moves=DRAWS)
-
     def close(self) -> None:
         with redirect_stdout(sys.stderr):
             self.inner.close()
 
-    def _ask(self, method: Callable[..., Array], *arrays: Array, moves: int = 1) -> Array:
+    def _ask(self, method: Callable[..., Array], views: Array, *keys: Array) -> Array:
         """Call `method` with a time limit, which for most agents covers the whole batch.
 
-        A CardAgent is timed view by view, and is allowed the time of `moves` moves for each.
+        A CardAgent is timed view by view. Its probabilities take DRAWS moves, and get the time of as many.
         """
         self.inner.name = self.name
-        if not (isinstance(self.inner, CardAgent) and len(arrays[0])):
+        if not (isinstance(self.inner, CardAgent) and len(views)):
             with self._watch(None, self._timeout):
-                return method(*arrays)
+                return method(views, *keys)
         answers = []
-        for i in range(len(arrays[0])):
-            with self._watch(i, moves * self._timeout):
-                answers.append(method(*(array[i : i + 1] for array in arrays)))
+        for i in range(len(views)):
+            with self._watch(i, self._timeout if keys else DRAWS * self._timeout):
+                answers.append(method(*(array[i : i + 1] for array in (views, *keys))))
         return np.concatenate(answers)
 
     @contextmanager

@@ -62,8 +62,21 @@ def load(
         agent = ProgramAgent(text.removeprefix(PROGRAM), timeout)
     elif text.lower().endswith(SEARCH):
         agent = _with_search(load(text[: -len(SEARCH)], trust_pickle=trust_pickle, network=network))
+    elif text.lower() in BASELINES:
+        agent = Baseline(text.lower())
+    elif text.lower() == EQUILIBRIUM:
+        from crib_agents.solver import EquilibriumAgent
+
+        agent = EquilibriumAgent()
+    elif path_named(text) is None and _IMPORTED.fullmatch(text):
+        agent = import_agent(text, timeout)
+    elif path_named(text) or os.sep in text or "." in text:
+        agent = _from_path(path_named(text) or Path(text), trust_pickle, network)
     else:
-        agent = _from_text(text, trust_pickle, timeout, network)
+        raise CribError(
+            f"{unknown('agent', text, [*BASELINES, EQUILIBRIUM, *BUNDLED])} "
+            "Or give a policy file, a run folder, module:attribute or cmd:COMMAND."
+        )
     agent.name = name
     return agent
 
@@ -145,26 +158,7 @@ def _as_saved(path: str) -> str:
     return f"{path}.zip" if not os.path.exists(path) and os.path.isfile(f"{path}.zip") else path
 
 
-def _from_text(text: str, trust_pickle: bool, timeout: float, network: type | None) -> Agent:
-    if text.lower() in BASELINES:
-        return Baseline(text.lower())
-    if text.lower() == EQUILIBRIUM:
-        from crib_agents.solver import EquilibriumAgent
-
-        return EquilibriumAgent()
-    if path := path_named(text):
-        return _from_path(path, trust_pickle, network)
-    if _IMPORTED.fullmatch(text):
-        return import_agent(text, timeout)
-    if os.sep in text or "." in text:
-        return _from_path(Path(text), trust_pickle)
-    raise CribError(
-        f"{unknown('agent', text, [*BASELINES, EQUILIBRIUM, *BUNDLED])} "
-        "Or give a policy file, a run folder, module:attribute or cmd:COMMAND."
-    )
-
-
-def _from_path(path: Path, trust_pickle: bool, network: type | None = None) -> Agent:
+def _from_path(path: Path, trust_pickle: bool, network: type | None) -> Agent:
     if not os.path.exists(path):
         raise CribError(f"There is no policy file or run folder {path}. Check the path.")
     if path.is_dir():

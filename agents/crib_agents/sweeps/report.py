@@ -8,11 +8,12 @@ from statistics import fmean, stdev
 from typing import TYPE_CHECKING
 
 from crib_agents.arena.reports import as_text, spreadsheet, versions
-from crib_agents.arena.tables import Cell, Json, Row, Table, Tabular, flat
+from crib_agents.arena.tables import Cell, Json, Reported, Row, Table, flat
 from crib_agents.players import printable
 from crib_agents.sweeps.jobs import EQUILIBRIUM_LOSS, MATCH_MEASURES
 from crib_agents.sweeps.plan import Setting, SweepPlan, label
-from crib_env.errors import CribError, unknown
+from crib_env.envs.options import option
+from crib_env.errors import CribError
 from crib_env.files import write_whole
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ Outcomes = dict[tuple[str, int], Json | CribError]  # each run's scores or failu
 
 
 @dataclass(frozen=True, repr=False)
-class SweepResult(Tabular):
-    _report: Json
+class SweepResult(Reported):
     folder: Path
 
     @property
@@ -39,14 +39,9 @@ class SweepResult(Tabular):
     def failures(self) -> list[str]:
         return [f"{f['setting']}, seed {f['seed']}: {f['error']}" for f in self._report["failures"]]
 
-    def to_json(self) -> Json:
-        """What `crib sweep --json` prints."""
-        return self._report
-
     def rows(self, kind: str = "settings") -> list[Row]:
         """A row for each of the "settings", of the "runs", or of the points on the settings' "curves"."""
-        if kind not in ROWS:
-            raise unknown("kind of row", kind, ROWS)
+        option("kind of row", kind, ROWS)
         return [
             {"setting": entry["name"]} | _row(point, self._report["measures"])
             for entry in self._report["settings"]
@@ -61,8 +56,7 @@ class SweepResult(Tabular):
         """Learning curves against `steps` or processor `seconds`, or each setting's `results`."""
         from crib_agents.sweeps.figures import figure_of  # Matplotlib is slow to import
 
-        if kind not in PLOTS:
-            raise unknown("plot", kind, PLOTS)
+        option("plot", kind, PLOTS)
         return figure_of(self._report, shown(self._report), kind)
 
     def write(self) -> None:
