@@ -118,7 +118,7 @@ def test_a_policy_uses_its_own_model():
     policy, views = random_policy(Structured(FEATURES, 8)), views_from_play()
     other = replace(
         policy,
-        model=Statistics(policy.model.arrays | {"throws": np.ones((2, 13, 13), "f4")}),
+        statistics=Statistics(policy.statistics.arrays | {"throws": np.ones((2, 13, 13), "f4")}),
     )
     assert not np.allclose(PolicyAgent(policy).logits(views), PolicyAgent(other).logits(views))
 

@@ -93,6 +93,18 @@ def test_labels_never_reach_a_move(kind, monkeypatch):
     assert crib_agents.evaluate(crib_agents.load("true", network=Playing), games=2).games == 2
 
 
+def test_a_loss_may_be_set_on_the_instance():
+    class Optional(Apart):
+        extra_loss = None
+
+        def __init__(self, size):
+            super().__init__(size)
+            self.extra_loss = super().extra_loss
+
+    weights, wanted = (train(kind.__name__, kind).policy.weights for kind in (Optional, Apart))
+    assert np.array_equal(weights["belief.weight"], wanted["belief.weight"])
+
+
 @both_learners
 def test_its_loss_falls_in_the_curves(kind):
     """Few labels are 1, which even 256 positions teach. The opponent's actual cards take far more."""

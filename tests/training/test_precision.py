@@ -23,7 +23,7 @@ def gap(rough, exact):
 
 def test_logits_and_gradients_in_bfloat16_are_close_to_those_in_float32():
     policy, views, found = crib_agents.load("champion-1").policy, views_from_play(), []
-    network, observations = policy.network, policy.network.encoder.encode(views, policy.model)
+    network, observations = policy.network, policy.network.encoder.encode(views, policy.statistics)
     for precision in (torch.bfloat16, torch.float32):
         layers = TorchBackend(network, torch.device("cpu"), precision)
         layers.restore(policy.weights)

@@ -56,8 +56,8 @@ def test_every_bundled_config_trains(name, tmp_path):
     small += ["evaluation.games=0", "evaluation.rival_games=2"]
     train(read_config(name, small), tmp_path)
     policy = crib_agents.load(tmp_path).policy
-    assert policy.steps - TrainingFolder(tmp_path).read_about()["steps_before"] == 64
-    assert policy.model.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
+    assert policy.steps - TrainingFolder(tmp_path).steps_before() == 64
+    assert policy.statistics.stakes == ((1, 1, 2) if name == "traditional" else (1, 1, 1))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from policies import write_policy
 from runs import TINIEST
 
 import crib_agents
+from crib_agents.training.config import FIELDS
 from crib_agents.training.config_file import bundled_configs, dump_config
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.request import Request
@@ -21,6 +22,24 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def notices(request, ranks=1):
     return request.notices(request.config(), FOLDER, False, ranks)
+
+
+ALWAYS_READ = """format seed steps rules start_from model opponents device precision threads
+checkpoint_seconds env.games env.stakes env.late_starts env.threads network.module network.args signal.kind
+ppo.rollout_steps ppo.batch_size ppo.epochs ppo.optimizer ppo.learning_rate ppo.entropy ppo.weight_decay
+ppo.value_weight ppo.max_grad_norm
+evaluation.times evaluation.games evaluation.rival_games evaluation.equilibrium_deals"""
+
+
+def test_every_key_says_when_it_is_unused():
+    one_step = {"steps": 1, "ppo.batch_size": 128, "ppo.averaging": 1, "opponents": {"random": 1}}
+    runs = [
+        {"signal.kind": "every_move", "network.kind": "tables"},
+        {"env.reward": "points", "network.module": "nets:Plain", **one_step},
+    ]
+    configs = [Request.of(TINIEST, changes).config() for changes in runs]
+    read = {key for key in FIELDS if not any(config.why_unused(key, ranks=1) for config in configs)}
+    assert read == set(ALWAYS_READ.split()), "Give a new key its cases in config.py, or list it here."
 
 
 @pytest.mark.filterwarnings("ignore:.*has no effect")

@@ -107,8 +107,8 @@ def _policy_of(
     network = UserNetwork(agent.encoder, module=name, args=args, factory=factory, reading=adapter.outputs)
     weights = stored.weights_of(module, name)
     stored.check_finite(weights, name)
-    model, own_rules = agent.model_for(chosen.game_points), None if rules is None else chosen
-    policy = Policy(network, weights, model, temperature=1.0 if agent.mixes else None, rules=own_rules)
+    statistics, own_rules = agent.statistics_for(chosen.game_points), None if rules is None else chosen
+    policy = Policy(network, weights, statistics, temperature=1.0 if agent.mixes else None, rules=own_rules)
     saved: Any = _reloaded(policy, factory)
     # The second check finds a tensor that is outside the file, and came out the same only by its seed.
     if not _play_alike(agent, saved, views) or saved.backend.saving_fault():

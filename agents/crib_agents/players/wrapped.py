@@ -74,9 +74,9 @@ def wrap(
 
 class WrappedAgent(Agent):
     def __init__(
-        self, adapter: Adapter, encoder: Encoder, model: Statistics, stakes: str, mixes: bool
+        self, adapter: Adapter, encoder: Encoder, stats: Statistics, stakes: str, mixes: bool
     ) -> None:
-        self.adapter, self.encoder, self._model, self.mixes = adapter, encoder, model, mixes
+        self.adapter, self.encoder, self._statistics, self.mixes = adapter, encoder, stats, mixes
         self.name, self.for_game_points = adapter.name, stakes == "game_points"
 
     def act(self, views: Array, keys: Array) -> Array:
@@ -92,17 +92,17 @@ class WrappedAgent(Agent):
         chances = self.move_probabilities(views)
         return chances if self.mixes else one_hot(chances.argmax(axis=1))
 
-    def model_for(self, game_points: Stakes) -> Statistics:
-        """The model behind its observations, under rules with these game points."""
-        return self._model.with_stakes(game_points) if self.for_game_points else self._model
+    def statistics_for(self, game_points: Stakes) -> Statistics:
+        """Those behind its observations, under rules with these game points."""
+        return self._statistics.with_stakes(game_points) if self.for_game_points else self._statistics
 
     def observe(self, views: Array) -> Array:
         if not self.for_game_points:
-            return self.encoder.encode(views, self._model)
+            return self.encoder.encode(views, self._statistics)
         observations = np.empty((len(views), self.encoder.size), np.float32)
         for stakes in set(map(tuple, views["game_points"].tolist())):
             rows = (views["game_points"] == stakes).all(axis=1)
-            observations[rows] = self.encoder.encode(views[rows], self.model_for(stakes))
+            observations[rows] = self.encoder.encode(views[rows], self.statistics_for(stakes))
         return observations
 
 

@@ -36,7 +36,8 @@ class PolicyAgent(Agent):
 
     @property
     def model(self) -> Statistics:
-        return self.policy.model
+        """Its statistics, under the name that the environments' option has."""
+        return self.policy.statistics
 
     @cached_property
     def backend(self) -> Backend:

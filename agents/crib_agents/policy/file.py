@@ -1,4 +1,4 @@
-"""The policy file: a network's weights, its inputs, any rule over its outputs, and its model."""
+"""The policy file: a network's weights, its inputs, any rule over its outputs, and its statistics."""
 
 import json
 import re
@@ -17,13 +17,12 @@ from crib_agents.policy.network import Mlp, Network, UserNetwork
 from crib_agents.policy.structured import Structured
 from crib_agents.policy.tables import Tables
 from crib_agents.policy.tensorfile import FileFormat, check_tensors, named, under
-from crib_env import statistics
 from crib_env.encoders import ENCODERS, FEATURES, Encoder
 from crib_env.errors import CribError, within
 from crib_env.files import PathLike, read_text
 from crib_env.jit import Array
 from crib_env.rules import Rules, get_rules, is_whole
-from crib_env.statistics import Statistics, default_statistics
+from crib_env.statistics import ARRAY_SHAPES, Statistics, check_range, default_statistics
 
 # The built-in networks, by the names that `network.kind` gives them.
 # The actor and the critic share no weights. Layers whose names end in `out` start at zero.
@@ -40,7 +39,7 @@ MAX_WIDTH, MAX_DEPTH = 4096, 32
 
 @dataclass(frozen=True)
 class Policy:
-    """All that a policy file holds. The policy plays for its model's stakes.
+    """All that a policy file holds. The policy plays for the stakes of its statistics.
 
     With a `temperature`, it draws its moves from softmax(outputs / temperature). Without one, the outputs are
     logits, and it makes the likeliest move.
@@ -48,7 +47,7 @@ class Policy:
 
     network: Network
     weights: Mapping[str, Array]
-    model: Statistics = field(default_factory=default_statistics)
+    statistics: Statistics = field(default_factory=default_statistics)
     steps: int = 0
     temperature: float | None = None
     rule: CountOuts | None = None  # hand-written, and applied to the network's outputs
@@ -76,7 +75,7 @@ class Policy:
             "temperature": self.temperature,
             "observation": self.network.encoder.name,
             "features": self.network.encoder.version,
-            "stakes": self.model.stakes,
+            "stakes": self.statistics.stakes,
             "rules": self.rules and self.rules.to_json(),
             "steps": self.steps,
         }
@@ -84,8 +83,8 @@ class Policy:
             header["args"] = json.dumps(header["args"], sort_keys=True)
         if self.reading:
             header["outputs"] = self.reading
-        tensors = named("weights", self.network.packed(self.weights)) | model_tensors(self.model)
-        return POLICY.pack(header, tensors)
+        weights = named("weights", self.network.packed(self.weights))
+        return POLICY.pack(header, weights | statistics_tensors(self.statistics))
 
     @classmethod
     def read(cls, path: PathLike) -> "Policy":
@@ -104,10 +103,11 @@ class Policy:
                 raise CribError(f"its tables cannot be read ({error!r:.100}).") from None
             # Only its class knows the shapes of a user's network.
             check_tensors(weights, None if isinstance(network, UserNetwork) else network.weight_shapes())
-            model = model_among(tensors).with_stakes(Rules(game_points=header.get("stakes", ())).game_points)
+            stakes = Rules(game_points=header.get("stakes", ())).game_points
+            statistics = statistics_among(tensors).with_stakes(stakes)
             rules = None if header.get("rules") is None else get_rules(header["rules"])
         rule = RULES.get(header.get("rule", ""))
-        return cls(network, weights, model, header["steps"], header.get("temperature"), rule, rules)
+        return cls(network, weights, statistics, header["steps"], header.get("temperature"), rule, rules)
 
 
 def built_in_network(kind: str, encoder: Encoder, width: int, depth: int, inputs: str | None) -> Network:
@@ -161,28 +161,28 @@ def _from_json(text: Any) -> Any:
     return None
 
 
-def model_tensors(model: Statistics) -> dict[str, Array]:
-    """A model as it is stored: in a policy file, a checkpoint, or a model file of its own."""
-    return named("statistics", model.arrays)
+def statistics_tensors(statistics: Statistics) -> dict[str, Array]:
+    """As they are stored: in a policy file, a checkpoint, or a model file of their own."""
+    return named("statistics", statistics.arrays)
 
 
-def model_among(tensors: Mapping[str, Array]) -> Statistics:
-    """The model in a file's tensors, checked. An error's message is worded to follow "FILE is damaged:"."""
-    model = Statistics(under("statistics", tensors))
-    check_tensors(model.arrays, statistics.ARRAY_SHAPES)
-    statistics.check_range(model.arrays)
-    return model
+def statistics_among(tensors: Mapping[str, Array]) -> Statistics:
+    """Those in a file's tensors, checked. An error's message is worded to follow "FILE is damaged:"."""
+    statistics = Statistics(under("statistics", tensors))
+    check_tensors(statistics.arrays, ARRAY_SHAPES)
+    check_range(statistics.arrays)
+    return statistics
 
 
-def model_file(model: Statistics) -> bytes:
+def model_file(statistics: Statistics) -> bytes:
     """For a config to name."""
-    return MODEL.pack({}, model_tensors(model))
+    return MODEL.pack({}, statistics_tensors(statistics))
 
 
 def read_model(path: PathLike) -> Statistics:
     _, tensors = MODEL.unpack(Path(path))
     with within(f"{path} is damaged"):
-        return model_among(tensors)
+        return statistics_among(tensors)
 
 
 def _rename_survey(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> None:

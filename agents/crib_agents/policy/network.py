@@ -17,7 +17,6 @@ from crib_env.statistics import Statistics
 GAIN = 4.0  # on the logits, so that a policy can become decisive in few updates
 CASES = 6  # that `weigh_rows` takes at a time, so that their sums fill the processor's registers
 _BLOCK = CASES * LANES
-LOSS, CRITIC = "extra_loss", "privileged_values"  # the methods of a user's module that are given labels
 
 
 class Backend(Protocol):
@@ -67,9 +66,10 @@ class Network(ABC):
         """Whether it has `extra_losses`."""
         return False
 
-    def observe(self, views: Array, model: Statistics) -> Array:
+    def observe(self, views: Array, statistics: Statistics) -> Array:
         """The observations that `prepare` needs."""
-        return self.encoder.encode(views, model) if self.reads_observations else np.empty((len(views), 0))
+        reads = self.reads_observations
+        return self.encoder.encode(views, statistics) if reads else np.empty((len(views), 0))
 
     @abstractmethod
     def prepare(self, b: Backend, views: Array, observations: Array) -> Any:
@@ -112,9 +112,8 @@ class Network(ABC):
     def unpacked(self, tensors: Mapping[str, Array]) -> dict[str, Array]:
         weights = dict(tensors)
         for name in self.row_tables():
-            weights[f"{name}.weight"] = from_int8(
-                weights.pop(f"{name}.int8"), weights.pop(f"{name}.exponents")
-            )
+            stored = weights.pop(f"{name}.int8"), weights.pop(f"{name}.exponents")
+            weights[f"{name}.weight"] = from_int8(*stored)
         return weights
 
     def weight_shapes(self) -> dict[str, tuple[int, ...]]:
@@ -160,13 +159,6 @@ class UserNetwork(Network):
 
     def layers(self) -> dict[str, tuple[int, int]]:
         return {}
-
-    def defines(self, method: str) -> bool:
-        return callable(getattr(self.factory, method, None))
-
-    @property
-    def reads_labels(self) -> bool:
-        return self.defines(LOSS) or self.defines(CRITIC)
 
     def prepare(self, b: Any, views: Array, observations: Array) -> Any:
         return b.inputs(observations)

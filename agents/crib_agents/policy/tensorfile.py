@@ -27,14 +27,10 @@ class ForeignError(CribError):
 
 
 class DamagedError(CribError):
-    """A file that was cut off or overwritten. `fault` says so without advice."""
+    """A file that was cut off or overwritten. Its argument says so, without advice."""
 
-    def __init__(self, fault: str) -> None:
-        super().__init__(f"{fault} Copy or download it again.")
-        self.fault = fault
-
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return type(self), (self.fault,)
+    def __str__(self) -> str:
+        return f"{self.args[0]} Copy or download it again."
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from crib_agents.arena.outputs import Progress, shown_by
+from crib_agents.arena.outputs import Progress, shown_by, take_lock
 from crib_agents.arena.pool import Pool
 from crib_agents.arena.roster import Field, Roster, entrants_of
 from crib_agents.arena.surroundings import Probes, digest, of_libraries
@@ -107,17 +105,11 @@ class Sweep:
         self.folder = Path("runs", f"{name}-sweep") if out is None else Path(out).expanduser()
         self._budgets, self._warned = self._read_budgets(), set[str]()
         self.settings = plan.settings(name, self._budgets["config_format"])
-        self._outdated: dict[
-            str, Config
-        ] = {}  # by setting: what its runs began with, if defaults have changed
+        self._outdated: dict[str, Config] = {}  # by setting: what its runs began with, under old defaults
 
         # What the user gave, and no file. An iterator among it is spent, but the plan has its values.
-        own = [
-            source,
-            given["set"],
-            [getattr(plan, key) for key in ("grid", "variants") if given[key] is not None],
-        ]
-        self._refuse_code = partial(refuse_unless_given, given=own, file=source)
+        tried = [getattr(plan, key) for key in ("grid", "variants") if given[key] is not None]
+        self._refuse_code = partial(refuse_unless_given, given=[source, given["set"], tried], file=source)
         opponents = entrants_of(plan.opponents)
         if not trusted and given["opponents"] is None:
             self._refuse_code(filter(runs_code, (opponent.spec or "" for opponent in opponents)))
@@ -132,12 +124,8 @@ class Sweep:
     def do(self, pool: Pool, at_a_time: int, libraries: Probes) -> SweepResult:
         self.folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            try:  # the system frees the lock however this process ends
-                stack.enter_context(FileLock(self.folder / LOCK, timeout=0))
-            except Timeout:
-                raise CribError(
-                    f"Another sweep is using {self.folder}. Wait for it, stop it, or choose another --out."
-                ) from None
+            refusal = f"Another sweep is using {self.folder}. Wait for it, stop it, or choose another --out."
+            stack.callback(take_lock(self.folder / LOCK, refusal).release)
             self._budgets = self._read_budgets()  # another sweep may have just added to it
             self._write_budgets()
             self._begin_like_their_siblings()
@@ -201,9 +189,8 @@ class Sweep:
     def _time_settings(self, pool: Pool, at_a_time: int) -> dict[str, CribError]:
         """Give each setting the steps that fit the budget in seconds. Returns the failures, by setting."""
         seconds, failed = self.plan.seconds or 0, {}
-        if untimed := [
-            setting for setting in self.settings if self._budget_key(setting) not in self._budgets
-        ]:
+        untimed = [setting for setting in self.settings if self._budget_key(setting) not in self._budgets]
+        if untimed:
             self._tell(f"Finding the steps that fit in {seconds:g} processor seconds")
         trials = [partial(steps_that_fit, setting, seconds, self._trusted) for setting in untimed]
         for setting, steps in zip(untimed, _outcomes(pool, trials, at_a_time), strict=True):
@@ -217,18 +204,14 @@ class Sweep:
 
     def _do_runs(self, pool: Pool, at_a_time: int, failed: dict[str, CribError]) -> Outcomes:
         done: Outcomes = {(name, seed): error for name, error in failed.items() for seed in self.plan.seeds}
-        runs, first = (
-            [run for run in self._runs() if run.setting.name not in failed],
-            self._opponents[0]["name"],
-        )
+        runs = [run for run in self._runs() if run.setting.name not in failed]
+        first = self._opponents[0]["name"]
         where = "on the executor" if pool.is_borrowed else f"{at_a_time} at a time"
         self._tell(f"{len(runs):,} runs in {self.folder}, {where}")
         for n, (run, outcome) in enumerate(zip(runs, _outcomes(pool, runs, at_a_time), strict=True), 1):
             done[run.setting.name, run.seed] = outcome
-            has_failed = isinstance(outcome, CribError)
-            summary = (
-                "failed" if has_failed else f"{outcome[f'{MATCH_MEASURES[0]}/{first}']:.1%} against {first}"
-            )
+            rate = None if isinstance(outcome, CribError) else outcome[f"{MATCH_MEASURES[0]}/{first}"]
+            summary = "failed" if rate is None else f"{rate:.1%} against {first}"
             self._tell(f"{n}/{len(runs)}  {run}: {summary}")
         return done
 
@@ -257,7 +240,7 @@ class Sweep:
         if others and not (self.folder / BUDGETS_FILE).exists():
             raise CribError(f"{self.folder} holds files, and no sweep. Choose another folder with --out.")
         stored = read_json(self.folder / BUDGETS_FILE)
-        if not isinstance(stored, dict):
+        if not stored:
             return {"format": FORMAT, "config_format": CONFIG_FORMAT}
         if stored.get("format") not in (1, FORMAT):
             raise CribError(

@@ -26,7 +26,7 @@ from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
 from crib_agents.policy.tensorfile import HEADER_KEY
 from crib_agents.sweeps.plan import Setting
-from crib_agents.training.config import SELF, SNAPSHOTS, Config
+from crib_agents.training.config import RIVAL, SELF, SNAPSHOTS, Config
 from crib_agents.training.config_file import find_config
 from crib_agents.training.folder import TrainingFolder, read_json, read_seconds
 from crib_agents.training.request import Request, factory_of
@@ -78,7 +78,8 @@ class Run:
         if not folder.is_finished():
             if not folder.states():
                 self.path.mkdir(parents=True, exist_ok=True)
-                self._store({"format": FORMAT, "inputs": self._digests(self.request.config())})
+                inputs = self._digests(self.request.config())
+                folder.write_json(folder.scores, {"format": FORMAT, "inputs": inputs})
             carry_out(self.request.spec(self.path, resume=True, trusted=self.trusted))
         config, stages, seconds = folder.read_config(), folder.stages(), read_seconds(folder)
         with closing(Roster(scoring.opponents, self.trusted)) as roster, threadpool_limits(1):
@@ -90,13 +91,8 @@ class Run:
                 if scoring.curve_games
             ]
         steps = max(stages, default=None)
-        about = {
-            "seed": self.seed,
-            "folder": str(self.path),
-            "steps": steps,
-            "seconds": seconds.get(steps or 0),
-        }
-        return about | result | {"curve": curve}
+        about = {"seed": self.seed, "folder": str(self.path), "steps": steps}
+        return about | {"seconds": seconds.get(steps or 0)} | result | {"curve": curve}
 
     def _scores(self, file: Path, config: Config, roster: Roster, games: int, deals: int) -> Json:
         """By MEASURE/OPPONENT. The deals are those of the run's seed, so all settings share them."""
@@ -105,29 +101,24 @@ class Run:
         for opponent in roster:
             key = f"{policy} {games} {opponent.spec} {opponent.sha256}"
             if (found := stored.get(key)) is None:
-                match = play_match(
-                    agent(), opponent.load(), games=games, seed=config.seed, rules=config.rules
-                )
+                match = play_match(agent(), opponent.load(), games=games, seed=self.seed, rules=config.rules)
                 found = {measure: match.estimate(measure).value for measure in MATCH_MEASURES}
                 # Only a file or a built-in name is sure to be the same opponent next time.
                 if opponent.spec is not None and (opponent.file is not None or opponent.spec.isalpha()):
                     stored[key] = found
-                    self._store(stored)
+                    self.folder.write_json(self.folder.scores, stored)
             scores |= {f"{measure}/{opponent.name}": found[measure] for measure in MATCH_MEASURES}
         if self.scoring.equilibrium:
             if (key := f"{policy} {deals}") not in stored:
-                stored[key] = {EQUILIBRIUM_LOSS: equilibrium_loss(agent(), deals, config.seed).value}
-                self._store(stored)
+                stored[key] = {EQUILIBRIUM_LOSS: equilibrium_loss(agent(), deals, self.seed).value}
+                self.folder.write_json(self.folder.scores, stored)
             scores |= stored[key]
         return scores
 
     def _stored(self) -> Json:
         """Its file of scores. One that is missing, damaged or of another format reads as empty."""
         stored = read_json(self.folder.scores)
-        return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else {"format": FORMAT}
-
-    def _store(self, scores: Json) -> None:
-        self.folder.write(self.folder.scores, json.dumps(scores, indent=2).encode())
+        return stored if stored.get("format") == FORMAT else {"format": FORMAT}
 
     def changed_inputs(self) -> list[str]:
         """The names of the agents and files that have changed since the run began with them."""
@@ -166,9 +157,9 @@ class Run:
 def _inputs(config: Config) -> list[str]:
     """The names of the agents and files that decide what a run learns."""
     opponents = config.opponents_met
-    rival = config.rival if config.evaluation.rival_games or "rival" in opponents else None
+    rival = config.rival if config.evaluation.rival_games or RIVAL in opponents else None
     names = config.start_from, config.model, rival, *opponents
-    return [name for name in names if name is not None and name not in (SELF, SNAPSHOTS, "rival")]
+    return [name for name in names if name is not None and name not in (SELF, SNAPSHOTS, RIVAL)]
 
 
 def _policy_digest(policy: Policy) -> str:
@@ -187,10 +178,8 @@ class _TimedError(Exception):
 def steps_that_fit(setting: Setting, seconds: float, trusted: bool) -> int:
     """In so much processor time, going by the first updates of a trial run."""
     unmeasured = {"evaluation.games": 0, "evaluation.rival_games": 0, "checkpoint_seconds": 1e9}
-    request, long_enough = (
-        setting.request(steps=ENDLESS, **unmeasured),
-        min(TIMED_SHARE * seconds, MOST_TIMED),
-    )
+    request = setting.request(steps=ENDLESS, **unmeasured)
+    long_enough = min(TIMED_SHARE * seconds, MOST_TIMED)
     spent: list[float] = []
 
     def watch(_: int, __: int, figures: dict[str, float]) -> None:

@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
-from crib_agents.policy.file import Policy, model_among, model_tensors
+from crib_agents.policy.file import Policy, statistics_among, statistics_tensors
 from crib_agents.policy.tensorfile import DamagedError, FileFormat, ForeignError, named, under
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.games import Snapshot
 from crib_agents.training.learner import Average, Learner
 from crib_agents.training.process import say
-from crib_env.errors import CribError
+from crib_env.errors import CribError, within
 from crib_env.jit import Array
 from crib_env.statistics import Statistics, default_statistics
 
@@ -26,7 +26,7 @@ def _keep_only_the_moves(header: dict[str, Any], tensors: dict[str, Array], path
     for name in ("seed", "first_dealer", "deals", "discards", "plays"):
         if f"games/game.{name}" in tensors:
             tensors[f"games/{name}"] = tensors[f"games/game.{name}"]
-    tensors |= model_tensors(default_statistics())
+    tensors |= statistics_tensors(default_statistics())
 
 
 CHECKPOINT = FileFormat(
@@ -47,7 +47,7 @@ def pack(learner: Learner, positions_by_rank: list[dict[str, Array]], best: Poli
     tensors = named("weights", learner.layers.export())
     tensors |= named("best", learner.network.packed(best.weights) if best else {})
     tensors |= named("optimizer", {name: t.cpu().numpy() for name, t in _optimizer_state(learner)})
-    tensors |= named("average", learner.average.weights) | model_tensors(learner.model)
+    tensors |= named("average", learner.average.weights) | statistics_tensors(learner.statistics)
     if learner.config.env.board == "learned":
         tensors |= named("board", learner.board.state())
     for name in positions_by_rank[0]:
@@ -64,7 +64,7 @@ def read_latest(folder: TrainingFolder) -> Saved | None:
         try:
             saved = CHECKPOINT.unpack(path)
         except (DamagedError, ForeignError) as error:
-            faults.append(error.fault if isinstance(error, DamagedError) else str(error))
+            faults.append(error.args[0])
             continue
         if faults:
             say(f"{faults[0]} Going on from the checkpoint before it, which leads to the same weights.")
@@ -78,11 +78,9 @@ def read_latest(folder: TrainingFolder) -> Saved | None:
     return None
 
 
-def model(saved: Saved) -> Statistics:
-    try:
-        return model_among(saved[1])
-    except CribError as error:
-        raise CribError(f"The checkpoint is damaged: {error}") from None
+def statistics_in(saved: Saved) -> Statistics:
+    with within("The checkpoint is damaged"):
+        return statistics_among(saved[1])
 
 
 def restore(learner: Learner, saved: Saved) -> Policy | None:

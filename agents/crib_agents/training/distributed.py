@@ -50,12 +50,12 @@ class ProcessGroup:
             self._send(dist.all_gather_object, values, value)
         return values
 
-    def by_leader(self, job: Callable[[], T]) -> T:
+    def by_leader(self, job: Callable[..., T], *args: Any) -> T:
         """Run `job` on rank 0. Every rank gets its result, or raises its error."""
         outcome: list[Any] = [None, None]
         if self.leads:
             try:
-                outcome[0] = job()
+                outcome[0] = job(*args)
             except CribError as error:
                 outcome[1] = str(error)
         if self.size > 1:

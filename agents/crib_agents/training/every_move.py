@@ -113,7 +113,7 @@ class LearnerAgent(Agent):
     def __init__(self, learner: Learner, temperature: float) -> None:
         self.network, layers = learner.network.with_extra_inputs(0), learner.layers
         self.layers = layers.to_play() if isinstance(layers, TorchBackend) else layers
-        self.model, self.temperature = learner.games.statistics, temperature
+        self.statistics, self.temperature = learner.games.statistics, temperature
 
     def act(self, views: Array, keys: Array) -> Array:
         outputs = [self.outputs(views[at : at + VIEWS_AT_ONCE]) for at in range(0, len(views), VIEWS_AT_ONCE)]
@@ -121,7 +121,7 @@ class LearnerAgent(Agent):
 
     @torch.no_grad()
     def outputs(self, views: Array) -> Array:
-        inputs = self.network.prepare(self.layers, views, self.network.observe(views, self.model))
+        inputs = self.network.prepare(self.layers, views, self.network.observe(views, self.statistics))
         return finite(self.network.logits(self.layers, inputs))
 
     def choose(self, outputs: Array, masks: Array, keys: Array) -> Array:

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock
 
+from crib_agents.arena.outputs import take_lock
 from crib_agents.policy import CHAMPIONS, STRONGEST, RunFolder
 from crib_agents.policy.file import Policy
 from crib_agents.policy.tensorfile import DamagedError
@@ -30,9 +31,7 @@ _FIRST_ORDER_SAVED = "\nopponents:\n  self: 0.5\n  snapshots: 0.15\n  heuristic:
 
 
 class TrainingFolder(RunFolder):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._lock = FileLock(self.lock, timeout=0)  # the system frees it however the process ends
+    _lock: BaseFileLock | None = None
 
     def claim(self, config: Config, resume: bool, request: Mapping[str, Any] | None = None) -> Config:
         """Take the folder for a new run, or with `resume` for the one that is here. Returns its config."""
@@ -40,12 +39,8 @@ class TrainingFolder(RunFolder):
             raise CribError(f"{self.path} is a file. Name a folder with --out.")
         with self.writing():
             self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                self._lock.acquire()
-            except Timeout:
-                raise CribError(
-                    f"Another run is using {self.path}{self._holder()}. Stop it, or choose another --out."
-                ) from None
+            refusal = f"Another run is using {self.path}{self._holder()}. Stop it, or choose another --out."
+            self._lock = take_lock(self.lock, refusal)
         with suppress(OSError):
             self.holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
         for partial in (*self.path.glob(f".*{PARTIAL}"), *self.checkpoints.glob(f".*{PARTIAL}")):
@@ -61,7 +56,7 @@ class TrainingFolder(RunFolder):
             with self.writing():
                 self.request.unlink(missing_ok=True)
             if request is not None:
-                self.write(self.request, json.dumps(request, indent=2).encode())
+                self.write_json(self.request, request)
             self.write(self.config, dump_config(config).encode())
             return config
         if not self.config.exists():
@@ -88,7 +83,7 @@ class TrainingFolder(RunFolder):
 
     def extend(self, steps: int, done: int) -> None:
         """Make a run that has `done` some steps an unfinished one of `steps`. Its result is still a stage."""
-        extensions = [*self.read_about().get("extensions", ()), {"at": done, "to": steps}]
+        extensions = [*read_json(self.about).get("extensions", ()), {"at": done, "to": steps}]
         with self.writing():
             self.policy.unlink(missing_ok=True)  # first, or a crash could leave it as the longer run's result
         if self.about.exists():
@@ -104,16 +99,12 @@ class TrainingFolder(RunFolder):
             Policy.read(self.policy)
         except DamagedError as error:
             if aloud:
-                say(f"{error.fault} Making it again.")
+                say(f"{error.args[0]} Making it again.")
             return False
         return True
 
-    def read_about(self) -> dict[str, Any]:
-        about = read_json(self.about)
-        return about if isinstance(about, dict) else {}
-
     def write_about(self, **entries: Any) -> None:
-        self.write(self.about, json.dumps(self.read_about() | entries, indent=2).encode())
+        self.write_json(self.about, read_json(self.about) | entries)
 
     def refuse(self, found: Sequence[str]) -> None:
         """Raise if any `differences` were found from the run that is here."""
@@ -128,13 +119,13 @@ class TrainingFolder(RunFolder):
 
     def steps_before(self) -> int:
         """Those of the policy that the run started from."""
-        steps: Any = self.read_about().get("steps_before")
+        steps: Any = read_json(self.about).get("steps_before")
         return steps if is_whole(steps, 0, 2**62) else 0
 
     def champion(self) -> str:
         """The lasting name of what `champion` meant when the run here began, or means to a new one."""
         if self.about.exists():
-            return str(self.read_about().get("champion", CHAMPIONS[0]))
+            return str(read_json(self.about).get("champion", CHAMPIONS[0]))
         return CHAMPIONS[0] if self.config.exists() and "\nsignal:" not in self._config_text() else STRONGEST
 
     def _config_text(self) -> str:
@@ -155,15 +146,18 @@ class TrainingFolder(RunFolder):
                     self.state.rename(self.state_before)
 
     def release(self) -> None:
-        if self._lock.is_locked:
+        if self._lock and self._lock.is_locked:
             with suppress(OSError):
                 self.holder.unlink()
-        self._lock.release()
+            self._lock.release()
 
     def write(self, path: Path, data: bytes) -> None:
         with self.writing():
             path.parent.mkdir(exist_ok=True)
             write_whole(path, data)
+
+    def write_json(self, path: Path, document: Mapping[str, Any]) -> None:
+        self.write(path, json.dumps(document, indent=2).encode())
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -181,11 +175,11 @@ class TrainingFolder(RunFolder):
         return ""
 
 
-def read_json(path: Path) -> Any:
-    """None if the file is missing or damaged."""
-    with suppress(OSError, ValueError, RecursionError):
-        return json.loads(path.read_bytes())
-    return None
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file. It is empty if the file is missing or damaged."""
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        return {**json.loads(path.read_bytes())}
+    return {}
 
 
 def differences(saved: Config, config: Config, keys: Collection[str] | None = None) -> list[str]:
@@ -200,7 +194,7 @@ def differences(saved: Config, config: Config, keys: Collection[str] | None = No
 
 def read_seconds(folder: RunFolder) -> dict[int, float]:
     """The processor seconds that a run had taken, by steps. It is empty for a run that kept none."""
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        stored = json.loads(folder.timing.read_bytes())["seconds"]
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        stored = read_json(folder.timing)["seconds"]
         return {int(steps): float(seconds) for steps, seconds in stored.items()}
     return {}

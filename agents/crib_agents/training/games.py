@@ -29,14 +29,14 @@ PRIOR_GAMES = 200  # a record starts as this many games, half of them won
 class TrainingGames(Batch):
     """Its rewards are all of about one size, and it counts each slot's games and wins for the league."""
 
-    def __init__(self, config: Config, model: Statistics | None = None) -> None:
+    def __init__(self, config: Config, statistics: Statistics | None = None) -> None:
         env = config.env
         options = Options(
             rules=config.rules,
             reward=env.reward,
             episode=env.episode,
             observation=env.observation,
-            model=model,
+            model=statistics,
             board="measured" if env.board == "learned" else env.board,
             stakes=env.stakes,
             point_bonus=env.point_bonus,

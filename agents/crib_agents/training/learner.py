@@ -58,7 +58,7 @@ class Learner(ABC):
         fixed: Mapping[str, Agent],
         ranks: ProcessGroup,
         device: torch.device,
-        model: Statistics | None = None,
+        statistics: Statistics | None = None,
         module: UserModule | None = None,
     ) -> None:
         """`module` is the network, if the config names a class of the user's."""
@@ -66,8 +66,8 @@ class Learner(ABC):
         self.updates, self.average, self.agents = 0, Average(), fixed
         self._gradient_steps = 0  # in this update
         self.total_updates, self.total_steps = config.updates(ranks.size), config.total_steps(ranks.size)
-        self.model = model or default_statistics()
-        self.games = TrainingGames(config, self.model)
+        self.statistics = statistics or default_statistics()
+        self.games = TrainingGames(config, self.statistics)
         self.games.seed(np.random.default_rng(seed_for(config, Stream.DEALS, ranks.rank)))
         self.league = League(config.opponents, fixed, config.league, config.env.games)
 
@@ -83,6 +83,7 @@ class Learner(ABC):
                 self.layers = TorchBackend(self.network, device, precision)
         else:
             self.network, self.layers = module.network, module
+        self._reads_labels = (self.network if module is None else module).reads_labels
         self._weights = [weight for weight in self.layers.parameters() if weight.requires_grad]
         matrices = ppo.optimizer == "muon"
         self.optimizer = Muon(self._weights, matrices, ppo.weight_decay, precision, self._before_step)
@@ -101,10 +102,8 @@ class Learner(ABC):
         """Collect one rollout and learn from it. Returns figures for the curves."""
         ppo, done = self.config.ppo, self.updates / self.total_updates
         seed = seed_for(self.config, Stream.UPDATES, self.updates, self.ranks.rank)
-        rng = np.random.default_rng(seed)
-        shared = np.random.default_rng(
-            seed_for(self.config, Stream.LEAGUE, self.updates)
-        )  # the same on every rank
+        league_seed = seed_for(self.config, Stream.LEAGUE, self.updates)  # the same on every rank
+        rng, shared = np.random.default_rng(seed), np.random.default_rng(league_seed)
         # A user's module may draw on the global generators, as dropout does.
         with torch_seeded(seed, self.device) if isinstance(self.layers, UserModule) else nullcontext():
             self.league.choice, self._gradient_steps = self.league.seating(done), 0
@@ -165,12 +164,12 @@ class Learner(ABC):
     def minibatches_of(self, games: slice, size: int) -> "Minibatches":
         """Somewhere to keep the positions of some of the `games`."""
         shape = self.config.ppo.rollout_steps, games.stop - games.start, size
-        labels = partial(self.games.labels, games) if self.network.reads_labels else None
+        labels = partial(self.games.labels, games) if self._reads_labels else None
         return Minibatches(*shape, self.prepare, self.device, labels)
 
     def add_extra_gradient(self, layers: Any, batches: "Minibatches", share: float) -> dict[str, Tensor]:
         """Add that of the network's own losses on the latest of the `batches`, and return them by name."""
-        losses = self.network.extra_losses(layers, *batches.labelled) if self.network.reads_labels else {}
+        losses = self.network.extra_losses(layers, *batches.labelled) if self._reads_labels else {}
         if any(loss.requires_grad for loss in losses.values()):
             module = self.config.network.module
             with blamed(module, "failed in the gradient of extra_loss") if module else nullcontext():
@@ -192,8 +191,8 @@ class Learner(ABC):
 
     def policy(self) -> Policy:
         """A copy of the weights as they are now."""
-        weights, model, rules = self.layers.export(), self.games.statistics, self.games.rules
-        return Policy(self.network, weights, model, self.steps, self.temperature, self.rule, rules)
+        weights, statistics, rules = self.layers.export(), self.games.statistics, self.games.rules
+        return Policy(self.network, weights, statistics, self.steps, self.temperature, self.rule, rules)
 
     def result(self) -> Policy:
         """The policy to judge and keep: with averaged weights, once the averaging has begun."""

@@ -1,12 +1,10 @@
 """What a run leaves behind: its checkpoints, the policies that it evaluates and keeps, and its curves."""
 
-import json
 import platform
 import textwrap
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +16,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from crib_agents.arena.estimates import ratio_estimate, ratio_sums
 from crib_agents.arena.match import play_match
+from crib_agents.arena.reports import versions
 from crib_agents.arena.result import MatchResult
 from crib_agents.exploiter.pegging_loss import equilibrium_loss
 from crib_agents.players.specs import split_name
@@ -29,19 +28,18 @@ from crib_agents.training.config_file import dump_config
 from crib_agents.training.folder import TrainingFolder, read_seconds
 from crib_agents.training.learner import Learner, Stream, seed_for
 from crib_agents.training.process import say
-from crib_env import __version__
 from crib_env.agent import Agent, Baseline
 from crib_env.envs.driver import positions_of
+from crib_env.jit import Array
 from crib_env.statistics.baselines import BASELINES
 
 CURVE_MEASURES = ("win_rate", "adjusted_win_rate", "skunk_rate", "net_game_points")
-NOTED_LIBRARIES = ("torch", "sb3-contrib", "numba", "numpy")  # whose versions a run notes
 ABOUT_FORMAT = TIMING_FORMAT = 1
 RECENT_TIMINGS = 3  # timings kept besides those of the stages: enough for both checkpoints, and one cut short
 
 
 class Recorder:
-    """Every rank calls it in step, and rank 0 does the work.
+    """Rank 0 alone writes. Every rank calls `begin` and `save` in step, since they hold all the games.
 
     Its policies and curves count the steps from those of the policy that the run started from.
     """
@@ -57,7 +55,7 @@ class Recorder:
         self.learner, self.folder, self.steps_before = learner, folder, steps_before
         self.latest: dict[str, float] = {}  # the last point of every curve
         self._selection, self._watch = selection, watch
-        self._config, self._by_leader = learner.config, learner.ranks.by_leader
+        self._config, self._ranks = learner.config, learner.ranks
 
     @property
     def steps(self) -> int:
@@ -68,14 +66,23 @@ class Recorder:
 
     def begin(self) -> None:
         """Before the first update, whether the run is new or resumed."""
-        self._by_leader(self._open_files)
+        self._ranks.by_leader(self._open_files)
         if not self.learner.updates:
-            self._by_leader(self._evaluate_start)
+            self._ranks.by_leader(self._evaluate_start)
         self.save(keep_last=False)  # the last is this one again, or is damaged
 
     def record(self, figures: dict[str, float], seconds: float) -> None:
         """After an update, which took these processor `seconds`. Any evaluation adds to its `figures`."""
-        self._by_leader(lambda: self._record(figures, seconds))
+        if self._timing.total is not None:
+            self._timing.total += seconds
+            figures["speed/processor_seconds"] = self._timing.total
+        times, done, total = self._config.evaluation.times, self.learner.updates, self.learner.total_updates
+        if done * times // total > (done - 1) * times // total:  # the evaluations are evenly spread
+            policy = self.policy()
+            figures |= self._selection.measure(policy)
+            self.folder.write(self.folder.stage(policy.steps), policy.to_bytes())
+            self._timing.note(policy.steps)
+        self._draw(figures)
 
     def is_due(self) -> bool:
         """Whether it is time to save."""
@@ -83,41 +90,36 @@ class Recorder:
 
     def save(self, keep_last: bool = True) -> None:
         self._saved_at = time.monotonic()
-        positions = self.learner.ranks.gather(positions_of(self.learner.games))
-
-        def write() -> None:
-            packed = checkpoint.pack(self.learner, positions, self._selection.best)
-            if keep_last:
-                self._timing.note(self.steps)
-                self._timing.write()
-                self.folder.keep_state()
-            self.folder.write(self.folder.state, packed)
-
-        self._by_leader(write)
+        positions = self._ranks.gather(positions_of(self.learner.games))
+        self._ranks.by_leader(self._write_checkpoint, positions, keep_last)
 
     def write_stopped(self) -> None:
-        self._by_leader(lambda: self.folder.write(self.folder.stopped, self.policy().to_bytes()))
+        self.folder.write(self.folder.stopped, self.policy().to_bytes())
 
     def write_result(self) -> None:
-        def write() -> None:
-            best = self._selection.best or self.policy()
-            self.folder.write(self.folder.policy, best.to_bytes())
-            if best.steps == self.steps_before:
-                say(
-                    f"Training made the policy worse against {self._config.rival}, so the result has the "
-                    f"weights of {self._config.start_from}. The trained ones are in "
-                    f"{self.folder.checkpoints}."
-                )
+        best = self._selection.best or self.policy()
+        self.folder.write(self.folder.policy, best.to_bytes())
+        if best.steps == self.steps_before:
+            say(
+                f"Training made the policy worse against {self._config.rival}, so the result has the "
+                f"weights of {self._config.start_from}. The trained ones are in {self.folder.checkpoints}."
+            )
 
-        self._by_leader(write)
+    def _write_checkpoint(self, positions: list[dict[str, Array]], keep_last: bool) -> None:
+        packed = checkpoint.pack(self.learner, positions, self._selection.best)
+        if keep_last:
+            self._timing.note(self.steps)
+            self._timing.write()
+            self.folder.keep_state()
+        self.folder.write(self.folder.state, packed)
 
     def _open_files(self) -> None:
         folder, learner, resumed = self.folder, self.learner, self.learner.updates > 0
         if not folder.about.exists():
-            about = {"format": ABOUT_FORMAT, "ranks": learner.ranks.size, "python": platform.python_version()}
-            about |= {"platform": platform.platform(), "cribbage-rl": __version__}
-            about |= {name: version(name) for name in NOTED_LIBRARIES}
-            folder.write_about(**about, champion=folder.champion(), steps_before=self.steps_before)
+            about = {"format": ABOUT_FORMAT, "ranks": self._ranks.size, "platform": platform.platform()}
+            folder.write_about(
+                **about, **versions(), champion=folder.champion(), steps_before=self.steps_before
+            )
         elif folder.steps_before() != self.steps_before:
             folder.write_about(steps_before=self.steps_before)
         if resumed and folder.start.exists():
@@ -136,18 +138,6 @@ class Recorder:
             self.folder.write(self.folder.start, policy.to_bytes())
         if figures := self._selection.measure(policy, competes=competes):
             self._draw(figures)
-
-    def _record(self, figures: dict[str, float], seconds: float) -> None:
-        if self._timing.total is not None:
-            self._timing.total += seconds
-            figures["speed/processor_seconds"] = self._timing.total
-        times, done, total = self._config.evaluation.times, self.learner.updates, self.learner.total_updates
-        if done * times // total > (done - 1) * times // total:  # the evaluations are evenly spread
-            policy = self.policy()
-            figures |= self._selection.measure(policy)
-            self.folder.write(self.folder.stage(policy.steps), policy.to_bytes())
-            self._timing.note(policy.steps)
-        self._draw(figures)
 
     def _draw(self, figures: dict[str, float]) -> None:
         with self.folder.writing():
@@ -260,5 +250,4 @@ class Timing:
     def write(self) -> None:
         kept = self._folder.stages().keys() | sorted(self._seconds)[-RECENT_TIMINGS:]
         seconds = {steps: self._seconds[steps] for steps in sorted(kept & self._seconds.keys())}
-        text = json.dumps({"format": TIMING_FORMAT, "seconds": seconds})
-        self._folder.write(self._folder.timing, text.encode())
+        self._folder.write_json(self._folder.timing, {"format": TIMING_FORMAT, "seconds": seconds})

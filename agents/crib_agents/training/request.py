@@ -109,7 +109,7 @@ class Request:
         if isinstance(stated.get("steps"), int) and stated["steps"] >= steps:  # the same run, perhaps longer
             stored, asked, steps = _without(["steps"], stored), _without(["steps"], asked), stated["steps"]
             keys.remove("steps")
-        if stored is None:  # then only what the user gives now can tell another run from this one
+        if not stored:  # then only what the user gives now can tell another run from this one
             folder.refuse(differences(saved, self.config(), keys & stated.keys()))
         elif stored != asked:
             folder.refuse(differences(saved, self.config(), keys))
@@ -172,8 +172,7 @@ class Request:
         """The bundled config behind a run's own config.yaml, if that is the source."""
         path = Path(self.source or "").expanduser()
         folder = TrainingFolder(path.parent)
-        stored = read_json(folder.request) if path == folder.config else None
-        name = stored.get("bundled") if isinstance(stored, dict) else None
+        name = read_json(folder.request).get("bundled") if path == folder.config else None
         return next((str(file) for known, file in bundled_configs().items() if known == name), None)
 
     @property

@@ -70,8 +70,8 @@ def train(
     """
     if callback is not None and (not callable(callback) or isinstance(callback, type)):
         raise CribError(f"callback must be a function of one argument, the update; not {callback!r:.80}.")
-    if not (callable(progress) or progress is None):
-        switch("progress", progress)
+    if not callable(progress):
+        progress = progress is not None and switch("progress", progress)
     request = Request.of(config, set or {}, {} if seed is None else {"seed": seed})
     spec = request.spec(out, resume, trust_pickle)
     if is_first_rank():
@@ -107,21 +107,21 @@ def _loop(learner: "Learner", recorder: "Recorder", callback: Callback | None) -
         recorder.begin()
         while not (learner.is_done or stops):
             figures, seconds = _timed_update(learner)
-            recorder.record(figures, seconds)
+            ranks.by_leader(recorder.record, figures, seconds)
             stops, failure = _ask(callback, recorder, figures) if callback and ranks.leads else (False, None)
             news = ranks.gather((recorder.is_due(), max(signals), stops, failure is not None))
             due, stopped_by, stops, failed = map(max, zip(*news, strict=True))
             if due or stopped_by or stops or learner.is_done:
                 recorder.save()
             if stopped_by or failed or (stops and not learner.is_done):
-                recorder.write_stopped()
+                ranks.by_leader(recorder.write_stopped)
             if failed:
                 raise failure or CribError("The callback failed on rank 0. The run is saved.")
             if stopped_by:
                 STOPPING.set()
                 return stopped_by
         if learner.is_done:
-            recorder.write_result()
+            ranks.by_leader(recorder.write_result)
     return max(ranks.gather(max(signals)))  # one may have come while the last files were written
 
 
@@ -130,7 +130,7 @@ def _result(learner: "Learner", recorder: "Recorder | None", spec: RunSpec) -> P
     by_leader = learner.ranks.by_leader
     if recorder and not learner.is_done:
         return replace(recorder.policy(), weights=by_leader(lambda: recorder.policy().weights))
-    return replace(by_leader(lambda: Policy.read(spec.folder.policy)), network=learner.network)
+    return replace(by_leader(Policy.read, spec.folder.policy), network=learner.network)
 
 
 def _timed_update(learner: "Learner") -> tuple[dict[str, float], float]:

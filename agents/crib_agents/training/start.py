@@ -35,8 +35,7 @@ def started(spec: RunSpec, watch: Callable[..., None]) -> Iterator[tuple[Learner
     folder, device = spec.folder, pick_device(spec.config.device)
     with ExitStack() as stack:
         stack.enter_context(_within_memory(spec.config))
-        stack.enter_context(_threads(spec.config.threads))
-        stack.enter_context(_repeatable(device))
+        _set_up_torch(spec.config.threads, device, stack)
         ranks = stack.enter_context(join_ranks(device))
 
         config, start = ranks.by_leader(spec.starting_point)
@@ -44,25 +43,25 @@ def started(spec: RunSpec, watch: Callable[..., None]) -> Iterator[tuple[Learner
         if factory := factory_of(config, spec.live):
             is_new = not ranks.by_leader(folder.states)
             module = UserModule(config, factory, seed_for(config, Stream.WEIGHTS), device, is_new)
-        model = ranks.by_leader(lambda: _starting_model(config, folder, start))
+        statistics = ranks.by_leader(_starting_statistics, config, folder, start)
         agents = _open_agents(spec, ranks.by_leader(folder.champion), stack)
 
         stack.callback(folder.release)
-        config = ranks.by_leader(lambda: folder.claim(config, spec.resume, spec.request))
+        config = ranks.by_leader(folder.claim, config, spec.resume, spec.request)
         before = ranks.by_leader(lambda: folder.steps_before() if start is None else start.steps)
-        longer = ranks.by_leader(lambda: folder.is_extended_by(config.steps, before))
+        longer = ranks.by_leader(folder.is_extended_by, config.steps, before)
         finished = not longer and ranks.by_leader(lambda: folder.is_finished(aloud=True))
-        saved = None if finished else ranks.by_leader(lambda: checkpoint.read_latest(folder))
+        saved = None if finished else ranks.by_leader(checkpoint.read_latest, folder)
 
-        model = model if saved is None else checkpoint.model(saved)
-        learner = learner_class(config)(config, agents, ranks, device, model, module)
+        statistics = statistics if saved is None else checkpoint.statistics_in(saved)
+        learner = learner_class(config)(config, agents, ranks, device, statistics, module)
         selection = Selection(config, agents)
         if start is not None:
             learner.layers.restore(start.weights)
         if saved is not None:
             selection.best = checkpoint.restore(learner, saved)
         if longer:
-            ranks.by_leader(lambda: folder.extend(config.steps, learner.steps))
+            ranks.by_leader(folder.extend, config.steps, learner.steps)
         try:
             yield learner, None if finished else Recorder(learner, selection, folder, before, watch)
         except DivergedError as error:
@@ -80,11 +79,11 @@ def learner_class(config: Config) -> type[Learner]:
     return PpoLearner
 
 
-def _starting_model(config: Config, folder: TrainingFolder, start: Policy | None) -> Statistics:
-    """Once a run has saved, its checkpoint carries the model, and no other file is needed."""
+def _starting_statistics(config: Config, folder: TrainingFolder, start: Policy | None) -> Statistics:
+    """Once a run has saved, its checkpoint carries them, and no other file is needed."""
     if config.model is not None and not folder.states():
         return read_model(os.path.expanduser(config.model))
-    return default_statistics() if start is None else start.model
+    return default_statistics() if start is None else start.statistics
 
 
 def _open_agents(spec: RunSpec, champion: str, stack: ExitStack) -> dict[str, Agent]:
@@ -97,30 +96,18 @@ def _open_agents(spec: RunSpec, champion: str, stack: ExitStack) -> dict[str, Ag
     return agents
 
 
-@contextmanager
-def _threads(n: int) -> Iterator[None]:
-    """NumPy's spare threads would slow training several times as soon as another process wants a core."""
+def _set_up_torch(threads: int, device: torch.device, stack: ExitStack) -> None:
+    """Until the `stack` closes."""
     before = torch.get_num_threads()
-    with threadpool_limits(1, user_api="blas"):
-        torch.set_num_threads(n)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
-
-
-@contextmanager
-def _repeatable(device: torch.device) -> Iterator[None]:
-    """On CUDA, some gradients are summed in no fixed order unless torch and cuBLAS are told otherwise."""
-    if device.type != "cuda" or torch.are_deterministic_algorithms_enabled():
-        yield
-        return
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True, warn_only=True)  # a user's module may need one that has none
-    try:
-        yield
-    finally:
-        torch.use_deterministic_algorithms(False)
+    # NumPy's spare threads would slow training several times as soon as another process wants a core.
+    stack.enter_context(threadpool_limits(1, user_api="blas"))
+    stack.callback(torch.set_num_threads, before)
+    torch.set_num_threads(threads)
+    # On CUDA, some gradients are summed in no fixed order unless torch and cuBLAS are told otherwise.
+    if device.type == "cuda" and not torch.are_deterministic_algorithms_enabled():
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        stack.callback(torch.use_deterministic_algorithms, False)
+        torch.use_deterministic_algorithms(True, warn_only=True)  # a user's module may need one that has none
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from crib_agents.policy.adapter import Adapter, blamed, trial_positions
-from crib_agents.policy.network import CRITIC, LOSS, UserNetwork
+from crib_agents.policy.network import UserNetwork
 from crib_agents.policy.torch_module import playing, torch_seeded, wants_masks
 from crib_agents.policy.user_backend import UserBackend, check_finite, weights_of
 from crib_agents.training.config import Config
@@ -23,6 +23,7 @@ from crib_env.encoders import get_encoder, unpack_views
 from crib_env.errors import CribError
 from crib_env.jit import Array
 
+LOSS, CRITIC = "extra_loss", "privileged_values"
 TRIAL_GAMES = 3
 
 
@@ -34,14 +35,15 @@ class UserModule(UserBackend):
         encoder, sampled = get_encoder(config.env.observation), config.signal.kind == "sampled"
         network = UserNetwork(encoder, module=config.network.name, args=config.network.args, factory=factory)
         super().__init__(network, seed, device, half=config.precision == "bfloat16")
-        self.has_loss, self.has_critic, self._exports = network.defines(LOSS), network.defines(CRITIC), 0
+        self.has_loss, self.has_critic = (callable(getattr(self.module, n, None)) for n in (LOSS, CRITIC))
         if is_new:
             Adapter(self.module, self.name).try_module(*trial_positions(encoder))
         if self.has_critic and not sampled:
             unused = f"{CRITIC} of the network {self.name}"
             warnings.warn(f"{unused} has no effect, because every_move has no critic.", stacklevel=2)
             self.has_critic = False
-        if self.has_loss or self.has_critic:
+        self.reads_labels, self._exports = self.has_loss or self.has_critic, 0
+        if self.reads_labels:
             with torch_seeded(seed, device):  # these methods may have lazy layers of their own
                 self._try_labels(config)
         check_finite(self.export(), self.name)
