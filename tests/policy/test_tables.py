@@ -139,7 +139,6 @@ def test_it_plays_the_same_from_its_file_and_in_torch(run):
 def test_a_file_whose_tables_do_not_fit_is_named_as_damaged(run, tmp_path):
     header, tensors = POLICY.unpack(run[0] / "policy.safetensors")
     tensors["weights/card_rows.int8"] = tensors["weights/card_rows.int8"][:-1]
-    del header["checksum"]
     (tmp_path / "cut").write_bytes(POLICY.pack(header, tensors))
     with pytest.raises(CribError, match="damaged: its tables cannot be read"):
         Policy.read(tmp_path / "cut")

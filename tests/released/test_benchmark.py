@@ -33,7 +33,7 @@ def test_the_opponents_games_and_seeds_in_the_code_and_in_the_docs():
     full = BenchmarkOptions()
     assert [(o.name, full.games_against(o), full.seed_against(o), o.elo) for o in OPPONENTS] == PROTOCOL
     assert full.departures == [] and BLOCK_PAIRS == 250  # each block draws its own deals to measure luck by
-    page = reference_results.PAGE.read_text("utf-8")
+    page = reference_results.PAGE.with_name("evaluation.md").read_text("utf-8")
     assert all("| `{}` | {:,} | {} | {} |".format(*row) in page for row in PROTOCOL)
 
 
