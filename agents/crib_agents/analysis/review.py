@@ -16,6 +16,7 @@ import numpy as np
 from crib_agents.analysis.analyst import Analyst, expecting
 from crib_agents.analysis.game_review import PERSON, Choice, GameReview, review_game
 from crib_agents.arena.tables import Row, Table, Tabular, flat
+from crib_agents.players import without_controls
 from crib_agents.players.specs import opened
 from crib_env.agent import Agent
 from crib_env.cards import spell
@@ -213,11 +214,6 @@ def review(
             if on_game:
                 on_game(reviews[-1])
     return Review(tuple(reviews), analyst, tuple(skipped))
-
-
-def without_controls(text: str) -> str:
-    """`text` with a plain space for every kind of space, and nothing that could steer a terminal."""
-    return "".join(filter(str.isprintable, re.sub(r"\s", " ", text)))
 
 
 class Found(NamedTuple):

@@ -15,9 +15,9 @@ from crib_agents.analysis.charts import ChartBasis, Grids, Leads, board_chart, c
 from crib_agents.analysis.entry import Entry
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.notation import parse_score
-from crib_agents.analysis.review import without_controls
 from crib_agents.cli import flags
 from crib_agents.cli.flags import keywords, option, print_json, whole
+from crib_agents.players import without_controls
 from crib_agents.rollouts import MOST_SAMPLES
 from crib_agents.ui.match import (
     DEFAULT_AGENT,

@@ -9,9 +9,9 @@ from pathlib import Path
 from typer import Argument
 
 import crib_agents
-from crib_agents.analysis.review import without_controls
 from crib_agents.cli import flags
 from crib_agents.cli.flags import option, print_json
+from crib_agents.players import without_controls
 from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError

@@ -1,5 +1,6 @@
 """Agents by name: baselines, policies, Python objects, and programs that speak the bot protocol."""
 
+import re
 from collections.abc import Callable
 
 from crib_env.agent import Agent
@@ -44,3 +45,8 @@ class MoveError(CribError):
 def printable(text: str) -> str:
     """`text` with the characters that could steer a terminal written as escapes."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def without_controls(text: str) -> str:
+    """`text` with a plain space for every kind of space, and nothing that could steer a terminal."""
+    return "".join(filter(str.isprintable, re.sub(r"\s", " ", text)))

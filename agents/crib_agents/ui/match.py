@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import crib_agents
-from crib_agents.analysis.review import played_at, without_controls
+from crib_agents.analysis.review import played_at
+from crib_agents.players import without_controls
 from crib_agents.ui import OPPONENT, YOU
 from crib_agents.ui.calls import Call, calls_of
 from crib_agents.ui.saves import SaveFile, is_dated, say_date, sittings

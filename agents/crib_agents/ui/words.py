@@ -8,8 +8,9 @@ from typing import NamedTuple
 from crib_agents.analysis.advice import Advice, Option
 from crib_agents.analysis.analyst import SETTLED, Analyst
 from crib_agents.analysis.game_review import GameReview
-from crib_agents.analysis.review import PERSON, Totals, without_controls
+from crib_agents.analysis.review import PERSON, Totals
 from crib_agents.analysis.valuation import Interval
+from crib_agents.players import without_controls
 from crib_agents.ui.calls import plural
 from crib_agents.ui.match import BUILT_IN, short_name
 from crib_agents.ui.reasons import KIND_NAMES, UNITS, reason, say_opponent, say_what_is_borrowed, show

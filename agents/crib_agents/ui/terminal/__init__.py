@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 from tabulate import simple_separated_format, tabulate
 
-from crib_agents.analysis.review import without_controls
+from crib_agents.players import without_controls
 
 WIDTH = 80
 SEAT_STYLES = ("bold green", "bold magenta")
