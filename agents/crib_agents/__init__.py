@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from crib_agents.exploiter import exploit as exploit
     from crib_agents.exploiter.pegging_loss import equilibrium_loss as equilibrium_loss
     from crib_agents.exporter import export as export
-    from crib_agents.players.saving import save as save
     from crib_agents.players.specs import load as load
+    from crib_agents.players.wrapped import save as save
     from crib_agents.players.wrapped import wrap as wrap
     from crib_agents.sweeps import sweep as sweep
     from crib_agents.training.run import train as train
@@ -30,7 +30,7 @@ _HOMES = {
     "export": "exporter",
     "load": "players.specs",
     "review": "analysis.review",
-    "save": "players.saving",
+    "save": "players.wrapped",
     "sweep": "sweeps",
     "tournament": "arena.evaluation",
     "train": "training.run",

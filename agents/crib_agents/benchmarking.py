@@ -35,9 +35,9 @@ from crib_env.rules import MAX_SEED, check_seed, get_rules
 if TYPE_CHECKING:
     from crib_agents.exploiter.report import ExploitResult
 
-FORMAT = 1  # of the JSON
+REPORT_FORMAT = 1
 VERSION = 1
-RULES = "standard"
+PRESET = "standard"
 BOARD = "solved"  # the board values that measure luck; the measured ones move with each new champion
 SEED = 12_100_000  # far from the seeds that people choose for training
 
@@ -155,7 +155,7 @@ def benchmark(
 
             precision = min(exploiter.PRECISION / sqrt(fraction), exploiter.ROUGHEST)
             player = roster[0].load()
-            found = exploiter.exploit(player, precision=precision, seed=seed, rules=RULES, progress=show)
+            found = exploiter.exploit(player, precision=precision, seed=seed, rules=PRESET, progress=show)
     result = _result(about, options, matches, found)
     if on_report:
         on_report(result.to_json())
@@ -173,7 +173,7 @@ def _play(roster: Roster, options: BenchmarkOptions, pool: Pool, progress: Progr
         Job(player, opponents[opponent], deals, board=BOARD): name
         for name, (player, opponent) in matches.items()
         for deals in split_deals(
-            get_rules(RULES), options.seed_against(opponent), options.games_against(opponent)
+            get_rules(PRESET), options.seed_against(opponent), options.games_against(opponent)
         )
     }
     results, count_in = MatchResults(), games_counter(progress, sum(2 * job.deals.pairs for job in jobs))
@@ -192,7 +192,7 @@ def _result(
     score = pooled(rates[:SCORED], games[:SCORED])
     elo = performance_rating(pooled(rates, games), [opponent.elo for opponent in OPPONENTS], games)
     report = {
-        "format": FORMAT,
+        "format": REPORT_FORMAT,
         "version": VERSION,
         "full_protocol": not options.departures,
         "departures": options.departures,
@@ -200,7 +200,7 @@ def _result(
         **with_interval("score", score),
         **with_interval("elo", elo),
         "reference": REFERENCE.name,
-        "rules": RULES,
+        "rules": PRESET,
         "versions": versions(),
         "results": [
             {"opponent": each.name, "opponent_elo": each.elo, "seed": options.seed_against(each)}

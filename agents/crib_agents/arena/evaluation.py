@@ -37,10 +37,10 @@ from crib_env.files import PathLike
 from crib_env.jit import Array
 from crib_env.rules import Rules, RulesLike, checked_scores, is_whole
 
-FORMAT = 1  # of the report, whose keys are kept for as long as this is
+REPORT_FORMAT = 1  # its keys are kept for as long as this is
 MATCH_GAMES, TOURNAMENT_GAMES = 10_000, 4_000
 MAX_AGENTS = 200
-AHEAD = 8  # blocks that may be submitted for each worker, which bounds the memory
+AHEAD_EACH = 8  # blocks that may be submitted for each worker, which bounds the memory
 AHEAD_IN_ALL = 64  # the same for an executor whose size is unknown
 
 Pairing = tuple[int, int]  # the agent's and the opponent's places in the roster
@@ -266,7 +266,7 @@ class Contest:
     def _report(self, agents: list[Json], complete: bool) -> Json:
         results = self.standings.results.values()
         report = {
-            "format": FORMAT,
+            "format": REPORT_FORMAT,
             "agents": agents,
             "rules": self.rules.to_json(),
             "seed": self.seed,
@@ -304,7 +304,7 @@ class Contest:
 
 def play_jobs(pool: Pool, jobs: Iterable[Job], count_in: Callable[[int], None]) -> Iterator[Block]:
     """The block of each job, in order. `jobs` may be endless, and the caller may stop at any point."""
-    ahead = AHEAD * pool.workers
+    ahead = AHEAD_EACH * pool.workers
     if pool.is_borrowed:  # the caller's `workers` is then how many blocks the executor is given
         ahead = pool.workers if pool.workers > 1 else AHEAD_IN_ALL
     sent, awaited = tee(jobs)

@@ -10,6 +10,7 @@ from typing import Any
 
 from typer import BadParameter, Context, Exit, Option
 
+from crib_agents.training.process import handling
 from crib_env.errors import CribError
 from crib_env.jsontext import parse_json, unquoted
 from crib_env.rules import MAX_SEED, Rules, get_rules
@@ -42,15 +43,12 @@ def stoppable(show: Callable[[str], None], farewell: Callable[[], str]) -> Itera
             raise KeyboardInterrupt
         show(line)
 
-    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield progress
+        with handling([signal.SIGINT, signal.SIGTERM], stop):
+            yield progress
     except BaseException:
         if not signals:  # on its way out of compiled code, the interrupt may have become another exception
             raise
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
     if signals:
         if words := farewell():
             print(words, file=sys.stderr)

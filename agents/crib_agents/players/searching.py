@@ -26,7 +26,7 @@ PANEL = {"champion": "strong", "heuristic": "ordinary", "champion-3": "strong"}
 FLOOR = 0.01  # the chance that a move which the opponent has made was chosen at random
 LAST_DEAL_NEED = 16  # the leader's need from which a deal is likely to be the last
 MARGINS = (0.3, 3.0)  # of the shortlist, in points: before the finish, and in it
-MOST_LISTED = 6
+SHORTLIST_SIZE = 6
 # The trials that a rival must pass, the cheapest first: the opponent, the hands, and by how many standard
 # errors it must lead the policy's move. The first only spares the others most of their work.
 TRIALS = (
@@ -80,7 +80,7 @@ def shortlist(views: Array) -> Array:
     champion = cast(PolicyAgent, member("champion"))
     points = champion.logits(views) * (champion.policy.temperature or 1)
     ranked, margin = -np.sort(-points, axis=1), np.where(least_need(views) > LAST_DEAL_NEED, *MARGINS)
-    return points >= np.maximum(ranked[:, 0] - margin, ranked[:, MOST_LISTED - 1])[:, None]
+    return points >= np.maximum(ranked[:, 0] - margin, ranked[:, SHORTLIST_SIZE - 1])[:, None]
 
 
 def close_margin(value: Any, stakes: Stakes = WIN) -> Any:

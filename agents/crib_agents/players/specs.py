@@ -177,7 +177,8 @@ def _from_path(path: Path, trust_pickle: bool, network: type | None) -> Agent:
                 f"{path} holds pickles, which can run any code as they are opened. If you trust it, "
                 "pass --trust-pickle (in Python, trust_pickle=True)."
             )
-        from crib_agents.players.wrapped import read_sb3_model, wrap
+        from crib_agents.players.wrapped import wrap
+        from crib_agents.policy.torch_module import read_sb3_model
 
         model = read_sb3_model(path)
         with within(str(path)):

@@ -29,6 +29,10 @@ class RunFolder:
         self.holder = path / ".holder"  # which process has the lock
 
     @property
+    def has_begun(self) -> bool:
+        return self.config.is_file()
+
+    @property
     def result(self) -> Path:
         """The policy that the folder stands for: that of a finished run, or of one that was stopped."""
         return self.stopped if self.stopped.is_file() and not self.policy.is_file() else self.policy

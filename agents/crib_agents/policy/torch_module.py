@@ -1,9 +1,16 @@
-"""A torch module, or a Stable-Baselines3 policy, as a function of observations and masks."""
+"""A torch module as a function of observations and masks; and a Stable-Baselines3 model, and its file."""
 
+import base64
 import inspect
+import io
+import json
+import pickle
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, cast
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +22,8 @@ from crib_env.errors import CribError
 from crib_env.jit import Array
 
 CPU = torch.device("cpu")
+_KEPT = ("observation_space", "action_space", "_last_obs", "_last_original_obs")  # of a saved model
+_UNUSED = ("optimizer_class", "optimizer_kwargs", "device")  # of its policy's keywords
 
 
 class ModuleFunction:
@@ -113,3 +122,49 @@ def wants_masks(method: Any, place: int) -> bool:
         parameters = inspect.signature(method).parameters.values()
         required = {p.name: p.default is p.empty for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD}
     return any(required[name] or "mask" in name for name in list(required)[place : place + 1])
+
+
+def read_sb3_model(path: Path) -> Any:
+    """The model in a file, with only what playing needs. Opening it unpickles, so it must be trusted.
+
+    The algorithm's own `load` would also need the modules of its schedules, buffer and optimiser.
+    """
+    from sb3_contrib import MaskablePPO  # slow to import
+
+    try:
+        with zipfile.ZipFile(path) as archive, torch.random.fork_rng(devices=[]):
+            data = json.loads(archive.read("data"))
+            kind, keywords = _value(data["policy_class"]), _value(data["policy_kwargs"])
+            model = MaskablePPO(kind, None, device="cpu", _init_setup_model=False)  # type: ignore[arg-type]
+            vars(model).update({name: _value(data.get(name)) for name in _KEPT})
+            keywords = {name: value for name, value in keywords.items() if name not in _UNUSED}
+            model.policy = kind(model.observation_space, model.action_space, lambda _: 0.0, **keywords)
+            weights = torch.load(io.BytesIO(archive.read("policy.pth")), "cpu", weights_only=True)
+            model.policy.load_state_dict(weights)
+    except Exception as error:
+        raise CribError(f"Cannot open {path} as a Stable-Baselines3 model: {error!s:.300}") from error
+    return model
+
+
+def _value(entry: Any) -> Any:
+    """Stable-Baselines3 stores each attribute as JSON if it can, and otherwise as a pickle in base 64."""
+    if isinstance(entry, dict) and ":serialized:" in entry:
+        return _Unpickler(io.BytesIO(base64.b64decode(entry[":serialized:"]))).load()
+    return entry
+
+
+class _Unpickler(pickle.Unpickler):
+    """A class that cannot be imported is an error only if it is called."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        try:
+            return super().find_class(module, name)
+        except (ImportError, AttributeError) as error:
+            return partial(_absent, f"it needs {module}.{name}, so put that on Python's path ({error}).")
+
+
+def _absent(message: str, *_: Any, **__: Any) -> NoReturn:
+    raise ImportError(message)
+
+
+# JOINED: `save`, which writes a wrapped torch module or a trained agent as a policy file.

@@ -22,9 +22,8 @@ from crib_agents.solver.solution import free_memory
 from crib_agents.sweeps.jobs import ENDLESS, MATCH_MEASURES, Run, ScoringPlan, attempt, steps_that_fit
 from crib_agents.sweeps.plan import Setting, keys_of, read_plan
 from crib_agents.sweeps.report import Outcomes, SweepResult, report_of
-from crib_agents.training.config import FORMAT as CONFIG_FORMAT
-from crib_agents.training.config import Config
-from crib_agents.training.folder import read_json
+from crib_agents.training.config import CONFIG_FORMAT, Config
+from crib_agents.training.folder import TrainingFolder, read_json
 from crib_agents.training.process import say
 from crib_agents.training.request import ConfigLike, Notice, code_in, refuse_unless_given
 from crib_env.envs.options import whole_option
@@ -33,7 +32,7 @@ from crib_env.files import PathLike, write_whole
 
 # This file marks a sweep's folder. It holds the steps that fit a budget in seconds, and the format in which
 # the sweep reads a config that states none. Format 1 of the file left that out, and it was 1.
-BUDGETS_FILE, FORMAT = "sweep.json", 2
+BUDGETS_FILE, FOLDER_FORMAT = "sweep.json", 2
 LOCK, MARK = ".lock", ".mark"
 TRAINING_LIBRARIES = ("torch", "sb3-contrib", "stable-baselines3")
 SECONDS_TO_SAVE = 120  # for an interrupted worker, which first finishes its update
@@ -154,8 +153,8 @@ class Sweep:
 
     def _run(self, setting: Setting, seed: int) -> Run:
         budget = {"steps": self._budgets.get(self._budget_key(setting), ENDLESS)} if self.plan.seconds else {}
-        path = self.folder / "runs" / setting.folder_name / f"seed-{seed}"
-        return Run(setting, seed, setting.request(seed=seed, **budget), path, self._scoring, self._trusted)
+        folder = TrainingFolder(self.folder / "runs" / setting.folder_name / f"seed-{seed}")
+        return Run(setting, seed, setting.request(seed=seed, **budget), folder, self._scoring, self._trusted)
 
     def _checked(self, setting: Setting) -> Config:
         """Raise if the setting is bad, or differs from what its runs began with."""
@@ -166,11 +165,13 @@ class Sweep:
                 self._refuse_code(name for name in code_in(config) if name not in request.live)
                 request.check_trust(config)
             for run in (self._run(setting, seed) for seed in self.plan.seeds):
-                if not run.has_begun:
+                if not run.folder.has_begun:
                     continue
                 resumed = run.request.config_to_resume(run.folder, outdated.append)
                 if resumed.steps != run.folder.read_config().steps:  # more would change the schedule
-                    raise CribError(f"{run.path} holds a run with another budget. Choose another --out.")
+                    raise CribError(
+                        f"{run.folder.path} holds a run with another budget. Choose another --out."
+                    )
                 if not self._trusted:
                     request.check_trust(resumed, run.folder.config)
             if outdated:
@@ -181,10 +182,10 @@ class Sweep:
     def _begin_like_their_siblings(self) -> None:
         """Where a setting's runs began under other defaults than today's, its other seeds get them too."""
         for run in self._runs():
-            if run.setting.name in self._outdated and not run.has_begun:
+            if run.setting.name in self._outdated and not run.folder.has_begun:
                 config = self._outdated[run.setting.name].model_copy(update={"seed": run.seed})
-                (folder := run.folder).claim(config, True, run.request.to_json())
-                folder.release()
+                run.folder.claim(config, True, run.request.to_json())
+                run.folder.release()
 
     def _time_settings(self, pool: Pool, at_a_time: int) -> dict[str, CribError]:
         """Give each setting the steps that fit the budget in seconds. Returns the failures, by setting."""
@@ -241,12 +242,12 @@ class Sweep:
             raise CribError(f"{self.folder} holds files, and no sweep. Choose another folder with --out.")
         stored = read_json(self.folder / BUDGETS_FILE)
         if not stored:
-            return {"format": FORMAT, "config_format": CONFIG_FORMAT}
-        if stored.get("format") not in (1, FORMAT):
+            return {"format": FOLDER_FORMAT, "config_format": CONFIG_FORMAT}
+        if stored.get("format") not in (1, FOLDER_FORMAT):
             raise CribError(
                 f"{self.folder} is in a newer format than this version reads. Upgrade cribbage-rl."
             )
-        return {"config_format": 1} | stored | {"format": FORMAT}
+        return {"config_format": 1} | stored | {"format": FOLDER_FORMAT}
 
     def _write_budgets(self) -> None:
         write_whole(self.folder / BUDGETS_FILE, json.dumps(self._budgets, indent=2).encode())
@@ -267,10 +268,10 @@ def _refuse_changed_inputs(runs: Sequence[Run]) -> None:
     if all(run.folder.policy.exists() for run in runs):
         return
     for run in runs:
-        if run.has_begun and (changed := run.changed_inputs()):
+        if run.folder.has_begun and (changed := run.changed_inputs()):
             raise CribError(
-                f"{changed[0]} has changed since the run in {run.path} began, so more runs would not be "
-                "comparable with it. Put it back, delete that folder, or choose another --out."
+                f"{changed[0]} has changed since the run in {run.folder.path} began, so more runs would not "
+                "be comparable with it. Put it back, delete that folder, or choose another --out."
             )
 
 

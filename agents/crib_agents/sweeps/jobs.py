@@ -33,7 +33,7 @@ from crib_agents.training.request import Request, factory_of
 from crib_agents.training.run import carry_out
 from crib_env.errors import CribError
 
-FORMAT = 1  # of a file of scores
+SCORES_FORMAT = 1
 MATCH_MEASURES = ("adjusted_win_rate", "win_rate", "net_game_points")
 EQUILIBRIUM_LOSS = "equilibrium_loss"
 RESULT_DEALS, CURVE_DEALS = 50_000, 10_000  # in each role, for the loss to the equilibrium
@@ -57,30 +57,22 @@ class Run:
     setting: Setting
     seed: int
     request: Request
-    path: Path
+    folder: TrainingFolder
     scoring: ScoringPlan
     trusted: bool
 
     def __str__(self) -> str:
         return f"{self.setting.name}, seed {self.seed}"
 
-    @property
-    def folder(self) -> TrainingFolder:
-        return TrainingFolder(self.path)
-
-    @property
-    def has_begun(self) -> bool:
-        return self.folder.config.is_file()
-
     def __call__(self) -> Json:
         """The scores of its result, and in `curve` those of its checkpoints."""
         folder, scoring = self.folder, self.scoring
         if not folder.is_finished():
             if not folder.states():
-                self.path.mkdir(parents=True, exist_ok=True)
+                folder.path.mkdir(parents=True, exist_ok=True)
                 inputs = self._digests(self.request.config())
-                folder.write_json(folder.scores, {"format": FORMAT, "inputs": inputs})
-            carry_out(self.request.spec(self.path, resume=True, trusted=self.trusted))
+                folder.write_json(folder.scores, {"format": SCORES_FORMAT, "inputs": inputs})
+            carry_out(self.request.spec(folder.path, resume=True, trusted=self.trusted))
         config, stages, seconds = folder.read_config(), folder.stages(), read_seconds(folder)
         with closing(Roster(scoring.opponents, self.trusted)) as roster, threadpool_limits(1):
             result = self._scores(folder.policy, config, roster, scoring.games, RESULT_DEALS)
@@ -91,7 +83,7 @@ class Run:
                 if scoring.curve_games
             ]
         steps = max(stages, default=None)
-        about = {"seed": self.seed, "folder": str(self.path), "steps": steps}
+        about = {"seed": self.seed, "folder": str(folder.path), "steps": steps}
         return about | {"seconds": seconds.get(steps or 0)} | result | {"curve": curve}
 
     def _scores(self, file: Path, config: Config, roster: Roster, games: int, deals: int) -> Json:
@@ -118,7 +110,7 @@ class Run:
     def _stored(self) -> Json:
         """Its file of scores. One that is missing, damaged or of another format reads as empty."""
         stored = read_json(self.folder.scores)
-        return stored if stored.get("format") == FORMAT else {"format": FORMAT}
+        return stored if stored.get("format") == SCORES_FORMAT else {"format": SCORES_FORMAT}
 
     def changed_inputs(self) -> list[str]:
         """The names of the agents and files that have changed since the run began with them."""
@@ -127,7 +119,7 @@ class Run:
 
     def has_older_champion(self) -> bool:
         """Whether the run names `champion`, and began when that meant another agent."""
-        if not self.has_begun or self.folder.champion() == STRONGEST:
+        if not self.folder.has_begun or self.folder.champion() == STRONGEST:
             return False
         return any(with_champion(name, STRONGEST) != name for name in _inputs(self.folder.read_config()))
 

@@ -22,7 +22,7 @@ from crib_agents.training.request import ConfigLike, Request
 from crib_env.errors import CribError, unknown, within
 from crib_env.rules import is_whole
 
-FORMAT = 1
+PLAN_FORMAT = 1
 MAX_RUNS = 10_000
 MAX_FOLDER_NAME = 80
 
@@ -180,10 +180,8 @@ def _read_file(path: Path) -> dict[str, Any] | None:
     keys = {canonical(key): value for key, value in config_file.typed(root).items()}
     if not keys.keys() & {"config", "grid", "variants", "seeds"}:
         return None
-    if isinstance(keys.get("format"), int) and keys["format"] > FORMAT:
-        raise CribError(
-            f"{path} is in sweep format {keys['format']}, newer than {FORMAT}. Upgrade cribbage-rl."
-        )
+    if isinstance(stated := keys.get("format"), int) and stated > PLAN_FORMAT:
+        raise CribError(f"{path} is in sweep format {stated}, newer than {PLAN_FORMAT}. Upgrade cribbage-rl.")
     if strangers := [key for key in root if canonical(key) not in SweepPlan.model_fields]:
         raise all_of(
             f"{key.place}: {unknown('key', key, SweepPlan.model_fields)} A run's settings go under set."

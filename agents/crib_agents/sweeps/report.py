@@ -19,7 +19,7 @@ from crib_env.files import write_whole
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT = 1
+REPORT_FORMAT = 1
 ROWS = ("settings", "runs", "curves")
 PLOTS = ("steps", "seconds", "results")
 
@@ -115,7 +115,7 @@ def report_of(
             }
         )
     return {
-        "format": FORMAT,
+        "format": REPORT_FORMAT,
         "set": {key: label(value) for key, value in plan.set.items()},
         "seeds": plan.seeds,
         "seconds": plan.seconds,

@@ -26,7 +26,7 @@ from crib_env.errors import CribError, unknown
 from crib_env.rules import get_rules
 from crib_env.statistics.baselines import BASELINES
 
-FORMAT = 3
+CONFIG_FORMAT = 3
 SNAPSHOTS, RIVAL = "snapshots", "rival"  # with SELF, the opponents that are not the names of agents
 MAX_ROLLOUT = 1 << 22  # decisions in memory at once: about 9 GB
 
@@ -181,7 +181,7 @@ class EvaluationConfig(Section):
 
 
 class Config(Section):
-    format: int = Field(default=FORMAT, ge=1, le=FORMAT)
+    format: int = Field(default=CONFIG_FORMAT, ge=1, le=CONFIG_FORMAT)
     seed: int = Field(default=0, ge=0, lt=2**63)
     steps: int = Field(default=10_000_000, ge=1, le=10**15)
     rules: str | dict[str, Any] = "standard"
@@ -326,10 +326,10 @@ MIGRATIONS = {1: _state_what_was_implied, 3: _drop_teachers}
 
 def migrated(settings: dict[str, Any], unstated: int | None = None) -> dict[str, Any]:
     """`settings` in today's format. Those with no `format` are in the `unstated` one, or else in today's."""
-    stated = settings.get("format", unstated or FORMAT)
-    if stated not in range(1, FORMAT + 1):
+    stated = settings.get("format", unstated or CONFIG_FORMAT)
+    if stated not in range(1, CONFIG_FORMAT + 1):
         return settings  # for the schema to refuse
-    settings = settings | {"format": FORMAT}
+    settings = settings | {"format": CONFIG_FORMAT}
     for latest, migrate in MIGRATIONS.items():
         if stated <= latest:
             migrate(settings)

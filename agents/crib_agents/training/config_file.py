@@ -18,9 +18,9 @@ import yaml
 from pydantic import ValidationError
 
 from crib_agents.training.config import (
+    CONFIG_FORMAT,
     DEFAULTS,
     FIELDS,
-    FORMAT,
     OTHER_NAMES,
     SECTIONS,
     TEACHERS,
@@ -81,10 +81,10 @@ class Settings(dict[str, Any]):
             self._add_section("", node)
         for override in overrides:
             self._override(override)
-        if isinstance(stated := self.get("format"), int) and stated > FORMAT:  # its keys may be right
+        if isinstance(stated := self.get("format"), int) and stated > CONFIG_FORMAT:  # its keys may be right
             raise CribError(
                 f"{self._places['format']}: this config is in format {stated}, which is newer than format "
-                f"{FORMAT} that this version reads. Upgrade cribbage-rl."
+                f"{CONFIG_FORMAT} that this version reads. Upgrade cribbage-rl."
             )
         if self._mistakes:
             raise all_of(self._mistakes)

@@ -59,7 +59,7 @@ class TrainingFolder(RunFolder):
                 self.write_json(self.request, request)
             self.write(self.config, dump_config(config).encode())
             return config
-        if not self.config.exists():
+        if not self.has_begun:
             raise CribError(f"{self.path} holds a run but not its {self.config.name}. Choose another --out.")
         saved = self.read_config()
         longer = saved.model_copy(update={"steps": max(saved.steps, config.steps)})
@@ -126,7 +126,7 @@ class TrainingFolder(RunFolder):
         """The lasting name of what `champion` meant when the run here began, or means to a new one."""
         if self.about.exists():
             return str(read_json(self.about).get("champion", CHAMPIONS[0]))
-        return CHAMPIONS[0] if self.config.exists() and "\nsignal:" not in self._config_text() else STRONGEST
+        return CHAMPIONS[0] if self.has_begun and "\nsignal:" not in self._config_text() else STRONGEST
 
     def _config_text(self) -> str:
         return read_text(self.config, MAX_BYTES)
@@ -146,10 +146,11 @@ class TrainingFolder(RunFolder):
                     self.state.rename(self.state_before)
 
     def release(self) -> None:
-        if self._lock and self._lock.is_locked:
+        if self._lock:
             with suppress(OSError):
                 self.holder.unlink()
             self._lock.release()
+            self._lock = None
 
     def write(self, path: Path, data: bytes) -> None:
         with self.writing():

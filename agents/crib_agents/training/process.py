@@ -40,7 +40,7 @@ def as_a_command() -> Iterator[None]:
     """
     if under_torchrun():
         threading.Thread(target=_watch, args=(os.getppid(),), daemon=True).start()
-    with _handling([signal.SIGTERM], lambda number, _: sys.exit(128 + number)):
+    with handling([signal.SIGTERM], lambda number, _: sys.exit(128 + number)):
         yield
 
 
@@ -67,7 +67,7 @@ def caught_signals() -> Iterator[list[int]]:
         caught.append(int(number))
 
     try:
-        with _handling([signal.SIGINT, signal.SIGTERM], note):
+        with handling([signal.SIGINT, signal.SIGTERM], note):
             yield caught
     except Exception:
         if caught[-1]:
@@ -76,7 +76,7 @@ def caught_signals() -> Iterator[list[int]]:
 
 
 @contextmanager
-def _handling(numbers: list[signal.Signals], handler: Callable[[int, object], None]) -> Iterator[None]:
+def handling(numbers: list[signal.Signals], handler: Callable[[int, object], None]) -> Iterator[None]:
     """Only the main thread can catch signals, and a handler that Python did not set could not be put back."""
     with ExitStack() as stack:
         for number in numbers:

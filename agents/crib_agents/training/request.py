@@ -42,7 +42,7 @@ from crib_env.errors import CribError
 from crib_env.files import PathLike
 from crib_env.rules import Rules
 
-FORMAT = 1  # of request.json
+REQUEST_FORMAT = 1  # of request.json
 SCHEDULES = {"ppo.learning_rate": "ppo.final_learning_rate", "ppo.entropy": "ppo.final_entropy"}  # their ends
 _FROM_THE_START = ("network.", "env.observation")  # start_from decides these
 # These keys decide which opponents are really played. Only a user who gave one is warned about opponents.
@@ -83,7 +83,7 @@ class Request:
         folder = TrainingFolder(source.parent if out is None else Path(out).expanduser())
         if out is None and not (source == folder.config and folder.about.exists()):
             folder = TrainingFolder(Path("runs", source.stem))
-        begun = resume and folder.config.is_file()
+        begun = resume and folder.has_begun
         config = self.config_to_resume(folder, say) if begun else self.config()
         if not trusted:
             self.check_trust(config, folder.config if begun else None)
@@ -121,7 +121,12 @@ class Request:
 
     def to_json(self) -> dict[str, Any]:
         """The request as a run stores it, without the keys that may change when the run is resumed."""
-        whole = {"format": FORMAT, "bundled": self._bundled, "file": self._stated(0), "set": self.overrides}
+        whole = {
+            "format": REQUEST_FORMAT,
+            "bundled": self._bundled,
+            "file": self._stated(0),
+            "set": self.overrides,
+        }
         return _without(FREE_KEYS, whole)
 
     def check_trust(self, config: Config, file: object = None) -> None:
@@ -201,7 +206,7 @@ class RunSpec:
         if config.start_from is None:
             return config, None
         observation: str
-        if self.folder.states() and self.folder.config.exists():
+        if self.folder.states() and self.folder.has_begun:
             saved = self.folder.read_config()
             start, network, observation, rules = None, saved.network, saved.env.observation, saved.rules
         else:
