@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.commands import Usage, crib
 from crib_agents.policy.agent import PolicyAgent
+from crib_agents.policy.file import Policy
 
 
 class Run(NamedTuple):
@@ -26,4 +27,4 @@ def _train(config: str, precision: str) -> tuple[PolicyAgent, Usage]:
     with TemporaryDirectory() as folder:
         out = Path(folder, "run")
         usage = crib("train", config, f"--out={out}", f"--set=precision={precision}")
-        return PolicyAgent.load(out / "policy.safetensors"), usage
+        return PolicyAgent(Policy.read(out / "policy.safetensors")), usage

@@ -48,7 +48,7 @@ def altered(header=(), source=FIXTURE, **tensors):
 @pytest.mark.parametrize("version", [1, 2, 3, 5])
 def test_a_stored_policy_makes_the_moves_that_it_always_made(version):
     recorded = np.load(FIXTURE.with_name("policy-format-1-moves.npz"))
-    agent = PolicyAgent.load(FIXTURE.with_name(f"policy-format-{version}.safetensors"))
+    agent = PolicyAgent(Policy.read(FIXTURE.with_name(f"policy-format-{version}.safetensors")))
     assert agent.predict(recorded["observations"])[0].tolist() == recorded["actions"].tolist()
     assert agent.policy.rules == (get_rules("traditional") if version == 5 else None)
     assert replace(agent.policy, rules=get_rules("traditional")).to_bytes() == NEWEST.read_bytes()
@@ -107,7 +107,7 @@ def test_a_saved_policy_plays_in_numpy_as_it_trained_in_torch(network, tmp_path)
     )
     layers.restore(policy.weights)
     (tmp_path / "p").write_bytes(policy.to_bytes())
-    agent = pickle.loads(pickle.dumps(PolicyAgent.load(tmp_path / "p")))
+    agent = pickle.loads(pickle.dumps(PolicyAgent(Policy.read(tmp_path / "p"))))
     x = network.prepare(layers, views, network.encoder.encode(views, agent.model))
     legal, trained = masks_of(views), network.logits(layers, x).detach().numpy()
     np.testing.assert_allclose(agent.logits(views)[legal], trained[legal], atol=1e-3)
@@ -180,7 +180,7 @@ def test_sampling_follows_the_probabilities():
 def test_a_bad_policy_file_is_named_as_what_it_is(make, message, tmp_path):
     (tmp_path / "bad").write_bytes(make())
     with pytest.raises(CribError, match=message):
-        PolicyAgent.load(tmp_path / "bad")
+        Policy.read(tmp_path / "bad")
 
 
 @given(
@@ -191,4 +191,4 @@ def test_any_wrong_header_is_refused(tmp_path_factory, key, value):
     path = tmp_path_factory.getbasetemp() / "header.safetensors"
     path.write_bytes(altered({key: value}))
     with pytest.raises(CribError, match=r"header\.safetensors"):
-        PolicyAgent.load(path)
+        Policy.read(path)

@@ -22,15 +22,7 @@ from crib_agents.arena.outputs import Outputs, Progress, RecordFile, games_count
 from crib_agents.arena.pool import Pool
 from crib_agents.arena.result import Block, Deals, MatchResult, MatchResults
 from crib_agents.arena.roster import Entrant, Field, Roster, entrants_of, is_one, probes_of, with_checkpoints
-from crib_agents.arena.tables import (
-    Json,
-    Reported,
-    Row,
-    Table,
-    latex_report,
-    markdown_report,
-    rows_of_kind,
-)
+from crib_agents.arena.tables import Json, Reported, Row, Table, latex_report, markdown_report, rows_of_kind
 from crib_agents.players.specs import TIMEOUT, AgentLike
 from crib_env.errors import CribError, flags_as_keywords, unknown
 from crib_env.files import PathLike

@@ -1,7 +1,6 @@
 """A trained policy as a player."""
 
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from crib_env.agent import Agent, one_hot, softmax
 from crib_env.core.actions import N_ACTIONS, masks_of
 from crib_env.core.rng import weighted_index
 from crib_env.errors import IllegalMoveError
-from crib_env.files import PathLike
 from crib_env.jit import Array, kernel
 from crib_env.statistics import Statistics
 
@@ -24,10 +22,6 @@ class PolicyAgent(Agent):
     def __init__(self, policy: Policy, name: str = "policy") -> None:
         self.policy, self.name, self.own_rules = policy, name, policy.rules
         self.keyed = type(self) is PolicyAgent and not isinstance(policy.network, UserNetwork)
-
-    @classmethod
-    def load(cls, path: PathLike) -> "PolicyAgent":
-        return cls(Policy.read(path), Path(path).stem)
 
     @property
     def steps(self) -> int:

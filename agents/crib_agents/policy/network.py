@@ -45,7 +45,7 @@ class Network(ABC):
         """The (outputs, inputs) of each linear layer."""
 
     def tables(self) -> dict[str, tuple[int, int, int]]:
-        """The (roles, rows, width) of each table of embeddings. They start at zero."""
+        """The (roles, rows, width) of each table of embeddings, for `look_up`. They start at zero."""
         return {}
 
     def row_tables(self) -> dict[str, tuple[int, int]]:
@@ -181,14 +181,6 @@ class UserNetwork(Network):
         backend = UserBackend(self)
         backend.restore(weights)
         return backend.eval().requires_grad_(False)
-
-
-def residual(b: Backend, name: str, hidden: Any, depth: int) -> Any:
-    """Layers 2 to `depth` of a stack, each added to its input."""
-    hidden = b.relu(hidden)
-    for i in range(2, depth + 1):
-        hidden = hidden + b.relu(b.linear(f"{name}_{i}", hidden))
-    return hidden
 
 
 def perceptron(b: Backend, name: str, x: Any, depth: int) -> Any:

@@ -47,9 +47,8 @@ class TorchBackend(nn.ModuleDict):
         arrays = {name: blank_table(*shape) for name, shape in network.row_tables().items()}
         arrays |= {name: np.zeros(shape, np.float32) for name, shape in network.constants().items()}
         for name, array in arrays.items():  # kernels read these, so they stay on the processor
-            self[name] = nn.ParameterDict(
-                {"weight": nn.Parameter(torch.from_numpy(array), requires_grad=False)}
-            )
+            weight = nn.Parameter(torch.from_numpy(array), requires_grad=False)
+            self[name] = nn.ParameterDict({"weight": weight})
         self.sums: list[tuple[str, Array, Tensor]] = []  # of rows, for `RowSteps`: (table, rows, sums)
 
     def linear(self, layer: str, x: Tensor) -> Tensor:
@@ -57,8 +56,7 @@ class TorchBackend(nn.ModuleDict):
         return nn.functional.linear(x, weights.weight.to(self.precision), weights.bias.to(self.precision))
 
     def look_up(self, table: str, rows: Tensor) -> Tensor:
-        weights: Any = self[table]
-        found = weights.weight.flatten(0, 1).index_select(0, rows.flatten())
+        found = self.weight(table).flatten(0, 1).index_select(0, rows.flatten())
         return found.to(self.precision).unflatten(0, rows.shape)
 
     def sum_rows(self, table: str, rows: Array) -> Tensor:

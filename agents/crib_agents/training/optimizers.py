@@ -61,12 +61,10 @@ class Muon:
         for weight in self.weights:
             weight.grad = None
 
-    def step(self) -> None:
-        self._before_step()
-        self._descend()
-
     @torch.no_grad()
-    def _descend(self) -> None:
+    def step(self) -> None:
+        with torch.enable_grad():
+            self._before_step()
         (group,) = self.param_groups
         used: list[Any] = [weight for weight in self.weights if weight.grad is not None]
         others = [weight for weight in used if "square" in self.state[weight]]

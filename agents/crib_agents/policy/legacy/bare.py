@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from crib_agents.policy.network import Backend, Network, by_action, residual
+from crib_agents.policy.network import Backend, Network, by_action
 from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN, legal_actions
 from crib_env.core.deck import NO_CARD, copies, pips, rank_of, suit_of, tally_of
 from crib_env.core.scoring import MAX_COUNT
@@ -233,3 +233,11 @@ def _fill_card(out: Array, view: Record, rank: int, hand: int, unseen: int) -> N
     for other in range(max(rank - REACH, 0), min(rank + REACH + 1, 13)):
         out[NEAR_LEFT + REACH + other - rank] = out[LEFT + other]
         out[NEAR_UNSEEN + REACH + other - rank] = copies(unseen, other) / 4
+
+
+def residual(b: Backend, name: str, hidden: Any, depth: int) -> Any:
+    """Layers 2 to `depth` of a stack, each added to its input."""
+    hidden = b.relu(hidden)
+    for i in range(2, depth + 1):
+        hidden = hidden + b.relu(b.linear(f"{name}_{i}", hidden))
+    return hidden

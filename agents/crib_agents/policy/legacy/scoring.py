@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crib_agents.policy.legacy import bare
-from crib_agents.policy.legacy.bare import Afterstates, MoveScorer, Rows, afterstates_of, spread
-from crib_agents.policy.network import Backend, residual
+from crib_agents.policy.legacy.bare import Afterstates, MoveScorer, Rows, afterstates_of, residual, spread
+from crib_agents.policy.network import Backend
 from crib_agents.policy.parts import AT_MOST, COUNTS, PART_INDEX, UNKNOWN, count_chances
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
 from crib_env.core.deck import NO_CARD, copies, hand_index, one, pips, rank_of, suit_of
