@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,7 +29,7 @@ CardsLike: TypeAlias = str | Iterable[str]  # "5H 10d", or ["5H", "10d"]
 CombinationKind: TypeAlias = Literal["fifteen", "pair", "run", "flush", "nobs"]
 
 _NUMBERS = {name: number for number, name in enumerate(DECK)}
-_KINDS: dict[int, CombinationKind] = {scoring.FIFTEEN: "fifteen", scoring.PAIR: "pair", scoring.RUN: "run"}
+_KINDS: tuple[CombinationKind, ...] = ("fifteen", "pair", "run")  # as `combination_points` orders them
 _PARTS = {"fifteens": "fifteen", "pairs": "pair", "runs": "run", "flush": "flush", "nobs": "nobs"}
 _HOW_TO_TYPE = "Write each card as a rank (A 2-9 T J Q K) and a suit (C D H S), such as 5H, 10d or J♠."
 
@@ -78,9 +79,16 @@ def spell(names: Iterable[str]) -> str:
     return " ".join(names).replace("T", "10").translate(str.maketrans(SUITS, SUIT_SIGNS))
 
 
-def may_be(name: str, card: str) -> bool:
-    """Whether what was typed, such as "J", "XH" or "JH", may stand for `card`."""
-    return (name[0] == card[0] or (name[0] == TEN_CARD and card[0] in TEN_CARDS)) and name[1:] in card[1:]
+def spell_play(plays: Iterable[tuple[str, str]]) -> str:
+    """Such as "opp 4♣, me K"."""
+    return ", ".join(f"{who} {spell([card])}" for who, card in plays)
+
+
+def may_be(a: str, b: str) -> bool:
+    """Whether two names, such as "J", "XH" or "JH", may stand for the same card."""
+    ranks = {a[0], b[0]}
+    same_rank = len(ranks) == 1 or (TEN_CARD in ranks and not ranks.isdisjoint(TEN_CARDS))
+    return same_rank and len({*a[1:], *b[1:]}) < 2
 
 
 def parse_card(card: str, what: str = "the card") -> str:
@@ -266,10 +274,20 @@ def count_hand(cards: CardsLike, starter: str, *, crib: bool = False) -> Show:
 
 
 def _by_rank(five: Cards) -> list[Combination]:
-    rows = scoring.rank_combinations(np.array([RANKS.index(card[0]) for card in five]))
     return [
-        Combination(_KINDS[kind], tuple(card for i, card in enumerate(five) if members >> i & 1), points)
-        for kind, members, points in rows.tolist()
+        Combination(kind, tuple(five[place] for place in places), points)
+        for kind, places, points in _scoring_places("".join(card[0] for card in five))
+    ]
+
+
+@cache
+def _scoring_places(ranks: str) -> list[tuple[CombinationKind, list[int], int]]:
+    """The kind, places and points of each combination. Within a kind, the larger ones come first."""
+    points = scoring.combination_points(np.array([[RANKS.index(rank) for rank in ranks]]))[0]
+    found = sorted(np.argwhere(points).tolist(), key=lambda each: (each[0], -each[1].bit_count()))
+    return [
+        (_KINDS[kind], [i for i in range(len(ranks)) if subset >> i & 1], int(points[kind, subset]))
+        for kind, subset in found
     ]
 
 

@@ -11,13 +11,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from crib_env.cards import DECK, RANKS, TEN_CARD, Cards, check_pack, count_hand, may_be, spell
+from crib_env.cards import RANKS, TEN_CARD, Cards, check_pack, count_hand, may_be, spell
 from crib_env.core import scoring
 from crib_env.core.engine import game_points_for
 from crib_env.errors import CribError, within
 from crib_env.game import Game, Result
 from crib_env.rules import Rules, checked_scores
-from crib_env.seat import Laid, follow_play
+from crib_env.seat import Laid, Plays, follow_play
 
 FORMAT = 2  # format 1 had no `dealt`
 
@@ -65,7 +65,7 @@ class EnteredDeal:
     def laid_by(self, seat: int) -> Cards:
         return tuple(card for by, card in self.plays if by == seat)
 
-    def played(self, seat: int) -> tuple[tuple[str, str], ...]:
+    def played(self, seat: int) -> Plays:
         """The plays as `seat` would say them, with "me" and "opp"."""
         return tuple(("me" if by == seat else "opp", card) for by, card in self.plays)
 
@@ -206,7 +206,7 @@ def take(names: Sequence[str], pool: Cards, *, suits_matter: bool = False) -> tu
 
 def _fuller(a: str, b: str) -> str:
     """One name for a card that is called both `a` and `b`; empty if no card can be."""
-    if not any(may_be(a, card) and may_be(b, card) for card in DECK):
+    if not may_be(a, b):
         return ""
     return (b[0] if a[0] == TEN_CARD else a[0]) + (a[1:] or b[1:])
 

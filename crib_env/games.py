@@ -285,12 +285,16 @@ def seats_to_act(games: Array) -> Array:
     return seats
 
 
-@kernel
 def views_of(games: Array, seats: Array) -> Array:
     views = np.zeros(len(games), VIEW)
+    _fill_views(views, games, seats)
+    return views
+
+
+@kernel
+def _fill_views(views: Array, games: Array, seats: Array) -> None:
     for i in range(len(games)):
         fill_view(views[i], games[i], seats[i])
-    return views
 
 
 @kernel

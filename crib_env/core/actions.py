@@ -50,13 +50,17 @@ def fill_mask(mask: Array, legal: int) -> None:
         mask[action] = legal >> action & 1
 
 
-@kernel
 def masks_of(views: Array) -> Array:
     """Which actions are legal for seats that are on turn: bool, shape (n, 28)."""
     masks = np.empty((len(views), N_ACTIONS), np.bool_)
+    _fill_masks(masks, views)
+    return masks
+
+
+@kernel
+def _fill_masks(masks: Array, views: Array) -> None:
     for i in range(len(views)):
         fill_mask(masks[i], legal_actions(views[i]))
-    return masks
 
 
 @kernel

@@ -11,68 +11,35 @@ MAX_SHOW = 29
 GO_POINTS = 1
 HEELS_POINTS = 2
 
-# Kinds of combination in the show.
-FIFTEEN, PAIR, RUN = range(1, 4)
 
+def combination_points(hands: Array) -> Array:
+    """What each subset of each row of ranks scores, by [row, fifteen or pair or run, subset].
 
-@kernel
-def _is_consecutive(present: int, n: int) -> bool:
-    """Whether the bit set `present` is exactly `n` neighbouring ranks."""
-    # `present & -present` is its lowest bit, and the product is a row of n bits that starts there.
-    return present == (present & -present) * ((1 << n) - 1)
-
-
-@kernel
-def rank_combinations(ranks: Array) -> Array:
-    """Rows of (kind, members, points) for the fifteens, pairs and runs among `ranks`.
-
-    `members` has bit i set where `ranks[i]` takes part.
+    A subset is numbered by the bit set of its places in the row.
     """
-    found = np.empty((32, 3), np.int64)
-    n = 0
-    for kind in (FIFTEEN, PAIR, RUN):
-        longest_run = 0
-        for size in range(len(ranks), 1, -1):
-            for members in range(1 << len(ranks)):
-                chosen = total = present = 0
-                for i in range(len(ranks)):
-                    if members >> i & 1:
-                        chosen, total, present = chosen + 1, total + pips(ranks[i]), present | 1 << ranks[i]
-                if chosen != size:
-                    continue
-                if kind == RUN and size >= max(3, longest_run) and _is_consecutive(present, size):
-                    points = longest_run = size
-                elif (kind == FIFTEEN and total == 15) or (
-                    kind == PAIR and size == 2 and _is_consecutive(present, 1)
-                ):
-                    points = 2
-                else:
-                    continue
-                found[n, 0], found[n, 1], found[n, 2] = kind, members, points
-                n += 1
-    return found[:n]
-
-
-@kernel
-def _rank_points(hands: Array) -> Array:
-    points = np.zeros(len(hands), np.int8)
-    for i in range(len(hands)):
-        for combination in rank_combinations(hands[i]):
-            points[i] += combination[2]
-    return points
+    hands, places = hands.astype(np.int32), np.arange(hands.shape[1], dtype=np.int32)
+    members = np.arange(2 ** len(places), dtype=np.int32) >> places[:, None] & 1  # by [place, subset]
+    sizes, counts = members.sum(axis=0, dtype=np.int32), np.minimum(hands + 1, 10) @ members
+    # Each rank adds its own bit. So a pair carries into a single bit, and a run makes a row of them.
+    bits = (1 << hands) @ members
+    lowest = bits & -bits
+    pairs = (sizes == 2) & (bits == lowest)
+    runs = sizes * ((sizes >= 3) & (bits == lowest * (2**sizes - 1)))
+    longest = runs * (runs == runs.max(axis=1, keepdims=True))
+    return np.stack([2 * (counts == 15), 2 * pairs, longest], axis=1, dtype=np.int8)
 
 
 def _five_card_points() -> Array:
     fives = np.column_stack([HANDS.repeat(13, axis=0), np.tile(np.arange(13), len(HANDS))])
     keys = np.sort(fives, axis=1) @ 13 ** np.arange(5)
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return _rank_points(fives[first].astype(np.int64))[inverse].reshape(len(HANDS), 13)
+    return combination_points(fives[first]).sum(axis=(1, 2), dtype=np.int8)[inverse].reshape(len(HANDS), 13)
 
 
 # Fifteens, pairs and runs, by row of HANDS and the starter's rank: shape (1820, 13).
 RANK_POINTS = _five_card_points()
 # The same without a starter: shape (1820,).
-FOUR_CARD_POINTS = _rank_points(HANDS.astype(np.int64))
+FOUR_CARD_POINTS = combination_points(HANDS).sum(axis=(1, 2), dtype=np.int8)
 
 
 @kernel
@@ -159,6 +126,13 @@ def pair_points(pile: int) -> int:
 
 
 @kernel
+def _is_consecutive(present: int, n: int) -> bool:
+    """Whether the bit set `present` is exactly `n` neighbouring ranks."""
+    # `present & -present` is its lowest bit, and the product is a row of n bits that starts there.
+    return present == (present & -present) * ((1 << n) - 1)
+
+
+@kernel
 def run_points(pile: int) -> int:
     longest = present = n = 0
     # Go back from the last card until a rank repeats. `present` is the bit set of the ranks passed.
@@ -192,21 +166,19 @@ def _pair_and_run_points(pile: int) -> int:
 
 
 @kernel
-def _next_card_points() -> tuple[Array, Array, Array]:
-    by_pile = np.zeros(16**3, np.int64)
-    by_count, fitting = np.zeros(MAX_COUNT + 1, np.int64), np.zeros(MAX_COUNT + 1, np.int64)
+def _fill_next_card_points(by_pile: Array, by_count: Array, fitting: Array) -> None:
     for pile in range(len(by_pile)):
         by_pile[pile] = _pair_and_run_points(pile)
     for count in range(MAX_COUNT + 1):
         for rank in range(13):
             by_count[count] += count_points(count + pips(rank)) * one(rank)
             fitting[count] += fits(count, rank) * 15 * one(rank)
-    return by_pile, by_count, fitting
 
 
 # What each rank would peg next, packed like a tally: for pairs and runs by the last three cards, and for
 # fifteen or 31 by the count. `tally & FITTING[count]` keeps only the ranks that may be laid on that count.
-_BY_PILE, _BY_COUNT, FITTING = _next_card_points()
+_BY_PILE, _BY_COUNT, FITTING = (np.zeros(n, np.int64) for n in (16**3, MAX_COUNT + 1, MAX_COUNT + 1))
+_fill_next_card_points(_BY_PILE, _BY_COUNT, FITTING)
 # FITTING as bit sets, with one bit for each rank in place of four.
 RANKS_THAT_FIT = (FITTING[:, None] >> 4 * np.arange(13) & 1) @ (1 << np.arange(13))
 

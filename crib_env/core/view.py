@@ -91,6 +91,15 @@ def unseen_tally(view: Record) -> int:
 
 
 @kernel
+def opp_laid_tally(view: Record) -> int:
+    """The ranks of the cards that the opponent has laid."""
+    laid = 0
+    for i in range(view["n_played"]):
+        laid += 0 if view["mine"][i] else one(rank_of(view["plays"][i]))
+    return laid
+
+
+@kernel
 def opp_cards_left(view: Record) -> int:
     left = 4
     for i in range(view["n_played"]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -189,20 +189,28 @@ class Batch(Driver, EnvBatch):
     def step(self, actions: Array) -> None:
         actions = np.ascontiguousarray(actions, np.int64)
         illegal = _bound_count_illegal()(self.slots, actions)
-        self._check_step(actions, illegal)
+        if illegal or not self.started:
+            self._check_step(actions, illegal)
         scales = None if self._scales is None else self._scales.of(self.slots)  # before a new deal begins
         self.advance(actions)
         self._forfeits_left -= illegal
         if scales is not None:
             self.slots["rewards"] *= scales[:, None]
 
-    @property
+    # NumPy is slow to make a view of a field, so these two are kept. A copy of the batch makes its own.
+
+    @cached_property
     def ended(self) -> Array:
         return self.slots["ended"]
 
-    @property
+    @cached_property
     def rewards(self) -> Array:
         return self.slots["rewards"][:, LEARNER]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: kept for name, kept in super().__getstate__().items() if name not in ("ended", "rewards")
+        }
 
     def encode(self, chosen: Array | None = None) -> Array:
         if chosen is None:

@@ -7,7 +7,7 @@ never changes. A policy file carries the statistics that its features came from,
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, reduce
 from math import comb
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from crib_env.core.deck import HAND_INDEX, HANDS, JACK
 from crib_env.core.scoring import MAX_SHOW, RANK_POINTS
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record, kernel
+from crib_env.jit.intrinsics import scratch
 from crib_env.statistics.board import (
     DEALER,
     SHOWS,
@@ -149,6 +150,8 @@ def _derive(numbers: tuple[bytes, ...], stakes: Stakes | None) -> Array:
     stats["crib_sums"] = 4 * stats["crib_means"].sum(axis=-1, dtype=np.float64)
     stats["crib_terms"] = crib_terms(stats["crib_means"], stats["crib_shifts"])
     _fill_holds(stats["holds"], stats["keeps"] * HAND_WAYS)
+    totals = reduce(np.add, np.moveaxis(stats["holds"], -1, 0), np.full(stats["holds"].shape[:-1], 1e-9))
+    stats["holds"] *= 13 / totals[..., None]  # each row has a mean of 1
     stats["peg_tails"] = arrays["pegs"][..., ::-1].cumsum(axis=-1)[..., ::-1]
     stats["peg_means"] = stats["peg_tails"][..., 1:].sum(axis=-1)
     if stakes:
@@ -182,23 +185,24 @@ def _fill_crib_means(means: Array, shifts: Array, throws: Array) -> None:
 
     My own nobs and flushes need suits, and are left out.
     """
-    without = np.empty((13, 2))  # for each rank, the part of (points, weight) that rests on one of its cards
+    # For each rank, the parts of the points and of the weight that rest on one of its cards.
+    its_points, its_weight = scratch(13, np.float64), scratch(13, np.float64)
     for role, a, b, starter in np.ndindex(2, 13, 13, 13):
         points = weight = 0.0
-        without[:] = 0
         for c in range(13):
             c_left = 4 - (c == a) - (c == b) - (c == starter)
+            its_points[c] = its_weight[c] = 0
             for d in range(13):
                 d_left = 4 - (d == a) - (d == b) - (d == starter)
                 w = throws[1 - role, c, d] * c_left * (d_left - (c == d))
                 nobs = 0.25 * ((c == JACK) + (d == JACK)) * (starter != JACK)
                 p = w * (RANK_POINTS[HAND_INDEX[a, b, c, d], starter] + nobs)
                 points, weight = points + p, weight + w
-                without[c, 0] += 2 * p / c_left
-                without[c, 1] += 2 * w / c_left
+                its_points[c] += 2 * p / c_left
+                its_weight[c] += 2 * w / c_left
         means[role, a, b, starter] = points / weight
         for kept in range(13):
-            shift = (points - without[kept, 0]) / (weight - without[kept, 1]) - points / weight
+            shift = (points - its_points[kept]) / (weight - its_weight[kept]) - points / weight
             shifts[role, a, b, kept] += shift / 13
 
 
@@ -206,12 +210,12 @@ def _fill_crib_means(means: Array, shifts: Array, throws: Array) -> None:
 def _fill_holds(holds: Array, chances: Array) -> None:
     """Fill `holds[role, a, b, c, rank]`: how likely a player who has shown a, b and c is to hold `rank` too.
 
-    The ranks shown are in rising order, padded with NO_RANK. Each row is scaled to a mean of 1.
+    The ranks shown are in rising order, padded with NO_RANK.
     """
-    shown = np.empty(4, np.int64)
+    shown = scratch(4, np.int64)
     for role, hand, subset in np.ndindex(2, len(HANDS), 15):
         # `subset` is the bit set of the places in the hand that have been shown.
-        shown[:] = NO_RANK
+        shown[0] = shown[1] = shown[2] = NO_RANK
         n = 0
         for i in range(4):
             if subset >> i & 1:
@@ -222,9 +226,3 @@ def _fill_holds(holds: Array, chances: Array) -> None:
                 rank = HANDS[hand, i]
                 left = 4 - (shown[0] == rank) - (shown[1] == rank) - (shown[2] == rank)
                 holds[role, shown[0], shown[1], shown[2], rank] += chances[role, hand] / left
-    for role, a, b, c in np.ndindex(2, 14, 14, 14):
-        total = 1e-9
-        for rank in range(13):
-            total += holds[role, a, b, c, rank]
-        for rank in range(13):
-            holds[role, a, b, c, rank] *= 13 / total

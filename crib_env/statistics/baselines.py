@@ -5,6 +5,7 @@ import numpy as np
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, legal_actions, take_action
 from crib_env.core.deck import copies, hand_index, pips
 from crib_env.core.engine import NOBODY, seat_to_act
+from crib_env.core.hidden import size_of
 from crib_env.core.rng import below
 from crib_env.core.scoring import FOUR_CARD_POINTS, flush_points, peg_points, points_by_rank, push
 from crib_env.core.view import decision_key, fill_view, is_discarding, opp_cards_left, pile_of
@@ -20,11 +21,8 @@ RANDOM, GREEDY, HEURISTIC = range(3)
 @kernel
 def pick(actions: int, key: int) -> int:
     """A member of the bit set `actions`, drawn uniformly by `key`."""
-    n, rest = 0, actions
-    while rest:
-        n, rest = n + 1, rest & (rest - 1)  # count the members, removing the lowest each time
-    for _ in range(below(key, n)):
-        actions &= actions - 1
+    for _ in range(below(key, size_of(actions))):
+        actions &= actions - 1  # remove the lowest member
     return lowest_bit(actions) if actions else N_ACTIONS - 1
 
 

@@ -207,16 +207,6 @@ def value_before_deal(stats: Record, dealer: bool, my_need: int, their_need: int
 
 
 @kernel
-def value_with_cards(game: Record, stats: Record, dealer: int, pone: int, starter: int, played: int) -> float:
-    """The dealer's value at these needs, given both hands, the crib and `starter`, at ordinary pegging.
-
-    `played` cards have been laid. This reads hidden cards: it may judge play, but never inform it.
-    """
-    pone_show, dealer_show = shows_with(game, starter)
-    return value_with_shows(stats, dealer, pone, pone_show, dealer_show, played)
-
-
-@kernel
 def shows_with(game: Record, starter: int) -> tuple[int, int]:
     """What the pone will count, and the dealer with the crib."""
     dealer_show = hand_points(game, game["dealer"], starter) + crib_points(game, starter)
@@ -227,6 +217,7 @@ def shows_with(game: Record, starter: int) -> tuple[int, int]:
 def value_with_shows(
     stats: Record, dealer: int, pone: int, pone_show: int, dealer_show: int, played: int
 ) -> float:
+    """The dealer's value at these needs, with `played` cards laid and ordinary pegging to come."""
     board, pegging, value = stats["board"], stats["pegging_left"], 0.0
     if dealer <= 0:
         return board[on_board(0, pone)]
@@ -245,12 +236,16 @@ def value_with_shows(
 
 @kernel
 def game_value(game: Record, stats: Record, seat: int, see_cards: bool) -> float:
-    """What the game is worth to `seat`. Within a deal, `see_cards` needs the starter to be up."""
+    """What the game is worth to `seat`. Within a deal, `see_cards` needs the starter to be up.
+
+    It then reads hidden cards: it may judge play, but never inform it.
+    """
     mine, theirs = game["target"] - game["score"][seat], game["target"] - game["score"][1 - seat]
     if game["phase"] == DEAL or game["phase"] == OVER:
         return value_before_deal(stats, (game["first_dealer"] + game["deals"]) & 1 == seat, mine, theirs)
     if not see_cards:
         return value_before_deal(stats, game["dealer"] == seat, mine, theirs)
+    pone_show, dealer_show = shows_with(game, game["starter"])
     if game["dealer"] == seat:
-        return value_with_cards(game, stats, mine, theirs, game["starter"], game["n_played"])
-    return 1 - value_with_cards(game, stats, theirs, mine, game["starter"], game["n_played"])
+        return value_with_shows(stats, mine, theirs, pone_show, dealer_show, game["n_played"])
+    return 1 - value_with_shows(stats, theirs, mine, pone_show, dealer_show, game["n_played"])

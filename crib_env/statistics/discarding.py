@@ -44,10 +44,10 @@ def suits_left(six: Array) -> int:
 @kernel
 def _over_starters(by_rank: Array, whole_pack: float, six: Array) -> float:
     """The sum of `by_rank` over the 46 possible starters, given its sum over the `whole_pack`."""
-    return whole_pack - (
-        (0.0 + by_rank[rank_of(six[0])] + by_rank[rank_of(six[1])] + by_rank[rank_of(six[2])])
-        + (0.0 + by_rank[rank_of(six[3])] + by_rank[rank_of(six[4])] + by_rank[rank_of(six[5])])
-    )
+    low = high = 0.0
+    for i in range(3):
+        low, high = low + by_rank[rank_of(six[i])], high + by_rank[rank_of(six[i + 3])]
+    return whole_pack - (low + high)
 
 
 @kernel
@@ -83,12 +83,6 @@ def crib_by_rank(six: Array, option: int, role: int, stats: Record) -> float:
 
 
 @kernel
-def crib_mean(six: Array, option: int, role: int, stats: Record) -> float:
-    """The mean count of the crib, if the opponent throws as sound players do."""
-    return crib_by_rank(six, option, role, stats) + crib_extra(six, option, role, stats)
-
-
-@kernel
 def best_mean_discard(six: Array, dealer: bool, stats: Record) -> int:
     """The discard with the best mean hand, plus the mean crib for the dealer or less it for the pone."""
     close, best, best_worth = _candidate_discards(six, int(dealer), stats), 0, -99.0
@@ -96,7 +90,7 @@ def best_mean_discard(six: Array, dealer: bool, stats: Record) -> int:
         return lowest_bit(close)
     while close:
         option, close = lowest_bit(close), close & (close - 1)
-        crib = crib_mean(six, option, int(dealer), stats)
+        crib = crib_by_rank(six, option, int(dealer), stats) + crib_extra(six, option, int(dealer), stats)
         worth = hand_mean(six, option) + (crib if dealer else -crib)
         best, best_worth = option if worth > best_worth else best, max(worth, best_worth)
     return best
@@ -115,9 +109,8 @@ def _candidate_discards(six: Array, role: int, stats: Record) -> int:
         x, y = ranks[THROWN[option, 0]], ranks[THROWN[option, 1]]
         a, b = ranks[KEPT[option, 0]], ranks[KEPT[option, 1]]
         c, d = ranks[KEPT[option, 2]], ranks[KEPT[option, 3]]
-        row, crib = HAND_INDEX[a, b, c, d], stats["crib_terms"][role, x, y]
-        hand = KEPT_TERMS[row, 13] + KEPT_TERMS[row, x] + KEPT_TERMS[row, y]
-        bounds[option] = hand + crib[13] + crib[a] + crib[b] + crib[c] + crib[d]
+        hand, crib = KEPT_TERMS[HAND_INDEX[a, b, c, d]], stats["crib_terms"][role, x, y]
+        bounds[option] = hand[13] + hand[x] + hand[y] + crib[13] + crib[a] + crib[b] + crib[c] + crib[d]
     for option in range(N_DISCARDS if may_flush else 0):
         a, b, c, d = kept_cards(six, option)
         bounds[option] += flush_points(a, b, c, d, a ^ 1, False)

@@ -3,19 +3,19 @@
 That is its points, and the least and the most that it can come to.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 
 from crib_agents.analysis.position import Position
-from crib_agents.rollouts.playouts import after_show
+from crib_agents.rollouts.playouts import values_after_play
 from crib_env.agent import Agent
 from crib_env.cards import DECK, Cards, card_number
-from crib_env.core import hidden
-from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN, legal_actions
-from crib_env.core.deck import hand_index, pips, rank_of
+from crib_env.core.actions import KEPT, N_DISCARDS
+from crib_env.core.deck import HAND_INDEX, pips
 from crib_env.core.scoring import (
     MAX_SHOW,
     RANK_POINTS,
@@ -24,16 +24,16 @@ from crib_env.core.scoring import (
     nobs_points,
     peg_points,
     push,
-    show_points,
 )
-from crib_env.core.view import VIEW, opp_cards_left, pile_of
-from crib_env.jit import Array, Record, kernel
+from crib_env.core.view import VIEW, pile_of
+from crib_env.jit import Array
 from crib_env.seat import SeatView
 from crib_env.statistics.board import WINS
 
 MOST_A_CARD = 15  # more than any card pegs, with room for heels
 
 Figures = dict[str, float]
+Ending = tuple[int, int, int, int]  # my need and theirs after the play, and my show and theirs
 
 
 class PositionMoves:
@@ -82,15 +82,33 @@ class PositionMoves:
         for (view, cards), row in zip(self.position.guesses, self.actions.tolist(), strict=True):
             if view.discarding:
                 suited = [card for card, name in zip(cards, self.position.hand, strict=True) if name[1:]]
-                found.append([discard_figures(view, action, suited) for action in row])
+                counts = (hand_counts(view, kept_after(view, action), suited) for action in row)
+                found.append(
+                    [{"hand_mean": fmean(c), "hand_min": min(c), "hand_max": max(c)} for c in counts]
+                )
             else:
                 found.append([play_figures(view, action) for action in row])
         return [merged([guess[i] for guess in found for i in alike]) for alike in self._alike]
 
+    def limits(self, results: Array) -> Array:
+        """By [least or most, result, move]: bounds on the chance of each result, whatever is hidden.
+
+        Where the two meet, the result is certain.
+        """
+        values = values_after_play(results, self.position.dealer, *self._extremes)
+        least, most = self.shared(values.swapaxes(2, 3))  # by [guess, result, move]
+        return np.stack([least.min(axis=0), most.max(axis=0)])
+
+    @cached_property
+    def _extremes(self) -> Array:
+        """By [need or show, worst or best, guess, move]."""
+        by_guess = zip(self.position.guesses, self.actions.tolist(), strict=True)
+        return np.transpose([list(extremes(view, actions)) for (view, _), actions in by_guess], (3, 2, 0, 1))
+
     def certain_wins(self, results: Array) -> tuple[Array, Array]:
         """Marks the cards that peg out, and all the moves that win whatever is hidden."""
         position = self.position
-        wins = self.by_move(limits(self.cores, results))[:, 0, WINS].min(axis=0) == 1
+        wins = self.limits(results)[0, WINS] == 1
         if position.discarding or not wins.any():
             return ~self.every, wins
         points = np.array([each["points"] for each in self.figures()])
@@ -110,19 +128,27 @@ class PositionMoves:
         return chances, self._alike[likeliest[0]][0]
 
 
-def discard_figures(view: SeatView, action: int, suited: Collection[str]) -> Figures:
-    """What the cards kept count over the starters. Only those in `suited` may make a flush or nobs."""
-    kept = [card for card in view.hand if card not in view.cards_for(action)]
-    a, b, c, d = map(card_number, kept)
-    known, row = [card_number(card) for card in kept if card in suited], hand_index(a, b, c, d)
-    counts = [
-        int(RANK_POINTS[row, rank_of(starter)])
-        + sum(nobs_points(card, starter) for card in known)
-        + (flush_points(a, b, c, d, starter, False) if len(known) == len(kept) else 0)
-        for starter, name in enumerate(DECK)
-        if name not in view.hand
+def kept_after(view: SeatView, action: int) -> list[str]:
+    """The four cards that the player will count."""
+    if view.discarding:
+        return [view.hand[place] for place in KEPT[action].tolist()]
+    return [*view.hand, *(card for who, card in view.played if who == "me")]
+
+
+def hand_counts(view: SeatView, four: Sequence[str], suited: Collection[str] = DECK) -> list[int]:
+    """What four cards count with each possible starter. Only those in `suited` may make a flush or nobs."""
+    a, b, c, d = map(card_number, four)
+    known = [card_number(card) for card in four if card in suited]
+    by_rank = RANK_POINTS[HAND_INDEX[a // 4, b // 4, c // 4, d // 4]].tolist()
+    by_suit = [
+        sum(nobs_points(card, suit) for card in known)
+        + flush_points(a, b, c, d, suit, False) * (len(known) == 4)
+        for suit in range(4)
     ]
-    return {"hand_mean": fmean(counts), "hand_min": min(counts), "hand_max": max(counts)}
+    starters = (
+        [DECK.index(view.starter)] if view.starter else [n for n in range(52) if DECK[n] not in view.hand]
+    )
+    return [by_rank[starter // 4] + by_suit[starter % 4] for starter in starters]
 
 
 def play_figures(view: SeatView, action: int) -> Figures:
@@ -131,50 +157,24 @@ def play_figures(view: SeatView, action: int) -> Figures:
     return {"count": count, "points": int(peg_points(pile, count))}
 
 
-@kernel
-def limits(views: Array, results: Array) -> Array:
-    """By [view, least or most, result, action]: bounds on the chance of each result, whatever is hidden.
+def extremes(view: SeatView, actions: list[int]) -> Iterator[tuple[Ending, Ending]]:
+    """The worst and the best way that the deal can end after each action.
 
-    They come from the points that each player is sure of, and the most that they could possibly score. Where
-    the two meet, the result is certain.
+    They come from the points that each player is sure of, and the most that they could possibly score.
     """
-    found = np.zeros((len(views), 2, len(results), N_ACTIONS))
-    for i, view in enumerate(views):
-        dealer, left, theirs = view["dealer"], opp_cards_left(view), view["target"] - view["opp_score"]
-        their_least, their_most = _shows(hidden.laid_by(view, False), view)
-        for action in range(N_ACTIONS):
-            if not legal_actions(view) >> action & 1:
-                continue
-            kept, pegs, go = hidden.card_set(view["hand"]) | hidden.laid_by(view, True), 0, 0
-            if action < N_DISCARDS:
-                kept &= ~(1 << view["hand"][THROWN[action, 0]] | 1 << view["hand"][THROWN[action, 1]])
-                later = 4
-            else:
-                count = view["count"] + pips(action - N_DISCARDS)
-                pegs, go = peg_points(push(pile_of(view), action - N_DISCARDS), count), go_points(count)
-                later = hidden.size_of(hidden.card_set(view["hand"])) - 1
-            need, (least, most) = view["target"] - view["my_score"] - pegs, _shows(kept, view)
-            at_worst, at_best = need - go * (left == 0), need - go - MOST_A_CARD * later
-            against = theirs - MOST_A_CARD * left * (at_worst > 0), their_most + MAX_SHOW * (not dealer)
-            for n, board in enumerate(results):
-                found[i, 0, n, action] = after_show(board, dealer, at_worst, against[0], least, against[1])
-                with_crib = most + MAX_SHOW * dealer
-                found[i, 1, n, action] = after_show(board, dealer, at_best, theirs, with_crib, their_least)
-    return found
-
-
-@kernel
-def _shows(known: int, view: Record) -> tuple[int, int]:
-    """The least and the most that a hand can count, from the set of its cards that are `known`."""
-    if hidden.size_of(known) < 4:
-        return 0, MAX_SHOW
-    four, least, most = np.empty(4, np.int8), MAX_SHOW, 0
-    hidden.write_cards(four, known)
-    for starter in range(52):
-        if starter == view["starter"] or (view["starter"] < 0 and hidden.unseen_cards(view) >> starter & 1):
-            count = show_points(four[0], four[1], four[2], four[3], starter, False)
-            least, most = min(least, count), max(most, count)
-    return least, most
+    laid = [card for who, card in view.played if who == "opp"]
+    left, theirs = 4 - len(laid), view.rules.target - view.opp_score
+    their_shows = [0, MAX_SHOW] if left else hand_counts(view, laid)
+    my_crib, their_crib = MAX_SHOW * view.dealer, MAX_SHOW * (not view.dealer)
+    for action in actions:
+        need, go, later = view.rules.target - view.my_score, 0, 4
+        if not view.discarding:
+            figures, later = play_figures(view, action), len(view.hand) - 1
+            need, go = need - int(figures["points"]), go_points(int(figures["count"]))
+        shows, at_worst = hand_counts(view, kept_after(view, action)), need - go * (left == 0)
+        their_best = theirs - MOST_A_CARD * left * (at_worst > 0)
+        worst = at_worst, their_best, min(shows), max(their_shows) + their_crib
+        yield worst, (need - go - MOST_A_CARD * later, theirs, max(shows) + my_crib, min(their_shows))
 
 
 def merged(guesses: list[Figures]) -> Figures:

@@ -9,22 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import permutations, product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from crib_env.cards import (
-    MAX_TYPED,
-    TEN_CARD,
-    TEN_CARDS,
-    Cards,
-    CardsLike,
-    plain_text,
-    scan_cards,
-)
+from crib_env.cards import MAX_TYPED, Cards, CardsLike, may_be, plain_text, scan_cards
 from crib_env.errors import CribError
 from crib_env.rules import Rules
-from crib_env.seat import follow_play
-
-Plays: TypeAlias = tuple[tuple[str, str], ...]  # ("me" or "opp", card) for each card laid
+from crib_env.seat import Plays, follow_play
 
 _SCORE = re.compile(r"(\*?)\s*(\d{1,9})\s*(\*?)\s*(?:[:\-,/ ]|to)\s*(\*?)\s*(\d{1,9})\s*(\*?)")
 _NAMES = {
@@ -235,13 +225,6 @@ def _readings(
 def _left_of(kept: Cards, laid: list[str]) -> Cards | None:
     """The cards kept without those laid, or None if they were not all kept."""
     for order in permutations(kept):
-        if len(laid) <= len(order) and all(map(_may_be_same, laid, order)):
+        if len(laid) <= len(order) and all(map(may_be, laid, order)):
             return order[len(laid) :]
     return None
-
-
-def _may_be_same(a: str, b: str) -> bool:
-    ranks = {a[0], b[0]}
-    return (len(ranks) == 1 or (TEN_CARD in ranks and bool(ranks & set(TEN_CARDS)))) and (
-        a[1:] in b[1:] or b[1:] in a[1:]
-    )

@@ -13,20 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.analysis.notation import Plays, parse_played, parse_score, read_cards, who_laid
-from crib_env.cards import (
-    DECK,
-    RANKS,
-    TEN_CARD,
-    TEN_CARDS,
-    Cards,
-    CardsLike,
-    check_pack,
-    may_be,
-)
+from crib_agents.analysis.notation import parse_played, parse_score, read_cards, who_laid
+from crib_env.cards import DECK, RANKS, TEN_CARD, TEN_CARDS, Cards, CardsLike, check_pack, may_be
 from crib_env.errors import CribError
 from crib_env.rules import Rules, RulesLike, get_rules
-from crib_env.seat import SeatView
+from crib_env.seat import Plays, SeatView
 
 GUESSES = 16
 TRIES = 300  # at suits that score nothing; the cards given may leave none, as four jacks do

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crib_agents.analysis.moves import Figures, PositionMoves, limits
+from crib_agents.analysis.moves import Figures, PositionMoves
 from crib_agents.players.searching import close_margin
 from crib_agents.rollouts import MoveValues, RolloutEvaluator, Rollouts
 from crib_agents.rollouts.playouts import Cause, effects, mean
@@ -156,9 +156,7 @@ class Valuation:
 
     @cached_property
     def _limits(self) -> Array:
-        """By [least or most, result, move], over every guess."""
-        by_guess = self.moves.by_move(limits(self.moves.cores, self.results))
-        return np.stack([by_guess[:, 0].min(axis=0), by_guess[:, 1].max(axis=0)])
+        return self.moves.limits(self.results)
 
     def _by_guess(self, rank: str) -> MoveValues:
         """By [guess at the position, move]: the worths for this ranking, and their standard errors."""

@@ -6,22 +6,16 @@ What happened in each play-out is its *ending*. Those of two moves show why one 
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crib_agents.rollouts.posterior import PLAY_STREAM, Hands, probabilities
 from crib_env.agent import Agent
 from crib_env.core import engine, hidden
 from crib_env.core.actions import N_ACTIONS, take_action
-from crib_env.core.deck import NO_CARD, rank_of
-from crib_env.core.engine import (
-    EVENT_PLAYED,
-    EVENT_POINTS,
-    EVENT_REASON,
-    EVENT_SEAT,
-    crib_points,
-    hand_points,
-)
+from crib_env.core.deck import JACK, NO_CARD, rank_of
+from crib_env.core.engine import crib_points, hand_points
 from crib_env.core.rng import derive, uniform, weighted_index
-from crib_env.core.scoring import heels_points
+from crib_env.core.scoring import HEELS_POINTS, heels_points
 from crib_env.games import seats_to_act, views_of
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import lowest_bit
@@ -53,25 +47,30 @@ CAUSES: tuple[Cause, ...] = get_args(Cause)
 def play_out(views: Array, hands: Hands, moves: Array, agents: tuple[Agent, Agent], board: Array) -> Array:
     """Make a move in each of `hands.games`, and finish the deal. Returns the chances by [game, result]."""
     games, owners, groups, _, keys = hands
-    _take(games, moves)
+    _play(games, np.arange(len(games)), 0, np.eye(N_ACTIONS), np.ascontiguousarray(moves), keys)
     while ((seats := seats_to_act(games)) >= 0).any():
         # The games that are least far on go first, so that those with the same view are asked together.
         turn = games["n_played"] == games["n_played"][seats >= 0].min()
         for seat, agent in enumerate(agents):
             if len(asked := np.flatnonzero(turn & (seats == seat))):
-                chances = probabilities(agent, views_of(games.take(asked), seats[asked]))
-                _play(games, asked, seat, chances, keys)
+                _play(
+                    games, asked, seat, *probabilities(agent, views_of(games.take(asked), seats[asked])), keys
+                )
 
-    results = _results(games, board)
+    mine, theirs = games["target"] - games["score"].T
+    results = values_after_play(board, games["dealer"] == 0, mine, theirs, 0, 0)
     if len(discards := np.flatnonzero(views["starter"][owners] == NO_CARD)):
-        luck = _starter_luck(games.take(discards), views.take(owners[discards]), board)
+        luck = np.zeros((len(discards), len(board)))
+        _fill_starter_luck(luck, games.take(discards), views.take(owners[discards]), board)
         cells = 2 * (owners * N_ACTIONS + moves) + groups % 2
         results[discards] -= _slopes(results[discards], luck, cells[discards]) * luck
     return results
 
 
 @kernel
-def after_show(board: Array, dealing: bool, mine: int, theirs: int, my_show: int, their_show: int) -> float:
+def value_after_play(
+    board: Array, dealing: bool, mine: int, theirs: int, my_show: int, their_show: int
+) -> float:
     """My value when the play leaves these needs. The dealer's show is hand and crib, and comes second.
 
     `board` is by [my role in the coming deal, my need, their need].
@@ -81,6 +80,22 @@ def after_show(board: Array, dealing: bool, mine: int, theirs: int, my_show: int
             mine, theirs = mine - my_show * my_turn, theirs - their_show * (not my_turn)
     mine, theirs = on_board(mine, theirs)
     return board[int(not dealing), mine, theirs]
+
+
+def values_after_play(boards: Array, *arguments: ArrayLike) -> Array:
+    """`value_after_play` for arrays of its arguments, which broadcast. A last axis is added for `boards`."""
+    cases = np.array(np.broadcast_arrays(*arguments), np.int64)
+    values = np.empty((cases[0].size, len(boards)))
+    _fill_values(values, boards, cases.reshape(len(cases), -1))
+    return values.reshape(*cases.shape[1:], len(boards))
+
+
+@kernel
+def _fill_values(values: Array, boards: Array, cases: Array) -> None:
+    for i in range(len(values)):
+        dealing, mine, theirs = cases[0, i] == 1, cases[1, i], cases[2, i]
+        for n in range(len(boards)):
+            values[i, n] = value_after_play(boards[n], dealing, mine, theirs, cases[3, i], cases[4, i])
 
 
 def _slopes(results: Array, luck: Array, cells: Array) -> Array:
@@ -99,36 +114,21 @@ def _slopes(results: Array, luck: Array, cells: Array) -> Array:
 
 
 @kernel
-def _take(games: Array, moves: Array) -> None:
-    for i in range(len(games)):
-        take_action(games[i], 0, moves[i])
+def _play(games: Array, rows: Array, seat: int, chances: Array, which: Array, keys: Array) -> None:
+    """Draw a move in each of `games[rows]`, by `chances[which]`.
 
-
-@kernel
-def _play(games: Array, rows: Array, seat: int, chances: Array, keys: Array) -> None:
-    """A seat's first, second and third cards each have one random number, whichever move is being valued."""
+    A seat's first, second and third cards each have one random number, whichever move is being valued.
+    """
     for i in range(len(rows)):
         game = games[rows[i]]
         held = hidden.size_of(hidden.card_set(game["held"][seat]))
         key = derive(derive(keys[rows[i]], PLAY_STREAM), 2 * held + seat)
-        take_action(game, seat, weighted_index(chances[i], N_ACTIONS, uniform(key)))
+        take_action(game, seat, weighted_index(chances[which[i]], N_ACTIONS, uniform(key)))
 
 
 @kernel
-def _results(games: Array, board: Array) -> Array:
-    results = np.empty((len(games), len(board)))
-    for i in range(len(games)):
-        game = games[i]
-        mine, theirs = game["target"] - game["score"][0], game["target"] - game["score"][1]
-        for result in range(len(board)):
-            results[i, result] = after_show(board[result], game["dealer"] == 0, mine, theirs, 0, 0)
-    return results
-
-
-@kernel
-def _starter_luck(games: Array, views: Array, board: Array) -> Array:
+def _fill_starter_luck(luck: Array, games: Array, views: Array, board: Array) -> None:
     """A control variate with mean 0: what the shows are worth with this starter, less their mean over all."""
-    luck = np.zeros((len(games), len(board)))
     for i in range(len(games)):
         game, view = games[i], views[i]
         starters = hidden.unseen_cards(view) & ~hidden.card_set(game["dealt"][1])
@@ -142,9 +142,8 @@ def _starter_luck(games: Array, views: Array, board: Array) -> Array:
             my_show = hand_points(game, 0, starter) + (crib if dealing else 0)
             their_show = hand_points(game, 1, starter) + (0 if dealing else crib)
             for result in range(len(board)):
-                value = after_show(board[result], dealing, mine, theirs, my_show, their_show)
+                value = value_after_play(board[result], dealing, mine, theirs, my_show, their_show)
                 luck[i, result] += value * ((starter == game["starter"]) - share)
-    return luck
 
 
 def mean(endings: Array, values: Array) -> float:
@@ -189,41 +188,42 @@ def effects(one: Array, other: Array, board: Array) -> dict[Cause, float]:
     return dict.fromkeys(CAUSES, 0.0) | means
 
 
-@kernel
 def _values(endings: Array, board: Array) -> Array:
-    values = np.empty(len(endings))
-    for i, ending in enumerate(endings):
-        dealer, crib = ending["dealer"], ending["crib"]
-        mine, theirs = ending["need"] - ending["pegging"], ending["their_need"] - ending["their_pegging"]
-        shows = ending["hand"] + crib * dealer, ending["their_hand"] + crib * (not dealer)
-        values[i] = after_show(board, dealer, mine, theirs, shows[0], shows[1])
-    return values
+    dealer, crib = endings["dealer"], endings["crib"]
+    needs = endings["need"] - endings["pegging"], endings["their_need"] - endings["their_pegging"]
+    shows = endings["hand"] + crib * dealer, endings["their_hand"] + crib * ~dealer
+    return values_after_play(board[None], dealer, *needs, *shows)[:, 0]
 
 
-@kernel
 def endings_of(games: Array, weights: Array, view: Record) -> Array:
     """`games` began at the view, in seat 0, and have been played to the end of the deal."""
-    endings, before_cut = np.zeros(len(games), ENDING), view["starter"] < 0
-    for i, game in enumerate(games):
-        ending, starter = endings[i], game["starter"]
-        ending["weight"], ending["dealer"] = weights[i], view["dealer"]
-        ending["need"] = view["target"] - view["my_score"]
-        ending["their_need"] = view["target"] - view["opp_score"]
-        ending["hand"] = engine.hand_points(game, 0, starter)
-        ending["their_hand"] = engine.hand_points(game, 1, starter)
-        ending["crib"] = engine.crib_points(game, starter)
-        ending["crib_mean"] = crib_mean(game) if before_cut else ending["crib"]
-        for event in game["events"][: game["n_events"]]:
-            theirs, reason, points = event[EVENT_SEAT] == 1, event[EVENT_REASON], event[EVENT_POINTS]
-            later = event[EVENT_PLAYED] - view["n_played"]  # cards laid since the view
-            if reason == engine.HEELS and before_cut:
-                ending["need"] -= points * (not theirs)
-                ending["their_need"] -= points * theirs
-            elif engine.PEG_COUNT <= reason <= engine.PEG_GO and later > 0:
-                ending["pegging"] += points * (not theirs)
-                ending["their_pegging"] += points * theirs
-                ending["reply"] += points * (theirs and later == 2 and reason != engine.PEG_GO)
+    endings, before_cut = np.zeros(len(games), ENDING), bool(view["starter"] == NO_CARD)
+    endings["weight"], endings["dealer"] = weights, view["dealer"]
+    heels = HEELS_POINTS * (before_cut & (games["starter"] // 4 == JACK))
+    endings["need"] = view["target"] - view["my_score"] - heels * view["dealer"]
+    endings["their_need"] = view["target"] - view["opp_score"] - heels * ~view["dealer"]
+    _fill_points(endings, games, int(view["n_played"]), before_cut)
     return endings
+
+
+@kernel
+def _fill_points(endings: Array, games: Array, laid: int, before_cut: bool) -> None:
+    """Write the shows, and what was pegged after so many cards had been `laid`."""
+    for i in range(len(games)):
+        ending, game, starter = endings[i], games[i], games[i]["starter"]
+        ending["hand"], ending["their_hand"] = hand_points(game, 0, starter), hand_points(game, 1, starter)
+        ending["crib"] = crib_points(game, starter)
+        ending["crib_mean"] = crib_mean(game) if before_cut else ending["crib"]
+        for n in range(game["n_events"]):
+            theirs, reason = game["events"][n, engine.EVENT_SEAT], game["events"][n, engine.EVENT_REASON]
+            points, later = (
+                game["events"][n, engine.EVENT_POINTS],
+                game["events"][n, engine.EVENT_PLAYED] - laid,
+            )
+            if engine.PEG_COUNT <= reason <= engine.PEG_GO and later > 0:
+                ending["pegging"] += points * (1 - theirs)
+                ending["their_pegging"] += points * theirs
+                ending["reply"] += points * theirs * (later == 2 and reason != engine.PEG_GO)
 
 
 @kernel
@@ -232,5 +232,5 @@ def crib_mean(game: Record) -> float:
     starters = hidden.PACK & ~hidden.card_set(game["dealt"][0]) & ~hidden.card_set(game["dealt"][1])
     total = 0
     while starters:
-        total, starters = total + engine.crib_points(game, lowest_bit(starters)), starters & (starters - 1)
+        total, starters = total + crib_points(game, lowest_bit(starters)), starters & (starters - 1)
     return total / 40

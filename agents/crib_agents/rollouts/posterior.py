@@ -22,11 +22,11 @@ from crib_env.core.deck import HAND_INDEX, NO_CARD, copies, one, pips, rank_of
 from crib_env.core.engine import GAME
 from crib_env.core.rng import derive, uniform, weighted_index
 from crib_env.core.scoring import RANK_POINTS
-from crib_env.core.view import VIEW, opp_go_room, unseen_tally
+from crib_env.core.view import VIEW, opp_go_room, opp_laid_tally, unseen_tally
 from crib_env.errors import CribError, IllegalMoveError
 from crib_env.games import views_of
 from crib_env.jit import Array, Record, kernel
-from crib_env.jit.intrinsics import lowest_bit
+from crib_env.jit.intrinsics import lowest_bit, scratch
 from crib_env.rules import MAX_TARGET
 
 STRATA = 32
@@ -80,8 +80,11 @@ def likely_hands(views: Array, keys: Array, opponent: Agent, samples: int, floor
     return _thinned(hands, np.full(len(views), samples), views["n_played"] > 0)
 
 
-def probabilities(agent: Agent, views: Array) -> Array:
-    """The agent's `act_probabilities`. It is asked each distinct view once, and never for a forced move."""
+def probabilities(agent: Agent, views: Array) -> tuple[Array, Array]:
+    """The agent's `act_probabilities` for the distinct views, and each view's row among those.
+
+    It is never asked for a forced move.
+    """
     keys, first, inverse = np.unique(view_keys(views, 0), return_index=True, return_inverse=True)
     distinct = views.take(first)
     masks = masks_of(distinct)
@@ -97,7 +100,7 @@ def probabilities(agent: Agent, views: Array) -> Array:
                 "which add up to 1 over the legal actions."
             )
         chances[choice] = given * masks
-    return chances[inverse]
+    return chances, inverse
 
 
 @kernel
@@ -130,36 +133,36 @@ def drawn_hands(views: Array, keys: Array, samples: int) -> Hands:
     sizes = samples * OVERSAMPLING[views["n_played"] - views["mine"].sum(axis=1)]
     n, owners = sizes.sum(), np.arange(len(views)).repeat(sizes)
     hands = Hands(np.zeros(n, GAME), owners, np.empty(n, np.int64), np.ones(n), np.empty(n, np.int64))
-    sixes, orders = _sixes()
     for view, key, end, size in zip(views, keys, sizes.cumsum(), sizes, strict=True):
         part, start = slice(end - size, end), np.zeros(1, GAME)
         hidden.set_up(start[0], view, True)
         if view["starter"] != NO_CARD and not _rewind(start[0], view, np.zeros(1, VIEW)[0]):
             raise CribError("No game has this view. Check the order of the cards played.")
         hands.games[part] = start
-        order = orders[NO_STARTER if view["starter"] == NO_CARD else rank_of(view["starter"])]
-        _draw(hands.games[part], hands.groups[part], hands.keys[part], view, sixes, order, key)
+        sixes = _sixes()[NO_STARTER if view["starter"] == NO_CARD else rank_of(view["starter"])]
+        _draw(hands.games[part], hands.keys[part], view, sixes, np.empty(len(sixes)), key)
+        hands.groups[part] = np.arange(GROUPS).repeat(size // GROUPS)
     return hands
 
 
 @cache
-def _sixes() -> tuple[Array, Array]:
-    """Every way to hold six ranks, and their order for each rank of the starter and for NO_STARTER."""
+def _sixes() -> Array:
+    """Every way to hold six ranks, in one order for each rank of the starter and one for NO_STARTER."""
     sixes = np.array(list(combinations_with_replacement(range(13), 6)), np.int8)
     sixes = sixes[(sixes[:, 4:] != sixes[:, :2]).all(axis=1)]  # no rank has five cards
     counts = np.column_stack([RANK_POINTS, RANK_POINTS.mean(axis=1)])
     keeps = HAND_INDEX[tuple(sixes[:, KEPT].transpose(2, 0, 1))]
     usual = keeps[np.arange(len(sixes)), counts[keeps, NO_STARTER].argmax(axis=1)]
-    return sixes, np.stack([np.lexsort((usual, count[usual].round())) for count in counts.T])
+    return np.stack([sixes[np.lexsort((usual, count[usual].round()))] for count in counts.T])
 
 
 @kernel
-def _rewind(game: Record, view: Record, scratch: Record) -> bool:
+def _rewind(game: Record, view: Record, spare: Record) -> bool:
     """Take `game` from the view back to the start of its deal. Returns whether its cards can be replayed.
 
     A score that was typed may be less than the points pegged in this deal. It then starts below 0.
     """
-    if not hidden.redraw(game, 0, scratch, 0):
+    if not hidden.redraw(game, 0, spare, 0):
         return False
     theirs, thrown = hidden.card_set(game["dealt"][1]), hidden.card_set(game["discards"][1])
     _begin(game, view, 0, 0)
@@ -186,30 +189,27 @@ def _begin(game: Record, view: Record, my_score: int, opp_score: int) -> None:
 
 
 @kernel
-def _draw(
-    games: Array, groups: Array, keys: Array, view: Record, sixes: Array, order: Array, key: int
-) -> None:
-    unseen, laid, laid_ranks = hidden.unseen_cards(view), hidden.laid_by(view, False), 0
-    for i in range(view["n_played"]):
-        laid_ranks += 0 if view["mine"][i] else one(rank_of(view["plays"][i]))
-    unseen_ranks, room = unseen_tally(view), opp_go_room(view)
-    totals, total = np.empty(len(order)), 0.0
-    for i in range(len(order)):
-        total += _ways(sixes[order[i]], laid_ranks, unseen_ranks, room)
-        totals[i] = total
+def _draw(games: Array, keys: Array, view: Record, sixes: Array, totals: Array, key: int) -> None:
+    """Give the opponent six cards in each of `games`, group by group. `totals` is scratch space."""
+    unseen, laid, laid_ranks = hidden.unseen_cards(view), hidden.laid_by(view, False), opp_laid_tally(view)
+    unseen_ranks, room, total = unseen_tally(view), opp_go_room(view), 0.0
+    for row in range(len(sixes)):
+        total += _ways(sixes[row], laid_ranks, unseen_ranks, room)
+        totals[row] = total
 
-    size, last, six = len(games) // GROUPS, -1, 0
+    size, six, first_row = len(games) // GROUPS, 0, 0
     for group in range(GROUPS):
-        group_key = derive(key, group)
+        while totals[first_row] <= group // 2 / STRATA * total:  # on to where the stratum begins
+            first_row += 1
+        group_key, row = derive(key, group), first_row
         for j in range(size):
-            n = group * size + j
-            groups[n], keys[n] = group, derive(group_key, 2 + j)
-            games[n]["seed"] = keys[n]  # which draws among cards of one rank
+            n, last = group * size + j, row
+            keys[n] = games[n]["seed"] = derive(group_key, 2 + j)  # the seed draws among cards of one rank
             share = (group // 2 + (j + uniform(derive(group_key, 0))) / size) / STRATA
-            row = order[np.searchsorted(totals, share * total, side="right")]
+            while totals[row] <= share * total:
+                row += 1
             if j % MOST_ALIKE == 0 or row != last or not laid:
                 six = _with_suits(sixes[row], laid, laid_ranks, unseen, derive(keys[n], SUIT_STREAM))
-            last = row
             hidden.give_cards(games[n], 1, six, 0, 0)
             if view["starter"] == NO_CARD:
                 left = unseen & ~six
@@ -253,7 +253,8 @@ def _asked(opponent: Agent, games: Array) -> Array:
     views = views_of(games, np.ones(len(games), np.int64))
     for name in ("my_score", "opp_score"):
         views[name] = views[name].clip(0)
-    return probabilities(opponent, views)
+    chances, rows = probabilities(opponent, views)
+    return chances[rows]
 
 
 def _with_floor(weights: Array, owners: Array, floor: float, enough: float) -> Array:
@@ -296,17 +297,18 @@ def _roulette(hands: Hands, least: Array) -> None:
 @kernel
 def _discard(hands: Hands, views: Array, chances: Array, floor: float) -> None:
     """Draw each hand's discard from those that agree with the view, and weigh it by their probability."""
-    weights = np.empty(N_DISCARDS)
+    weights = scratch(N_DISCARDS, np.float64)
     for i in range(len(hands.games)):
         game, view = hands.games[i], views[hands.owners[i]]
         six, laid = game["dealt"][1], hidden.laid_by(view, False)
-        must_throw = hidden.card_set(six) & ~laid & hidden.cards_up_to(opp_go_room(view))
+        must_throw, total = hidden.card_set(six) & ~laid & hidden.cards_up_to(opp_go_room(view)), 0.0
         for action in range(N_DISCARDS):
             thrown = 1 << six[THROWN[action, 0]] | 1 << six[THROWN[action, 1]]
             chance = (1 - floor) * chances[i, action] + floor / N_DISCARDS if laid else chances[i, action]
             weights[action] = 0 if thrown & laid or must_throw & ~thrown else chance
+            total += weights[action]
         action = weighted_index(weights, N_DISCARDS, uniform(derive(hands.keys[i], DISCARD_STREAM)))
-        hands.weights[i] = weights.sum() if laid else 1
+        hands.weights[i] = total if laid else 1
         engine.discard(game, 1, six[THROWN[action, 0]], six[THROWN[action, 1]])
         if game["phase"] == engine.CUT:
             engine.turn_starter(game)

@@ -12,6 +12,7 @@ import numpy as np
 from crib_agents.policy.network import Backend, Network, by_action
 from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN, legal_actions
 from crib_env.core.deck import NO_CARD, copies, pips, rank_of, suit_of, tally_of
+from crib_env.core.hidden import size_of
 from crib_env.core.scoring import MAX_COUNT
 from crib_env.core.view import is_discarding, opp_cards_left, unseen_tally
 from crib_env.jit import Array, Record, kernel
@@ -150,9 +151,7 @@ def _count_moves(views: Array) -> tuple[int, int]:
     discards = cards = 0
     for i in range(len(views)):
         discards += is_discarding(views[i])
-        ranks = legal_actions(views[i]) >> N_DISCARDS
-        while ranks:
-            ranks, cards = ranks & (ranks - 1), cards + 1  # clears the lowest bit
+        cards += size_of(legal_actions(views[i]) >> N_DISCARDS)
     return discards, cards
 
 

@@ -26,14 +26,13 @@ from crib_agents.policy.legacy.opponent_model import (
     list_hands,
     nobs_chances,
     packed,
-    their_laid,
 )
-from crib_agents.rollouts.playouts import after_show
+from crib_agents.rollouts.playouts import value_after_play
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS
 from crib_env.core.deck import HANDS, JACK, copies, one, pips, rank_of, ranks_in, tally_of
 from crib_env.core.engine import turn_after
 from crib_env.core.scoring import EMPTY_PILE, FITTING, RANK_POINTS, go_points, points_by_rank, push
-from crib_env.core.view import least_need, opp_cards_left, own_show, pile_of, unseen_tally
+from crib_env.core.view import least_need, opp_cards_left, opp_laid_tally, own_show, pile_of, unseen_tally
 from crib_env.encoders import point_worth
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import lowest_bit, scratch
@@ -218,7 +217,7 @@ def _skip_goes(node: Record) -> None:
 def _set_root(root: Record, node: Record, view: Record, opponent: Record) -> None:
     """Make `node` the position of `view`, and fill `root` with what holds for all that follow it."""
     node["pile"], node["count"], node["held"] = pile_of(view), view["count"], tally_of(view["hand"])
-    node["laid"], node["n_laid"], node["turn"] = their_laid(view), 4 - opp_cards_left(view), ME
+    node["laid"], node["n_laid"], node["turn"] = opp_laid_tally(view), 4 - opp_cards_left(view), ME
     node["stuck"] = node["gained"][ME] = node["gained"][THEM] = 0
     root["needs"][ME] = view["target"] - view["my_score"]
     root["needs"][THEM] = view["target"] - view["opp_score"]
@@ -299,7 +298,7 @@ def _after_play(root: Record, mine: int, theirs: int, show: int, board: Array) -
                 if chance > 0:
                     my_show = root["my_show"] + crib * dealing
                     their_show = show + extra + crib * (not dealing)
-                    value += chance * after_show(board, dealing, me, them, my_show, their_show)
+                    value += chance * value_after_play(board, dealing, me, them, my_show, their_show)
         root["leaves"][mine, theirs, show] = value
         root["known"][mine, theirs] |= 1 << show
     return root["leaves"][mine, theirs, show]

@@ -15,6 +15,7 @@ from math import comb
 import numpy as np
 
 from crib_env.core.deck import FULL_PACK, HAND_INDEX, HANDS, JACK, copies, one, pips, rank_of, suit_of
+from crib_env.core.hidden import laid_by, unseen_cards
 from crib_env.core.scoring import (
     EMPTY_PILE,
     MAX_COUNT,
@@ -28,7 +29,7 @@ from crib_env.core.scoring import (
     points_by_rank,
     push,
 )
-from crib_env.core.view import opp_go_room, unseen_tally
+from crib_env.core.view import opp_go_room, opp_laid_tally, unseen_tally
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import scratch
 from crib_env.statistics import HAND_WAYS
@@ -226,7 +227,7 @@ def list_hands(rows: Array, weights: Array, view: Record, opponent: Record) -> t
     Each is in proportion to how often players keep the row, the ways to hold it, and the likelihood of the
     plays and goes seen. Returns the number of rows, and this deal's odds of each keep and throw.
     """
-    unseen, room, laid = unseen_tally(view), opp_go_room(view), their_laid(view)
+    unseen, room, laid = unseen_tally(view), opp_go_room(view), opp_laid_tally(view)
     turns = np.zeros(8, TURN)
     mine, theirs = _fill_turns(turns, view)
     odds = opponent["keep_odds"][1 - int(view["dealer"]), _level(theirs), _level(mine)]
@@ -247,15 +248,6 @@ def list_hands(rows: Array, weights: Array, view: Record, opponent: Record) -> t
     for i in range(n):
         weights[i] /= total
     return n, odds
-
-
-@kernel
-def their_laid(view: Record) -> int:
-    """The tally of the cards that the opponent has laid."""
-    laid = 0
-    for i in range(view["n_played"]):
-        laid += 0 if view["mine"][i] else one(rank_of(view["plays"][i]))
-    return laid
 
 
 @kernel
@@ -323,14 +315,8 @@ def flush_chance(view: Record) -> float:
 def nobs_chances(view: Record) -> tuple[float, float]:
     """Whether the opponent has laid the starter's jack, and the chance that any one unseen jack is it."""
     jack = 4 * JACK + suit_of(view["starter"])
-    seen = view["starter"] == jack or view["discards"][0] == jack or view["discards"][1] == jack
-    theirs = False
-    for i in range(6):
-        seen |= view["hand"][i] == jack
-    for i in range(view["n_played"]):
-        seen |= view["plays"][i] == jack
-        theirs |= view["plays"][i] == jack and not view["mine"][i]
-    return 1.0 * theirs, 0.0 if seen else 1 / copies(unseen_tally(view), JACK)
+    theirs, unseen = laid_by(view, False) >> jack & 1, unseen_cards(view) >> jack & 1
+    return 1.0 * theirs, 1 / copies(unseen_tally(view), JACK) if unseen else 0.0
 
 
 @kernel

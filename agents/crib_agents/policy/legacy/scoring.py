@@ -14,6 +14,7 @@ from crib_agents.policy.network import Backend
 from crib_agents.policy.parts import AT_MOST, COUNTS, PART_INDEX, UNKNOWN, count_chances
 from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
 from crib_env.core.deck import NO_CARD, copies, hand_index, one, pips, rank_of, suit_of
+from crib_env.core.hidden import card_set
 from crib_env.core.scoring import (
     FITTING,
     MAX_COUNT,
@@ -208,9 +209,7 @@ def _reaches(chances: Array, need: int) -> float:
 
 @kernel
 def _fill_discards(out: Array, kept: Array, thrown: Array, view: Record, chances: Array) -> None:
-    six, need, dealt = view["hand"], view["target"] - view["my_score"], 0
-    for i in range(6):
-        dealt |= 1 << six[i]
+    six, need, dealt = view["hand"], view["target"] - view["my_score"], card_set(view["hand"])
     best_mean = most_outs = 0.0
     for option in range(N_DISCARDS):
         a, b, c, d = kept_cards(six, option)
