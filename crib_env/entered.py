@@ -156,15 +156,15 @@ class EnteredGame:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "EnteredGame":
         """Read one record, and check it against the rules."""
-        from crib_env.schemas import EnteredDealJson, EnteredGameJson
+        from crib_env.schemas import ENTERED_DEAL, ENTERED_GAME
 
-        read = EnteredGameJson.read(data)
-        start = read.start_scores and checked_scores(read.start_scores, read.rules.target)
-        game = cls(read.rules, read.first_dealer, start, read.players)
-        for number, deal in enumerate(read.deals, 1):
+        read = ENTERED_GAME.read(data)
+        game = cls(read["rules"], read["first_dealer"], read.get("start_scores"), read.get("players"))
+        if game.start_scores:
+            checked_scores(game.start_scores, game.rules.target)
+        for number, deal in enumerate(read["deals"], 1):
             with within(f"Deal {number}"):
-                noted = EnteredDeal(game.dealer_of(number), **vars(EnteredDealJson.read(deal)))
-                game = game.with_deal(number, noted)
+                game = game.with_deal(number, EnteredDeal(game.dealer_of(number), **ENTERED_DEAL.read(deal)))
         return game
 
     def to_line(self) -> str:

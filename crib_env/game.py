@@ -92,6 +92,12 @@ class Result(NamedTuple):
     winner: int | None
     game_points: int
 
+    @classmethod
+    def of(cls, game: Record) -> "Result":
+        """Where one GAME record stands."""
+        winner = int(game["winner"]) if game["phase"] == engine.OVER else None
+        return cls(tuple(game["score"].tolist()), winner, int(engine.game_points_won(game)))
+
 
 class Game(FixedOptions):
     """A game that waits for `deal`, then two calls of `discard`, then each card to `play`, and so on.
@@ -115,21 +121,20 @@ class Game(FixedOptions):
         narrator = Narrator(self.core)
         start_given(self.core, secrets.randbits(32) if seed is None else seed, first_dealer, scores)
         self.start_scores = None if scores is None else self.scores
-        self.events: list[Event] = narrator.started()
+        self.events: list[Event] = narrator.scored()
         self._earlier_deals: list[Deal] = []
         self._fix(rules=self.rules, start_scores=self.start_scores)
 
     def __repr__(self) -> str:
         return f"<Game: deal {self.core['deals']}, phase {self.phase!r}, scores {self.scores}>"
 
-    def __copy__(self) -> "Game":
-        return self.copy()
-
     def copy(self) -> "Game":
         """A game that goes on from here on its own, with the same cards to come."""
         twin = object.__new__(type(self))
         vars(twin).update({name: copy.copy(value) for name, value in vars(self).items()})
         return twin
+
+    __copy__ = copy
 
     def resample(self, seat: int, seed: int | None = None) -> "Game":
         """A copy in which all that `seat` cannot see is drawn afresh: hidden cards, and the cards to come.
@@ -228,7 +233,7 @@ class Game(FixedOptions):
         finished = list(self.deals)
         deal_given(self.core, hands, starter)
         self._earlier_deals = finished
-        return self._log(Narrator(self.core).dealt())
+        return self._log([Narrator(self.core).event("deal", self.dealer)])
 
     def discard(self, seat: int, cards: CardsLike, *, turn_starter: bool = True) -> list[Event]:
         """Lay two cards in the crib. The second discard turns the starter, unless told not to."""
@@ -237,14 +242,15 @@ class Game(FixedOptions):
         self._require_turn(seat)
         first, second = map(card_number, self.view(seat).check_move(cards))
         engine.discard(self.core, int(seat), first, second)
-        events = self._log(Narrator(self.core).discarded(int(seat)))
+        events = self._log([Narrator(self.core).event("discard", int(seat))])
         return events + self.turn_starter() if turn_starter and self.phase == "cut" else events
 
     def turn_starter(self) -> list[Event]:
         self._require("cut", "turn the starter")
         narrator = Narrator(self.core)
         engine.turn_starter(self.core)
-        return self._log(narrator.turned())
+        turned = narrator.event("starter", self.dealer, cards=(DECK[self.core["starter"]],))
+        return self._log([turned, *narrator.scored()])
 
     def play(self, card: CardsLike) -> list[Event]:
         """Lay a card for the seat on turn."""
@@ -284,23 +290,10 @@ class Narrator:
         self._pile_start = int(game["pile_start"])
         self._count = int(game["count"])
 
-    def started(self) -> list[Event]:
-        return self._scored()
-
-    def dealt(self) -> list[Event]:
-        return [self._event("deal", int(self._game["dealer"]))]
-
-    def discarded(self, seat: int) -> list[Event]:
-        return [self._event("discard", seat)]
-
-    def turned(self) -> list[Event]:
-        starter = self._event("starter", int(self._game["dealer"]), cards=(DECK[self._game["starter"]],))
-        return [starter, *self._scored()]
-
     def laid(self, seat: int, card: int) -> list[Event]:
         game = self._game
         self._count += pips(rank_of(card))
-        events = [self._event("play", seat, cards=(DECK[card],)), *self._scored()]
+        events = [self.event("play", seat, cards=(DECK[card],)), *self.scored()]
         go_scored = [i for i, event in enumerate(events) if event.kind == "go"]
         plays_on = game["phase"] == engine.PLAY and game["count"] > 0 and game["to_play"] == seat
         said_already = game["played_by"][self._pile_start : game["n_played"]][-2:].tolist() == [seat, seat]
@@ -310,13 +303,13 @@ class Narrator:
             events.insert(at, Event("says_go", 1 - seat, before.scores, before.deal, count=self._count))
         return events
 
-    def _scored(self) -> list[Event]:
+    def scored(self) -> list[Event]:
         game = self._game
         rows = game["events"][self._logged : game["n_events"]].tolist()
         events = [self._score(seat, reason, points) for seat, reason, points, _ in rows]
         if game["phase"] == engine.OVER:
             self._count = 0
-            events.append(self._event("win", int(game["winner"])))
+            events.append(self.event("win", int(game["winner"])))
         return events
 
     def _score(self, seat: int, reason: int, points: int) -> Event:
@@ -325,26 +318,24 @@ class Narrator:
         pile = card_names(game["plays"][self._pile_start :].tolist())
         match reason:
             case engine.THREE_FOR_LAST:
-                return self._event("three_for_last", seat, points)
+                return self.event("three_for_last", seat, points)
             case engine.HEELS:
-                return self._event("heels", seat, points, (DECK[game["starter"]],))
+                return self.event("heels", seat, points, (DECK[game["starter"]],))
             case engine.PEG_COUNT:
-                return self._event(
-                    "thirty_one" if self._count == MAX_COUNT else "fifteen", seat, points, pile
-                )
+                return self.event("thirty_one" if self._count == MAX_COUNT else "fifteen", seat, points, pile)
             case engine.PEG_PAIR:
-                return self._event("pair", seat, points, pile[-{2: 2, 6: 3, 12: 4}[points] :])
+                return self.event("pair", seat, points, pile[-{2: 2, 6: 3, 12: 4}[points] :])
             case engine.PEG_RUN:
-                return self._event("run", seat, points, pile[-points:])
+                return self.event("run", seat, points, pile[-points:])
             case engine.PEG_GO:
-                return self._event("last_card" if game["n_played"] == 8 else "go", seat, points, pile[-1:])
+                return self.event("last_card" if game["n_played"] == 8 else "go", seat, points, pile[-1:])
         crib = reason == engine.SHOW_CRIB
         cards = card_names(sorted(game["discards"].flat) if crib else game["kept"][seat])
         self._count = 0
         show = count_hand(cards, DECK[game["starter"]], crib=crib)
-        return self._event("crib" if crib else "hand", seat, points, cards, show)
+        return self.event("crib" if crib else "hand", seat, points, cards, show)
 
-    def _event(
+    def event(
         self, kind: EventKind, seat: int, points: int = 0, cards: Cards = (), show: Show | None = None
     ) -> Event:
         scores = self._scores[0], self._scores[1]

@@ -92,12 +92,11 @@ class Games(FixedOptions):
 
     # New batches
 
-    def __copy__(self) -> "Games":
-        return self.copy()
-
     def copy(self) -> "Games":
         """Games that go on from here on their own, with the same cards to come."""
         return self._of(self.rules, self.core.copy())
+
+    __copy__ = copy
 
     def select(self, which: Any) -> "Games":
         """Copies of some games, by a NumPy index: a number, a slice, a mask, or numbers that may repeat."""

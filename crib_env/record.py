@@ -10,13 +10,14 @@ import numpy as np
 from crib_env.cards import DECK, Cards, sort_cards
 from crib_env.core import engine
 from crib_env.core.deck import NO_CARD
+from crib_env.core.hidden import card_set, size_of
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError, switch, within
 from crib_env.files import FileKind, PathLike, writing_whole
 from crib_env.game import Deal, Game, Result
 from crib_env.jit import Array, Record, kernel
 from crib_env.jsontext import parse_json, split_records
-from crib_env.rules import Rules, blank_games, start_given
+from crib_env.rules import Rules, blank_games, replay_deal, start_given
 
 FORMAT = 1
 MAX_RECORD_CHARS = 1_000_000  # for one game; a file may hold any number of games
@@ -24,8 +25,9 @@ RECORDS = FileKind(
     "a file of game records", rb'\W{,99}\{(?=.{,9999}"first_dealer")(?=.{,9999}"deals"\s*:\s*\[)'
 )
 
-# For the engine, a deal is a row of card numbers, with NO_CARD for what has not happened. Its parts begin at:
-HANDS, STARTER, DISCARDS, PLAYS, ROW = 0, 12, 13, 17, 25
+# For the engine, a deal is a row of card numbers, with NO_CARD for what has not happened. The two hands come
+# first, and its other parts begin at:
+STARTER, DISCARDS, PLAYS, ROW = 12, 13, 17, 25
 _NUMBERS = {None: NO_CARD} | {name: number for number, name in enumerate(DECK)}
 
 
@@ -64,7 +66,7 @@ class GameRecord:
 
     @classmethod
     def from_json(cls, data: Any) -> "GameRecord":
-        from crib_env.schemas import DealJson, RecordJson
+        from crib_env.schemas import DEAL, RECORD
 
         if isinstance(data, list):
             raise CribError("Expected a game record, not a list. Put one record on each line, with no [ ].")
@@ -73,11 +75,11 @@ class GameRecord:
                 "This game was entered without all its cards, so it cannot be played through. "
                 "crib review goes over it, and crib enter --resume goes on with it."
             )
-        read, deals = RecordJson.read(data), []
-        for number, deal in enumerate(read.deals, 1):
+        read, deals = RECORD.read(data), []
+        for number, deal in enumerate(read.pop("deals"), 1):
             with within(f"Deal {number}"):
-                deals.append(Deal(**vars(DealJson.read(deal))))
-        return cls(read.rules, read.first_dealer, tuple(deals), read.start_scores, read.seed, read.players)
+                deals.append(Deal(**DEAL.read(deal)))
+        return cls(**read, deals=tuple(deals))
 
     def to_line(self) -> str:
         """The record as one line of JSON, without a line end."""
@@ -200,10 +202,8 @@ def result_of(record: AnyRecord) -> Result:
     if all(len(deal.plays) <= ROW - PLAYS for deal in record.deals):
         rows = np.array([_row(deal) for deal in record.deals], np.int8).reshape(-1, ROW)
         if _play_rows(core, rows):
-            winner = int(core["winner"]) if core["phase"] == engine.OVER else None
-            return Result(tuple(core["score"].tolist()), winner, int(engine.game_points_won(core)))
-    game = record.replay()  # which says what is impossible
-    return Result(game.scores, game.winner, game.game_points)
+            return Result.of(core)
+    return Result.of(record.replay().core)  # which says what is impossible
 
 
 def _row(deal: Deal) -> list[int]:
@@ -218,34 +218,12 @@ def _row(deal: Deal) -> list[int]:
 def _play_rows(game: Record, rows: Array) -> bool:
     """Play deals into a game that has just started. Returns whether they keep to the rules."""
     for row in rows:
-        if game["phase"] != engine.DEAL or _repeats(row, HANDS, DISCARDS):
+        if game["phase"] != engine.DEAL or size_of(card_set(row[:DISCARDS])) < 12 + (row[STARTER] != NO_CARD):
             return False
         engine.deal_cards(game)
         game["starter"] = row[STARTER]
-        for seat in range(2):
-            first, second = row[DISCARDS + 2 * seat], row[DISCARDS + 2 * seat + 1]
-            held = 0
-            for i in range(6):
-                card = game["dealt"][seat, i] = row[HANDS + 6 * seat + i]
-                held += int(card == first) + int(card == second)
-            if held == 2:
-                engine.discard(game, seat, first, second)
-            elif first != NO_CARD:
-                return False
-        if game["phase"] == engine.CUT and row[STARTER] != NO_CARD:
-            engine.turn_starter(game)
-        for i in range(PLAYS, ROW):
-            if engine.may_lay(game, row[i]):
-                engine.lay(game, row[i])
-            elif row[i] != NO_CARD:
-                return False
+        for i in range(6):
+            game["dealt"][0, i], game["dealt"][1, i] = row[i], row[6 + i]
+        if not replay_deal(game, row[DISCARDS:PLAYS], row[PLAYS:]):
+            return False
     return True
-
-
-@kernel
-def _repeats(row: Array, begin: int, end: int) -> bool:
-    for i in range(begin, end):
-        for j in range(begin, i):
-            if row[i] == row[j]:
-                return True
-    return False

@@ -12,10 +12,11 @@ import numpy as np
 
 from crib_env.cards import CardsLike, card_number, check_distinct, parse_card, parse_cards
 from crib_env.core import engine
+from crib_env.core.deck import NO_CARD
 from crib_env.core.engine import GAME, THREE_FOR_LAST_POINTS
 from crib_env.core.rng import START_STREAM, derive
 from crib_env.errors import CribError, unknown
-from crib_env.jit import Array, Record
+from crib_env.jit import Array, Record, kernel
 
 MAX_TARGET = 500
 MAX_GAME_POINTS = 30
@@ -167,3 +168,28 @@ def deal_given(game: Record, hands: Sequence[CardsLike | None] | None, starter: 
         rest = [card for card in rng.permutation(52).tolist() if card not in first + second + cut]
         first, second, cut = first or rest[:6], second or rest[6:12], cut or rest[12:13]
     game["dealt"], game["starter"] = [sorted(first), sorted(second)], cut[0]
+
+
+@kernel
+def replay_deal(game: Record, discards: Array, plays: Array) -> bool:
+    """Make these moves in a deal that has just been dealt. Returns whether they keep to the rules.
+
+    `discards` has seat 0's two cards and then seat 1's. NO_CARD stands for a move that was not made, and for
+    a starter that was not cut.
+    """
+    for seat in range(2):
+        first, second, held = discards[2 * seat], discards[2 * seat + 1], 0
+        for i in range(6):
+            held += game["dealt"][seat, i] == first or game["dealt"][seat, i] == second
+        if held == 2:
+            engine.discard(game, seat, first, second)
+        elif first != NO_CARD or second != NO_CARD:
+            return False
+    if game["phase"] == engine.CUT and game["starter"] != NO_CARD:
+        engine.turn_starter(game)
+    for i in range(len(plays)):
+        if engine.may_lay(game, plays[i]):
+            engine.lay(game, plays[i])
+        elif plays[i] != NO_CARD:
+            return False
+    return True

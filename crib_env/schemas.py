@@ -1,54 +1,77 @@
-"""The JSON of game records and entered games. The models check its form, and leave the rules to the engine.
+"""The JSON of game records and entered games. These check its form, and leave the rules to the engine.
 
-Pydantic is slow to import, so this module is imported only when a record is read.
+They use pydantic's core, which loads in a fifth of the time that its models take. Even so, this module is
+imported only when a record is read.
 """
 
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, Field, PlainValidator, StrictInt, ValidationError
+from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
 
 from crib_env.cards import Cards, parse_card, parse_cards, scan_cards
 from crib_env.errors import CribError, unknown
 from crib_env.jsontext import unquoted
-from crib_env.rules import Rules, get_rules, is_whole
+from crib_env.rules import get_rules, is_whole
 
 _BLANK: tuple[Any, ...] = (None, "", [])
 
 
-class JsonObject(BaseModel, extra="forbid"):
-    """Each field's `description` completes the message "KEY must be ..."."""
+class Key(NamedTuple):
+    schema: CoreSchema
+    must_be: str = ""  # for the message, unless a function that reads the value gives its own
+    required: bool = False
 
-    WHAT: ClassVar[str]
 
-    @classmethod
-    def read(cls, data: Any) -> Self:
-        """Check `data`, or raise a CribError that names the key. A blank value counts as left out."""
+class JsonObject:
+    def __init__(self, what: str, newest: int = 0, **keys: Key) -> None:
+        """With a `newest` format, that key is checked first, since a newer one may have changed the rest."""
+        formats = Key(whole(1, newest), " or ".join(map(str, range(1, newest + 1))), required=True)
+        self._what, self._keys = what, {"format": formats} | keys if newest else keys
+        fields = {
+            n: core_schema.typed_dict_field(k.schema, required=k.required) for n, k in self._keys.items()
+        }
+        self._validator = SchemaValidator(core_schema.typed_dict_schema(fields, extra_behavior="forbid"))
+
+    def read(self, data: Any) -> dict[str, Any]:
+        """The values but the format, or a CribError that names the key. A blank value counts as left out."""
         if not isinstance(data, dict):
-            raise CribError(f"Expected {cls.WHAT} as a JSON object in braces, not {data!r:.40}.")
+            raise CribError(f"Expected {self._what} as a JSON object in braces, not {data!r:.40}.")
         given = {key: value for key, value in data.items() if value not in _BLANK}
         if data.get("deals") == []:  # the one empty list that says something
             given["deals"] = []
         try:
-            return cls.model_validate(given)
+            read = self._validator.validate_python(given)
+            read.pop("format", None)
+            return read
         except ValidationError as error:
             problem = error.errors()[0]
         if problem["loc"] == ("format",) and problem["type"] == "less_than_equal":
             found, newest = given["format"], problem["ctx"]["le"]
             raise CribError(f"This is format {found}, newer than format {newest}. Upgrade cribbage-rl.")
         for key in given:  # before a missing key, which is most often a misspelt one
-            if key not in cls.model_fields:
-                raise unknown("key", key, cls.model_fields)
+            if key not in self._keys:
+                raise unknown("key", key, self._keys)
         key = str(problem["loc"][0])
         if key not in given:
-            raise CribError(f"The key {key!r} is missing from {cls.WHAT}.")
+            raise CribError(f"The key {key!r} is missing from {self._what}.")
         if problem["type"] == "value_error":
             raise CribError(f"{'.'.join(map(str, problem['loc']))}: {problem['ctx']['error']}")
-        raise CribError(f"{key} must be {cls.model_fields[key].description}, not {given[key]!r:.60}.")
+        raise CribError(f"{key} must be {self._keys[key].must_be}, not {given[key]!r:.60}.")
 
 
-def format_key(newest: int) -> Any:
-    """The field for `format`. Put it first, since a newer format may have changed the other keys."""
-    return Field(ge=1, le=newest, description=" or ".join(map(str, range(1, newest + 1))))
+def whole(low: int | None = None, high: int | None = None) -> CoreSchema:
+    number = core_schema.int_schema(ge=low, le=high, strict=True)
+    return core_schema.no_info_before_validator_function(unquoted, number)
+
+
+def _read_by(function: Callable[..., Any], **options: Any) -> CoreSchema:
+    return core_schema.no_info_plain_validator_function(partial(function, **options))
+
+
+def _by_seat(each: CoreSchema, must_be: str = "two lists of cards, one for each seat") -> Key:
+    return Key(core_schema.tuple_schema([each, each]), must_be)
 
 
 def _noted(given: Any, count: int, what: str) -> Cards:
@@ -63,53 +86,33 @@ def _thrown(given: Any) -> Cards | None:
     return None if given in _BLANK else parse_cards(given, 2, "the discards")
 
 
-Whole = Annotated[StrictInt, BeforeValidator(unquoted)]
-Seat = Annotated[Whole, Field(ge=0, le=1)]
-Score = Annotated[Whole, Field(ge=0)]
-Hand = Annotated[Cards, PlainValidator(lambda given: parse_cards(given, 6, "a hand"))]
-Thrown = Annotated[Cards | None, PlainValidator(_thrown)]
-NotedCard = Annotated[str, PlainValidator(lambda given: _noted(given, 1, "the card")[0])]
-NotedThrown = Annotated[Cards, PlainValidator(lambda given: _noted(given, 2, "the discards"))]
-NotedKept = Annotated[Cards, PlainValidator(lambda given: _noted(given, 4, "a hand"))]
+_SCORES = _by_seat(whole(0), "two whole numbers from 0 up, by seat")
+_NOTED_CARD = _read_by(lambda given: _noted(given, 1, "the card")[0])
+_NOTED_PLAYS = core_schema.tuple_variable_schema(core_schema.tuple_schema([whole(0, 1), _NOTED_CARD]))
+_GAME = {
+    "rules": Key(_read_by(lambda given: get_rules(unquoted(given))), required=True),
+    "first_dealer": Key(whole(0, 1), "0 or 1", required=True),
+    "start_scores": _SCORES,
+    "players": _by_seat(core_schema.str_schema(), "two names, by seat"),
+    "deals": Key(core_schema.list_schema(), "a list", required=True),
+}
+_KIND = Key(core_schema.str_schema(pattern=r"(?i)^\s*entered\s*$"), "'entered', or left out for a whole game")
 
-_BY_SEAT = "two lists of cards, one for each seat"
-_SCORES = "two whole numbers from 0 up, by seat"
-
-
-class _GameJson(JsonObject):
-    format: int
-    rules: Annotated[Rules, PlainValidator(lambda given: get_rules(unquoted(given)))]
-    first_dealer: Seat = Field(description="0 or 1")
-    start_scores: tuple[Score, Score] | None = Field(None, description=_SCORES)
-    players: tuple[str, str] | None = Field(None, description="two names, by seat")
-    deals: list[Any] = Field(description="a list")
-
-
-class RecordJson(_GameJson):
-    WHAT = "a game record"
-    format: Whole = format_key(1)
-    seed: Whole | None = Field(None, description="a whole number")
-
-
-class DealJson(JsonObject):
-    WHAT = "a deal"
-    hands: tuple[Hand, Hand] = Field(description=_BY_SEAT)
-    discards: tuple[Thrown, Thrown] = Field((None, None), description=_BY_SEAT)
-    starter: Annotated[str | None, PlainValidator(lambda given: parse_card(given))] = None
-    plays: Annotated[Cards, PlainValidator(lambda given: parse_cards(given))] = ()
-
-
-class EnteredGameJson(_GameJson):
-    WHAT = "an entered game"
-    format: Whole = format_key(2)
-    kind: str = Field(pattern=r"(?i)^\s*entered\s*$", description="'entered', or left out for a whole game")
-
-
-class EnteredDealJson(JsonObject):
-    WHAT = "a deal"
-    dealt: Annotated[Cards, PlainValidator(lambda given: _noted(given, 6, "a hand"))] = ()
-    kept: tuple[NotedKept, NotedKept] = Field(((), ()), description=_BY_SEAT)
-    discards: tuple[NotedThrown, NotedThrown] = Field(((), ()), description=_BY_SEAT)
-    starter: NotedCard | None = None
-    plays: tuple[tuple[Seat, NotedCard], ...] = Field((), description='each card with its seat: [[1, "4"]]')
-    scores: tuple[Score, Score] | None = Field(None, description=_SCORES)
+RECORD = JsonObject("a game record", 1, **_GAME, seed=Key(whole(), "a whole number"))
+DEAL = JsonObject(
+    "a deal",
+    hands=_by_seat(_read_by(parse_cards, count=6, what="a hand"))._replace(required=True),
+    discards=_by_seat(_read_by(_thrown)),
+    starter=Key(_read_by(parse_card)),
+    plays=Key(_read_by(parse_cards)),
+)
+ENTERED_GAME = JsonObject("an entered game", 2, **_GAME, kind=_KIND._replace(required=True))
+ENTERED_DEAL = JsonObject(
+    "a deal",
+    dealt=Key(_read_by(_noted, count=6, what="a hand")),
+    kept=_by_seat(_read_by(_noted, count=4, what="a hand")),
+    discards=_by_seat(_read_by(_noted, count=2, what="the discards")),
+    starter=Key(_NOTED_CARD),
+    plays=Key(_NOTED_PLAYS, 'each card with its seat: [[1, "4"]]'),
+    scores=_SCORES,
+)

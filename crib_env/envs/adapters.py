@@ -49,6 +49,8 @@ class EnvBatch(ABC):
     """A batch of episodes. Where one has ended, the next step ignores its action and begins another."""
 
     masks: Array  # int8, with a row for each game; all zero where the episode is over
+    ended: Array  # which episodes have ended; writing to it ends others
+    rewards: Array  # what the last step paid the learner
 
     def __init__(self, options: SharedOptions, box: Box) -> None:
         """`box` is the space of an observation without its mask."""
@@ -58,16 +60,6 @@ class EnvBatch(ABC):
         self._forfeits_left = FORFEITS[options.on_illegal]  # for all the games; no reset restores them
 
     # What each game defines
-
-    @property
-    @abstractmethod
-    def ended(self) -> Array:
-        """Which episodes have ended. Writing to it ends others."""
-
-    @property
-    @abstractmethod
-    def rewards(self) -> Array:
-        """What the last step paid the learner."""
 
     @abstractmethod
     def set_opponents(self, opponent: Any) -> None: ...

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -99,6 +99,7 @@ class Batch(Driver, EnvBatch):
             late_starts=options.late_starts,
             restart_at_once=restart_at_once,
         )
+        self._view_fields()
         self.encoder = get_encoder(options.observation)
         box = Box(-LIMIT, LIMIT, (self.encoder.size,), np.float32)
         EnvBatch.__init__(self, replace(options, rules=self.rules), box)
@@ -114,6 +115,14 @@ class Batch(Driver, EnvBatch):
         self._rng: np.random.Generator | None = None  # the one that seeded the games
         self._allows_self_play = allows_self_play
         self.set_opponents(options.opponent)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._view_fields()
+
+    def _view_fields(self) -> None:
+        """NumPy is slow to make a view of a field, so these are kept. A copy of the batch needs its own."""
+        self.ended, self.rewards = self.slots["ended"], self.slots["rewards"][:, LEARNER]
 
     # Who plays
 
@@ -196,21 +205,6 @@ class Batch(Driver, EnvBatch):
         self._forfeits_left -= illegal
         if scales is not None:
             self.slots["rewards"] *= scales[:, None]
-
-    # NumPy is slow to make a view of a field, so these two are kept. A copy of the batch makes its own.
-
-    @cached_property
-    def ended(self) -> Array:
-        return self.slots["ended"]
-
-    @cached_property
-    def rewards(self) -> Array:
-        return self.slots["rewards"][:, LEARNER]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: kept for name, kept in super().__getstate__().items() if name not in ("ended", "rewards")
-        }
 
     def encode(self, chosen: Array | None = None) -> Array:
         if chosen is None:

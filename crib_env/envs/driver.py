@@ -19,7 +19,7 @@ from crib_env.envs.rewards import POINTS
 from crib_env.envs.threads import run_each, split
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record, bind, kernel
-from crib_env.rules import Rules, blank_games
+from crib_env.rules import Rules, blank_games, replay_deal
 from crib_env.statistics import STATS, Statistics, default_statistics, packed_with_measured_board
 from crib_env.statistics.board import SIZE
 
@@ -245,7 +245,7 @@ def restore_positions(driver: Driver, positions: Mapping[str, Array]) -> None:
     for name in ("stream", "games", "needs"):
         slots[name] = positions[name]
     for i, game in enumerate(slots["game"]):
-        if not _replay(game, {name: array[i].tolist() for name, array in positions.items()}):
+        if not _replay(game, {name: array[i] for name, array in positions.items()}):
             raise CribError(f"Game {i} in progress is not one that its seed and the rules allow.")
     driver.take_up(np.ones(len(slots), bool))
 
@@ -259,15 +259,5 @@ def _replay(game: Record, position: Mapping[str, Any]) -> bool:
     engine.start_at(game, position["first_dealer"], *scores)
     game["deals"] = position["deals"] - 1
     engine.deal_cards(game)
-    for seat, cards in enumerate(position["discards"]):
-        if cards != [NO_CARD] * 2:
-            if len(set(cards) & set(game["dealt"][seat].tolist())) != 2:
-                return False
-            engine.discard(game, seat, *cards)
-    if game["phase"] == engine.CUT:
-        engine.turn_starter(game)
-    for card in (card for card in position["plays"] if card != NO_CARD):
-        if not engine.may_lay(game, card):
-            return False
-        engine.lay(game, card)
-    return engine.seat_to_act(game) != engine.NOBODY
+    legal = replay_deal(game, position["discards"].flatten(), position["plays"].copy())
+    return legal and engine.seat_to_act(game) != NOBODY

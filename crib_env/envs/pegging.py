@@ -52,8 +52,9 @@ class PeggingBatch(EnvBatch):
         n = whole_option("num_envs", n, MAX_ENVS)
         self.deals = PeggingDeals(PlayGame(options.ranks, options.hands), n)
         self.opponent = _opponent(options.opponent)
-        self.masks, self._rewards = np.zeros((n, N_RANKS), np.int8), np.zeros(n)
+        self.masks, self.rewards = np.zeros((n, N_RANKS), np.int8), np.zeros(n)
         self._forfeited, self._paid = np.zeros(n, bool), np.zeros(n, np.int64)
+        self.ended = self.deals.turns["over"]
         super().__init__(options, Box(0, 4, (OBSERVATION_SIZE,), np.float32))
 
     def set_opponents(self, opponent: str | Agent | Policy) -> None:
@@ -78,28 +79,20 @@ class PeggingBatch(EnvBatch):
         self._let_opponent_play()
 
     def step(self, actions: Array) -> None:
-        turns, ended = self.deals.turns, self.ended.copy()
+        turns, ended = self.deals.turns, self.deals.turns["over"].copy()
         illegal, signs = forbidden(actions, self.masks) & ~ended, 1 - 2 * turns["seat"]
         forfeits = int(np.count_nonzero(illegal))
         self._check_step(actions, forfeits)
         if forfeits:
             self._forfeits_left -= forfeits
             self._forfeited[illegal], turns["over"][illegal], turns["mask"][illegal] = True, True, 0
-        moving = np.flatnonzero(~self.ended)
+        moving = np.flatnonzero(~turns["over"])
         self.deals.lay(moving, actions[moving].astype(np.int64))
         self._let_opponent_play()
-        self._rewards = np.where(illegal, FORFEIT, signs * (turns["net"] - self._paid))
+        self.rewards = np.where(illegal, FORFEIT, signs * (turns["net"] - self._paid))
         self._paid[:] = turns["net"]
         if ended.any():
             self.begin(ended)
-
-    @property
-    def ended(self) -> Array:
-        return self.deals.turns["over"]
-
-    @property
-    def rewards(self) -> Array:
-        return self._rewards
 
     def encode(self, chosen: Array | None = None) -> Array:
         return observations_of(self.deals.views if chosen is None else self.deals.views[chosen])
@@ -122,7 +115,7 @@ class PeggingBatch(EnvBatch):
         self.started = False  # an opponent that fails leaves deals that only a reset can mend
         if self.opponent is not None:
             self.deals.let_play(self.opponent, OPPONENT)
-        self.masks, self.started = self.deals.turns["mask"], True
+        self.masks, self.ended, self.started = self.deals.turns["mask"], self.deals.turns["over"], True
 
 
 def _opponent(given: object) -> Agent | None:

@@ -148,7 +148,7 @@ def draw_card(taken: int, rank: int, key: int) -> int:
 
 
 @kernel
-def sort_cards(cards: Array, n: int) -> None:
+def sort_first(cards: Array, n: int) -> None:
     for i in range(n):
         for j in range(i):
             if cards[i] < cards[j]:
@@ -186,7 +186,7 @@ def _deal_each(games: Array, where: Array, dealers: Array, seeds: Array, cumulat
                 dealt[place] = draw_card(taken, ANY_RANK, key)
                 taken |= 1 << dealt[place]
             first, second = dealt[4], dealt[5]
-            sort_cards(dealt, 6)
+            sort_first(dealt, 6)
             discard(game, seat, first, second)
         game["starter"] = draw_card(taken, ANY_RANK, derive(key, PLAY_GAME_STREAM))
         turn_starter(game)

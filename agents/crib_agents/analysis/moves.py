@@ -33,7 +33,7 @@ from crib_env.statistics.board import WINS
 MOST_A_CARD = 15  # more than any card pegs, with room for heels
 
 Figures = dict[str, float]
-Ending = tuple[int, int, int, int]  # my need and theirs after the play, and my show and theirs
+Outcome = tuple[int, int, int, int]  # my need and theirs after the play, and my show and theirs
 
 
 class PositionMoves:
@@ -157,7 +157,7 @@ def play_figures(view: SeatView, action: int) -> Figures:
     return {"count": count, "points": int(peg_points(pile, count))}
 
 
-def extremes(view: SeatView, actions: list[int]) -> Iterator[tuple[Ending, Ending]]:
+def extremes(view: SeatView, actions: list[int]) -> Iterator[tuple[Outcome, Outcome]]:
     """The worst and the best way that the deal can end after each action.
 
     They come from the points that each player is sure of, and the most that they could possibly score.

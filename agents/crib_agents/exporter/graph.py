@@ -17,6 +17,7 @@ from crib_env.jit import Array
 
 OPSET, IR_VERSION = 18, 8  # the oldest that torch exports to, so that old runtimes open the file too
 FLOAT, INT, INT64, BOOL = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.BOOL
+_COPIED = "call_"  # begins every name that comes from another model
 
 
 class Graph:
@@ -57,7 +58,7 @@ class Graph:
 
     def call(self, model: onnx.ModelProto, *inputs: "Tensor") -> "Tensor":
         """The first output of another model, whose nodes and weights are copied in."""
-        other = onnx.compose.add_prefix_graph(model.graph, f"call_{len(self.nodes)}/")
+        other = onnx.compose.add_prefix_graph(model.graph, f"{_COPIED}{len(self.nodes)}/")
         _forget_sources(other)
         for given, wanted in zip(inputs, other.input, strict=True):
             cast = given.cast(wanted.type.tensor_type.elem_type)
@@ -68,12 +69,18 @@ class Graph:
 
     def model(self, output: "Tensor", name: str, size: int) -> onnx.ModelProto:
         """The finished model, whose one output has this name, and a row of `size` for each case."""
+        # What a copied model has is all kept, since its subgraphs may read names that no node lists.
+        needed, nodes = {output.name}, []
+        for node in reversed(self.nodes):
+            if any(made in needed or made.startswith(_COPIED) for made in node.output):
+                needed.update(node.input)
+                nodes.append(node)
         graph = helper.make_graph(
-            [*self.nodes, helper.make_node("Identity", [output.name], [name], name)],
+            [*reversed(nodes), helper.make_node("Identity", [output.name], [name], name)],
             "policy",
             [helper.make_tensor_value_info(self.input.name, FLOAT, ["n", self._size])],
             [helper.make_tensor_value_info(name, FLOAT, ["n", size])],
-            self.constants,
+            [each for each in self.constants if each.name in needed or each.name.startswith(_COPIED)],
         )
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 

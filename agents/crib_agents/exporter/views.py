@@ -60,11 +60,40 @@ LOWEST, HIGHEST = np.repeat(_LIMITS, SIZES, axis=1)
 
 
 class Views:
-    """n views, from their 26 numbers made whole. Each part joins the graph when it is first used."""
+    """n views, from their 26 numbers made whole. Only the parts that are used end up in the model."""
 
     def __init__(self, numbers: Tensor, given: Tensor) -> None:
         """`given` is the graph's input, in which features may follow the view."""
         self.numbers, self.given = numbers, given
+
+        # The hand, the discards, the starter and the plays: (n, 17), and one-hot by rank and by suit.
+        self.cards = cards = abs(numbers[:, : at.PILE_START_AT])
+        self.ranks, self.suits = look_up(RANK, cards).one_hot(13), look_up(SUIT, cards).one_hot(4)
+        self.held = self.ranks[:, : at.DISCARDS_AT].sum(1)  # (n, 13): how many of each rank
+        self.unseen = 4 - self.ranks.sum(1)  # likewise
+
+        # By place in the play: (n, 8).
+        self.plays = cards[:, at.PLAYS_AT :]
+        self.laid = self.plays > 0
+        self.mine = numbers[:, at.PLAYS_AT : at.PILE_START_AT] > 0
+        self.theirs = self.laid - self.mine
+        self.in_pile = self.laid * (numbers[:, [at.PILE_START_AT]] <= np.arange(8))  # in the current count
+
+        # (n, 1)
+        self.dealer, self.starter = numbers[:, [at.DEALER_AT]], cards[:, [at.STARTER_AT]]
+        self.my_need = numbers[:, [at.TARGET_AT]] - numbers[:, [at.MY_SCORE_AT]]
+        self.their_need = numbers[:, [at.TARGET_AT]] - numbers[:, [at.OPP_SCORE_AT]]
+        self.thrown = part_of(*ranks_of(cards[:, at.DISCARDS_AT : at.STARTER_AT], 2))
+
+        # (n,)
+        self.count = (look_up(PIPS[RANK], self.plays) * self.in_pile).sum(1)
+        self.discarding = cards[:, at.DISCARDS_AT - 1] > 0
+        playing = (1 - self.discarding) * (cards[:, at.STARTER_AT] > 0)
+
+        # The ranks that may be laid, (n, 13), and the legal actions, (n, 28). A finished game has none.
+        self.layable = (self.held > 0) * look_up(FITS[:, :13], self.count) * playing[:, None]
+        legal = join(self.discarding[:, None] * np.ones(N_DISCARDS, int), self.layable)
+        self.masks = legal * (self.my_need > 0) * (self.their_need > 0)
 
     def __getitem__(self, rows: Tensor) -> "Views":
         return Views(self.numbers[rows], self.given[rows])
@@ -72,103 +101,6 @@ class Views:
     def features(self, start: int, size: int = 1) -> Tensor:
         """(n, size)"""
         return self.given[:, at.VIEW_SIZE + start : at.VIEW_SIZE + start + size]
-
-    @cached_property
-    def cards(self) -> Tensor:
-        """(n, 17): the hand, the discards, the starter and the plays."""
-        return abs(self.numbers[:, : at.PILE_START_AT])
-
-    @cached_property
-    def ranks(self) -> Tensor:
-        """(n, 17, 13): the `cards` one-hot."""
-        return look_up(RANK, self.cards).one_hot(13)
-
-    @cached_property
-    def suits(self) -> Tensor:
-        """(n, 17, 4)"""
-        return look_up(SUIT, self.cards).one_hot(4)
-
-    @cached_property
-    def held(self) -> Tensor:
-        """(n, 13): how many of each rank are in the hand."""
-        return self.ranks[:, : at.DISCARDS_AT].sum(1)
-
-    @cached_property
-    def plays(self) -> Tensor:
-        """(n, 8)"""
-        return self.cards[:, at.PLAYS_AT :]
-
-    @cached_property
-    def laid(self) -> Tensor:
-        """(n, 8): which places of the plays have a card."""
-        return self.plays > 0
-
-    @cached_property
-    def mine(self) -> Tensor:
-        """(n, 8)"""
-        return self.numbers[:, at.PLAYS_AT : at.PILE_START_AT] > 0
-
-    @cached_property
-    def theirs(self) -> Tensor:
-        """(n, 8)"""
-        return self.laid - self.mine
-
-    @cached_property
-    def unseen(self) -> Tensor:
-        """(n, 13): how many of each rank."""
-        return 4 - self.ranks.sum(1)
-
-    @cached_property
-    def in_pile(self) -> Tensor:
-        """(n, 8): which plays are in the current count."""
-        return self.laid * (self.numbers[:, [at.PILE_START_AT]] <= np.arange(8))
-
-    @cached_property
-    def count(self) -> Tensor:
-        """(n,)"""
-        return (look_up(PIPS[RANK], self.plays) * self.in_pile).sum(1)
-
-    @cached_property
-    def dealer(self) -> Tensor:
-        """(n, 1)"""
-        return self.numbers[:, [at.DEALER_AT]]
-
-    @cached_property
-    def my_need(self) -> Tensor:
-        """(n, 1)"""
-        return self.numbers[:, [at.TARGET_AT]] - self.numbers[:, [at.MY_SCORE_AT]]
-
-    @cached_property
-    def their_need(self) -> Tensor:
-        """(n, 1)"""
-        return self.numbers[:, [at.TARGET_AT]] - self.numbers[:, [at.OPP_SCORE_AT]]
-
-    @cached_property
-    def discarding(self) -> Tensor:
-        """(n,)"""
-        return self.cards[:, at.DISCARDS_AT - 1] > 0
-
-    @cached_property
-    def layable(self) -> Tensor:
-        """(n, 13): the ranks that may be laid."""
-        playing = (1 - self.discarding) * (self.cards[:, at.STARTER_AT] > 0)
-        return (self.held > 0) * look_up(FITS[:, :13], self.count) * playing[:, None]
-
-    @cached_property
-    def masks(self) -> Tensor:
-        """(n, 28): the legal actions. A finished game has none."""
-        legal = join(self.discarding[:, None] * np.ones(N_DISCARDS, int), self.layable)
-        return legal * (self.my_need > 0) * (self.their_need > 0)
-
-    @cached_property
-    def starter(self) -> Tensor:
-        """(n, 1)"""
-        return self.cards[:, [at.STARTER_AT]]
-
-    @cached_property
-    def thrown(self) -> Tensor:
-        """(n, 1): the discards, as a part."""
-        return part_of(*ranks_of(self.cards[:, at.DISCARDS_AT : at.STARTER_AT], 2))
 
     @cached_property
     def show(self) -> Tensor:

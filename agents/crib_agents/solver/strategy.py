@@ -98,10 +98,6 @@ class StrategyAgent(Agent):
     def __init__(self, strategy: Strategy, otherwise: Agent) -> None:
         self.strategy, self.otherwise = strategy, otherwise
 
-    def covers(self, views: Array) -> Array:
-        """Which views are the strategy's to answer."""
-        return views["starter"] >= 0
-
     def act(self, views: Array, keys: Array) -> Array:
         keys, (chances, rest) = np.asarray(keys, np.int64), self._chances(views)
         actions = N_DISCARDS + draw(chances, keys)
@@ -125,7 +121,6 @@ class StrategyAgent(Agent):
     def _chances(self, views: Array) -> tuple[Array, Array]:
         """The chance of each rank, and the indices of the views that are left to `otherwise`."""
         choices = locate(self.strategy.tree, views)
-        choices["at"][~self.covers(views)] = NONE
         return self.strategy.probabilities(choices), np.flatnonzero(choices["at"] == NONE)
 
 

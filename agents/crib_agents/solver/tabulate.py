@@ -27,7 +27,7 @@ from crib_env.envs.play_game import (
     checked_probabilities,
     draw_card,
     observations_of,
-    sort_cards,
+    sort_first,
 )
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record, kernel
@@ -268,8 +268,8 @@ def _draw_unseen(views: Array, scores: Array, keys: Array) -> None:
             view["discards"][i] = draw_card(taken, ANY_RANK, derive(key, 12 + i))
             taken |= 1 << view["discards"][i]
         view["starter"] = draw_card(taken, ANY_RANK, derive(key, 14))
-        sort_cards(view["hand"], held)
-        sort_cards(view["discards"], 2)
+        sort_first(view["hand"], held)
+        sort_first(view["discards"], 2)
         role, heels, most = int(view["dealer"]), heels_points(rank_of(view["starter"])), view["target"] - 1
         view["my_score"] = min(view["my_score"] + scores[n, role] + heels * role, most)
         view["opp_score"] = min(view["opp_score"] + scores[n, 1 - role] + heels * (1 - role), most)

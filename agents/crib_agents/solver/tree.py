@@ -22,7 +22,7 @@ from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import highest_bit
 
 GO = N_RANKS  # an action is a rank or this
-N_ACTIONS = GO + 1
+BRANCHES = GO + 1  # how many actions there are
 
 # By the cards held. Hands of four are numbered as the rows of HANDS, and a hand of one by its rank.
 HANDS_OF = [list(combinations_with_replacement(range(N_RANKS), held)) for held in range(5)]
@@ -70,9 +70,9 @@ STATE = np.dtype(
         ("n_weights", np.int32),  # how many of them are choices
         ("size", np.int32),  # the weights here and in the subtree below
         # By action:
-        ("child", np.int32, (N_ACTIONS,)),  # a state, or NONE
-        ("offset", np.int32, (N_ACTIONS,)),  # from this node's first weight to the child's
-        ("points", np.int8, (N_ACTIONS,)),  # for the pone
+        ("child", np.int32, (BRANCHES,)),  # a state, or NONE
+        ("offset", np.int32, (BRANCHES,)),  # from this node's first weight to the child's
+        ("points", np.int8, (BRANCHES,)),  # for the pone
     ],
     align=True,
 )
@@ -85,7 +85,7 @@ NODE = np.dtype(
         ("action", np.int32),  # that led here
     ]
 )
-_KINDS = (N_ACTIONS, 5, N_ACTIONS)  # of menu: by the lowest rank, the cards held, and the ranks that fit
+_KINDS = (BRANCHES, 5, BRANCHES)  # of menu: by the lowest rank, the cards held, and the ranks that fit
 
 
 def _tables() -> tuple[Array, Array]:
@@ -186,7 +186,7 @@ def step_each(publics: Array, actions: Array) -> Array:
 
 
 @kernel
-def play_out(endings: Array) -> Array:
+def final_nets(endings: Array) -> Array:
     """What the rest nets the pone when each holds at most one card: by [ending, pone's hand, dealer's]."""
     nets, scratch = np.zeros((len(endings), N_RANKS, N_RANKS), np.int8), endings[:1].copy()
     for i in range(len(endings)):
@@ -228,7 +228,7 @@ class Tree:
     @cached_property
     def payoffs(self) -> Array:
         """What an ending nets a role: by [role, ending, the other's hand, its own]."""
-        nets = play_out(self._endings)
+        nets = final_nets(self._endings)
         return np.pad([nets.transpose(0, 2, 1), -nets], [(0, 0)] * 3 + [(0, LANES - N_RANKS)])
 
     @cached_property
@@ -260,12 +260,12 @@ class Tree:
             _FITTING[publics["count"][inner]],
         )
         kinds, kind_of = np.unique(np.ravel_multi_index(facts, _KINDS), return_inverse=True)
-        possible = np.zeros((len(publics), N_ACTIONS), bool)
+        possible = np.zeros((len(publics), BRANCHES), bool)
         for i, kind in enumerate(zip(*np.unravel_index(kinds, _KINDS), strict=True)):
             moves, where = self._moves_of(kind), inner[kind_of == i]
             states["menu"][where] = self._menus.setdefault(kind, len(self._menus))
             states["n_moves"][where], states["n_weights"][where] = len(moves), (moves["options"] > 1).sum()
-            possible[where] = np.isin(range(N_ACTIONS), moves["action"])
+            possible[where] = np.isin(range(BRANCHES), moves["action"])
         edges, states["n_actions"] = np.nonzero(possible), possible.sum(axis=1)
         children = publics[edges[0]]
         states["points"][edges] = step_each(children, edges[1].copy())

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crib_agents.solver.tree import GO, LANES, MOST_HANDS, N_ACTIONS, N_HANDS, NONE, ROOT, Tree
+from crib_agents.solver.tree import BRANCHES, GO, LANES, MOST_HANDS, N_HANDS, NONE, ROOT, Tree
 from crib_env.core.deck import FULL_PACK, copies, one
 from crib_env.envs.play_game import PONE
 from crib_env.envs.threads import cores
@@ -46,7 +46,7 @@ FRAME = np.dtype(
         ("unlaid", np.int64),  # a tally
         ("net", np.int64),  # the pone's points so far, less the dealer's
         ("waiting", np.int64),  # the actions not yet walked, as a bit set
-        ("ways", np.float32, (N_ACTIONS,)),  # the copies of each rank to lay; 0 for an action never taken
+        ("ways", np.float32, (BRANCHES,)),  # the copies of each rank to lay; 0 for an action never taken
         ("reach", np.float32, (MOST_HANDS,)),
         ("value", np.float32, (MOST_HANDS,)),
     ]
@@ -73,7 +73,7 @@ def walk(tree: Tree, job: Walk, keeps: Array) -> float:
     root["state"], root["unlaid"], root["reach"] = ROOT, FULL_PACK, keeps[1 - job.role] / REPEATS
     arrays = job, tree.states, tree.moves
     payoffs = tree.payoffs[job.role]
-    stacks: dict[int, Array] = defaultdict(lambda: np.zeros((DEEPEST, N_ACTIONS), FRAME))
+    stacks: dict[int, Array] = defaultdict(lambda: np.zeros((DEEPEST, BRANCHES), FRAME))
 
     def walk_below(frame: Array) -> None:
         frames = stacks[threading.get_ident()]
@@ -98,7 +98,7 @@ def _begin(
     """
     if levels == 0:
         return submit(frame).result
-    children = np.zeros(N_ACTIONS, FRAME)
+    children = np.zeros(BRANCHES, FRAME)
     _open(frame[0], children, *arrays)
     live = np.flatnonzero(frame[0]["ways"])
     waits = [_begin(children[action : action + 1], levels - 1, submit, arrays) for action in live]
@@ -159,7 +159,7 @@ def _open(frame: Record, children: Array, job: Walk, states: Array, moves: Array
     mine, held = state["turn"] == job.role, state["held"][1 - job.role]
     if not mine:
         _spread(frame, children, job, state, moves)
-    for action in range(N_ACTIONS):
+    for action in range(BRANCHES):
         child, laid = children[action], int(action != GO)
         ways = copies(frame["unlaid"], action) if laid else 1
         if state["child"][action] == NONE or not (mine or _any(child["reach"], N_HANDS[held - laid])):
@@ -186,7 +186,7 @@ def _any(reach: Array, hands: int) -> bool:
 @kernel
 def _spread(frame: Record, children: Array, job: Walk, state: Record, moves: Array) -> None:
     """Share the opponent's reach among the children."""
-    for action in range(N_ACTIONS):
+    for action in range(BRANCHES):
         if state["child"][action] != NONE:
             for hand in range(N_HANDS[state["held"][state["turn"]] - int(action != GO)]):
                 children[action]["reach"][hand] = 0
@@ -230,7 +230,7 @@ def _close(frame: Record, children: Array, job: Walk, states: Array, moves: Arra
     for hand in range(hands):
         value[hand] = 0
     if state["turn"] != job.role:
-        for action in range(N_ACTIONS):
+        for action in range(BRANCHES):
             ways, child = frame["ways"][action], children[action]
             for hand in range(hands if ways else 0):
                 value[hand] += ways * child["value"][hand]

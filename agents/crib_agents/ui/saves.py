@@ -11,24 +11,20 @@ from itertools import count
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field
 
 from crib_agents.ui import YOU
 from crib_env.errors import CribError
 from crib_env.files import read_text, write_whole
 from crib_env.jsontext import parse_json
 from crib_env.record import AnyRecord, GameRecord, read_any, read_records, write_records
-from crib_env.schemas import JsonObject, Whole, format_key
+from crib_env.schemas import JsonObject, Key, whole
 
 MATCH_FORMAT = 1
 ENTERED = "-entered"  # follows the date in the name of a file from `crib enter`
 MAX_GOAL = 1000  # game points
 
-
-class _MatchJson(JsonObject):
-    WHAT = "a match"
-    format: Whole = format_key(MATCH_FORMAT)
-    game_points: Whole = Field(ge=1, le=MAX_GOAL, description=f"a whole number from 1 to {MAX_GOAL}")
+_GOAL = Key(whole(1, MAX_GOAL), f"a whole number from 1 to {MAX_GOAL}", required=True)
+_MATCH = JsonObject("a match", MATCH_FORMAT, game_points=_GOAL)
 
 
 def games_folder() -> Path:
@@ -136,7 +132,7 @@ class SaveFile:
         if not self._goal_path.exists():
             return None
         try:
-            return _MatchJson.read(parse_json(read_text(self._goal_path, 10_000))).game_points
+            return _MATCH.read(parse_json(read_text(self._goal_path, 10_000)))["game_points"]
         except CribError as error:
             raise CribError(
                 f"{self._goal_path}: {error} Without this file, the match has no set end."

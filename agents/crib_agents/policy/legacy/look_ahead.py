@@ -16,7 +16,7 @@ from crib_agents.policy.legacy.opponent_model import (
     HAND_TALLIES,
     MOST_TERMS,
     PAIRS,
-    SHOWS,
+    SHOW_COUNTS,
     TURN,
     drop_rare,
     fill_chances,
@@ -72,13 +72,13 @@ ROOT = np.dtype(
         ("my_show", np.int64),
         ("throws", np.float64, (len(PAIRS),)),
         ("flush", np.float64),
-        ("cribs", np.float64, (SHOWS,)),
+        ("cribs", np.float64, (SHOW_COUNTS,)),
         ("n_hands", np.int64),  # see list_hands
         ("rows", np.int64, (len(HANDS),)),
         ("belief", np.float64, (len(HANDS),)),
         ("shows", np.int64, (len(HANDS),)),  # by row: what their hand counts, without flush or nobs
         ("nobs", np.float64, (len(HANDS),)),  # by row: the chance that their hand has nobs
-        ("leaves", np.float64, (MOST_GAINED, MOST_GAINED, SHOWS)),  # see _after_play
+        ("leaves", np.float64, (MOST_GAINED, MOST_GAINED, SHOW_COUNTS)),  # see _after_play
         ("known", np.int64, (MOST_GAINED, MOST_GAINED)),  # bit sets of the `leaves` that are computed
     ],
     align=True,
@@ -293,7 +293,7 @@ def _after_play(root: Record, mine: int, theirs: int, show: int, board: Array) -
         me, them = root["needs"][ME] - mine, root["needs"][THEM] - theirs
         value, dealing = 0.0, root["dealing"]
         for extra, share in ((0, 1 - root["flush"]), (4, root["flush"])):
-            for crib in range(SHOWS):
+            for crib in range(SHOW_COUNTS):
                 chance = share * root["cribs"][crib]
                 if chance > 0:
                     my_show = root["my_show"] + crib * dealing

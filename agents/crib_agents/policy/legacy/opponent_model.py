@@ -103,7 +103,7 @@ OPPONENT_MODEL = np.dtype(
     align=True,
 )
 
-SHOWS = MAX_SHOW + 2  # room for each count, and for an estimate that adds suits to the best
+SHOW_COUNTS = MAX_SHOW + 2  # room for each count, and for an estimate that adds suits to the best
 CHOOSE = np.array([[comb(n, k) for k in range(5)] for n in range(5)], np.float64)
 LIKELIHOOD_FLOOR = 0.003  # added to the chance of each card laid, so that no odd play rules out a hand
 FLUSHES = 0.025  # the share of kept hands that are of one suit
@@ -345,7 +345,7 @@ def fill_crib(chances: Array, x: int, y: int, starter: int, throws: Array, for_a
 
     `for_a_jack` is the chance that any one unseen jack is the starter's.
     """
-    for points in range(SHOWS):
+    for points in range(SHOW_COUNTS):
         chances[points] = 0.0
     nobs = nobs_points(x, starter) + nobs_points(y, starter)
     suited = SUITED if suit_of(x) == suit_of(y) == suit_of(starter) else 0.0
@@ -358,4 +358,4 @@ def fill_crib(chances: Array, x: int, y: int, starter: int, throws: Array, for_a
         flush = suited * (a != b)
         chances[points] += throws[i] * (1 - their_nobs) * (1 - flush)
         chances[points + 1] += throws[i] * their_nobs * (1 - flush)
-        chances[min(points + 5, SHOWS - 1)] += throws[i] * flush
+        chances[min(points + 5, SHOW_COUNTS - 1)] += throws[i] * flush

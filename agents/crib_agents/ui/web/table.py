@@ -40,7 +40,7 @@ from crib_env.record import result_of
 from crib_env.rules import PRESETS
 from crib_env.seat import SeatView
 
-Laid = tuple[tuple[int, str], ...]  # seat and card
+TableCards = tuple[tuple[int, str], ...]  # seat and card
 
 _SAID = ("kind", "seat", "deal", "words", "points", "pegs", "scoring")  # what a frame takes from its call
 
@@ -67,8 +67,8 @@ class Frame:
     opponent_holds: int = 0
     crib_holds: int = 0
     starter: str | None = None
-    spent: Laid = ()  # the cards of earlier counts
-    pile: Laid = ()
+    spent: TableCards = ()  # the cards of earlier counts
+    pile: TableCards = ()
     count: int | None = None
     count_was: int | None = None  # the count that has just ended, when the person is to lead
     scoring: Cards = ()  # the cards of `pile` that make these points
