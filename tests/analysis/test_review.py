@@ -10,7 +10,7 @@ from crib_agents.analysis.analyst import KINDS
 from crib_agents.analysis.game_review import name_mistake
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.review import review
-from crib_agents.ui.reasons import show
+from crib_agents.ui.words import show
 from crib_env import CribError, Game, GameRecord, read_records, write_records
 
 ENTERED = Path(__file__).parents[1] / "fixtures" / "entered-format-1.jsonl"

@@ -12,8 +12,8 @@ from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import read_position
 from crib_agents.analysis.valuation import RANKINGS, Valuation
 from crib_agents.rollouts import RolloutEvaluator
-from crib_agents.ui.reasons import show
-from crib_agents.ui.words import sentences
+from crib_agents.ui.reasons import sentences
+from crib_agents.ui.words import show
 from crib_env import CardAgent
 
 SIX = "5H 5C JD QS 2C 9D"

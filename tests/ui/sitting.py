@@ -3,9 +3,9 @@
 import os
 import sys
 
-from crib_agents.analysis.entry import Entry
 from crib_agents.ui.match import Match, Opponent
 from crib_agents.ui.saves import SaveFile
+from crib_agents.ui.terminal.entering import Entry
 from crib_env import Game, Rules
 
 CRIB = [sys.executable, "-m", "crib_agents"]

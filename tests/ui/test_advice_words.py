@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from crib_agents import advise
 from crib_agents.analysis.advice import Dissent
-from crib_agents.ui.words import columns, sentences
+from crib_agents.ui.reasons import columns, sentences
 
 KNOWN = {"starter": "JC", "discards": "JD QC"}
 LEAD = {"dealer": False, "played": "", **KNOWN}

@@ -14,9 +14,10 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 from ui.sitting import CRIB, dealt_game, example_game, match_at, new_match, play_game
 
-from crib_agents.ui.match import MAX_NAME, resume
+from crib_agents.ui.match import resume
 from crib_agents.ui.web import listen, make_app
 from crib_agents.ui.web.table import WebTable
+from crib_agents.ui.words import MAX_NAME
 from crib_env import read_records
 
 pytestmark = pytest.mark.slow
@@ -515,7 +516,7 @@ def test_reviews_name_their_game_and_open_at_the_top_and_leaving_a_match_warns(r
     for _ in range(2):
         page.keyboard.press("Escape")
     page.tap("#open-new")
-    expect(page.locator("#leaving")).to_contain_text(f"leaves your match unfinished. {match.standing}")
+    expect(page.locator("#leaving")).to_contain_text(f"leaves your match unfinished. {match.standing.words}")
 
 
 @pytest.mark.parametrize("how", ["mouse", "touch", "keyboard"])

@@ -8,7 +8,7 @@ import pytest
 from playing import finished
 from ui.sitting import as_told, entered
 
-from crib_agents.analysis.entry import Entry, fullest_record
+from crib_agents.ui.terminal.entering import Entry, fullest_record
 from crib_env import CribError, Game, GameRecord, read_records
 from crib_env.entered import EnteredGame
 from crib_env.record import read_any

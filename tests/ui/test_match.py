@@ -4,16 +4,8 @@ from pathlib import Path
 import pytest
 from ui.sitting import first_move, in_order, new_match, play_game
 
-from crib_agents.ui.match import (
-    Match,
-    Opponent,
-    farewell,
-    find_sitting,
-    game_points,
-    latest_unfinished,
-    resume,
-)
-from crib_agents.ui.saves import games_folder
+from crib_agents.ui.match import Match, Opponent, resume
+from crib_agents.ui.saves import find_sitting, games_folder, latest_unfinished
 from crib_env import CribError, Game, read_records
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "match-format-1.jsonl"
@@ -55,13 +47,13 @@ def test_a_card_that_is_named_is_laid_and_a_rank_alone_draws_its_suit(tmp_path):
 def test_a_match_ends_when_someone_has_the_game_points(tmp_path):
     match = new_match(tmp_path / "m.jsonl", rules={"preset": "tournament", "target": 31}, goal=5)
     play_game(match)
-    while match.winner is None:
-        assert max(game_points(match.games)) < 5
+    while match.standing.winner is None:
+        assert max(match.standing.points) < 5
         match = resume(match.file.path, None)
         match.go_on()
         play_game(match)
     games = [record.replay() for record in read_records(match.file.path)]
-    assert sum(game.game_points for game in games if game.winner == match.winner) >= 5
+    assert sum(game.game_points for game in games if game.winner == match.standing.winner) >= 5
     assert len({game.seed for game in games}) == len(games) >= 3
     with pytest.raises(CribError, match="match is over"):
         match.go_on()
@@ -123,14 +115,14 @@ def test_the_game_goes_on_when_it_cannot_be_saved_and_is_saved_once_it_can(tmp_p
 def test_leaving_tries_a_failed_save_again_and_says_what_is_lost(tmp_path):
     (folder := tmp_path / "folder").write_text("a file is in the way")
     match = begun(folder / "m.jsonl")
-    assert farewell(match, []).startswith("Not saved: all that you have played here. Cannot write")
+    assert match.farewell([]).startswith("Not saved: all that you have played here. Cannot write")
     folder.unlink()
-    assert farewell(match, []).startswith("Saved.")
+    assert match.farewell([]).startswith("Saved.")
     assert list(read_records(match.file.path)) == [match.record]
     shutil.rmtree(folder)
     folder.write_text("a file is in the way")
     match.go_on()
-    assert farewell(match, []).startswith("Not saved: your latest moves. Cannot write")
+    assert match.farewell([]).startswith("Not saved: your latest moves. Cannot write")
 
 
 def test_a_finished_sitting_is_passed_over_aloud_or_opened_and_foreign_files_are_ignored(games):

@@ -52,7 +52,7 @@ def test_a_whole_match_from_a_pipe_with_mistakes_hints_and_reviews(tmp_path, gam
         for n, move in enumerate(play_game(match)):
             lines += [MISTAKES[n % len(MISTAKES)] * 2, SPELLINGS[n % len(SPELLINGS)](move)]
         lines += ["revue", "review"]
-        if match.winner is not None:
+        if match.standing.winner is not None:
             break
         lines.append("next")
         match.go_on()
@@ -67,7 +67,7 @@ def test_a_whole_match_from_a_pipe_with_mistakes_hints_and_reviews(tmp_path, gam
         "Hand: what the four cards kept",
         "Go.",
         "Fifteen two, fifteen four",
-        match.standing,
+        match.standing.words,
     ):
         assert text in out
     *table, command = out.splitlines()
@@ -129,7 +129,7 @@ def test_counting_your_own_hand_shows_what_you_missed_before_it_is_pegged(typing
 def test_ranks_alone_say_when_a_suit_was_chosen_for_you(typing, tmp_path):
     path = tmp_path / "g.jsonl"
     hands = '[["AS","2D","5H","5C","9S","KD"], ["3C","4C","7H","8H","JD","QS"]]'
-    for typed, ignored in (("5k", True), ("55", False), ("5h kd", False)):
+    for typed, ignored in (("5k", True), ("x 5", True), ("55", False), ("5h kd", False)):
         path.write_text(
             f'{{"format": 1, "rules": "short", "first_dealer": 0, "deals": [{{"hands": {hands}}}]}}'
         )

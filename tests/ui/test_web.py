@@ -14,12 +14,13 @@ from ui.sitting import dealt_game, example_game, in_order, match_at, new_match, 
 from crib_agents import advise
 from crib_agents.analysis.analyst import Analyst, expecting
 from crib_agents.analysis.game_review import review_game
-from crib_agents.ui.match import Opponent, find_sitting, resume
-from crib_agents.ui.reasons import show
+from crib_agents.ui.match import Opponent, resume
+from crib_agents.ui.saves import find_sitting
 from crib_agents.ui.web import STATIC, is_our_host, listen, make_app
 from crib_agents.ui.web import study as past
 from crib_agents.ui.web.study import Question
 from crib_agents.ui.web.table import WebTable
+from crib_agents.ui.words import show
 from crib_env import CardAgent, CribError, read_records
 from crib_env.cards import DECK, pretty
 
@@ -137,8 +138,9 @@ def test_each_decision_of_a_review_leads_to_the_advice_for_it(games):
 
 def test_a_game_is_judged_once_for_its_review_and_the_totals(games, monkeypatch):
     play_game(match := new_match(games / "m.jsonl", rules={"target": 20}))
-    page, judged = Page(match), []
+    judged = []
     monkeypatch.setattr(past, "review_game", lambda *args: judged.append(args) or review_game(*args))
+    page = Page(match)
     [listed] = page.client.get("/api/games").json()["games"]
     for path in "review", "totals", f"review?key={listed['key']}", "totals":
         assert page.client.get(f"/api/{path}").status_code == 200
@@ -254,10 +256,10 @@ def test_a_match_left_before_a_deal_is_listed_with_its_score_and_stays_the_one_t
     page = Page(resume(games / "b.jsonl", None))
     single, second, first = page.client.get("/api/games").json()["games"]
     assert (single["rules"], single["standing"]) == ("Standard rules, to 121", "")
-    assert (second["rules"], second["standing"]) == ("Short rules, to 61", left.standing)
+    assert (second["rules"], second["standing"]) == ("Short rules, to 61", left.standing.words)
     assert [game["can_go_on"] for game in (single, second, first)] == [False, True, False]
     state = page.post("resume", key=second["key"]).json()
-    assert (state["phase"], state["standing"]) == ("deal", left.standing)
+    assert (state["phase"], state["standing"]) == ("deal", left.standing.words)
     assert find_sitting(games, [], even_finished=True)[0] == left.file.path
 
 

@@ -12,25 +12,27 @@ from typer import Argument, Context
 import crib_agents
 from crib_agents.analysis.analyst import KINDS, Analyst, expecting
 from crib_agents.analysis.charts import ChartBasis, Grids, Leads, board_chart, crib_chart, lead_chart
-from crib_agents.analysis.entry import Entry
 from crib_agents.analysis.game_review import GameReview
 from crib_agents.analysis.notation import parse_score
 from crib_agents.cli import flags
 from crib_agents.cli.flags import keywords, option, print_json, whole
 from crib_agents.players import without_controls
 from crib_agents.rollouts import MOST_SAMPLES
-from crib_agents.ui.match import (
-    DEFAULT_AGENT,
-    Match,
-    Opponent,
+from crib_agents.ui import DEFAULT_AGENT
+from crib_agents.ui.match import Match, Opponent, resume
+from crib_agents.ui.reasons import omissions, situation
+from crib_agents.ui.saves import (
+    ENTERED,
+    MAX_GOAL,
+    SaveFile,
     find_sitting,
-    remember,
+    games_folder,
+    latest_played,
+    newest_first,
     reminder,
-    resume,
-    short_name,
 )
-from crib_agents.ui.saves import ENTERED, MAX_GOAL, SaveFile, games_folder, latest_played, newest_first
 from crib_agents.ui.terminal import Screen
+from crib_agents.ui.terminal.entering import Entry, Scorer
 from crib_agents.ui.terminal.reports import (
     GAMES_HEADER,
     print_advice,
@@ -39,14 +41,14 @@ from crib_agents.ui.terminal.reports import (
     print_review,
     print_totals,
 )
-from crib_agents.ui.terminal.table import Scorer, TerminalTable
-from crib_agents.ui.words import omissions, situation, title
+from crib_agents.ui.terminal.table import TerminalTable
+from crib_agents.ui.words import short_name, title
 from crib_env.agent import rules_for
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError, unknown
 from crib_env.files import FileKind
 from crib_env.game import Game
-from crib_env.record import AnyRecord, GameRecord, result_of
+from crib_env.record import AnyRecord, GameRecord, read_any, result_of
 from crib_env.rules import Rules
 
 FORMS = (".png", ".svg", ".pdf")
@@ -98,7 +100,7 @@ def play(
             path, notes = (record, []) if record else find_sitting(games_folder(), options, even_finished=web)
             match = resume(path, opponent, even_finished=web)
             _check_agreement(match, rules, seed, goal)
-            remember(match)
+            match.remember()
         else:
             opponent = opponent or Opponent.load(DEFAULT_AGENT)
             match = _new(record, opponent, Game(rules_for([opponent.agent], rules), seed), goal)
@@ -182,7 +184,7 @@ def _latest() -> Path:
 
 def _resumed(file: SaveFile, rules: Rules | None, opponent: str | None) -> tuple[list[AnyRecord], Entry]:
     """The games to keep as they are, and the one to ask about. What is None stays as it last was."""
-    *earlier, last = file.read_any()
+    *earlier, last = (record for _, record, _ in file.read(read_any))
     finished = result_of(last).winner is not None
     if isinstance(last, GameRecord) and (last.seed is not None or not finished):
         raise CribError(f"{file.path} was not made by crib enter. Name a new file, and leave out --resume.")

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from crib_agents.ui import OPPONENT, YOU
 from crib_env.cards import Cards, Show, sort_cards
 from crib_env.core.engine import DOUBLE_SKUNK_MARGIN, SKUNK_MARGIN
-from crib_env.game import Event, Game
+from crib_env.game import Event, Game, Result
 
 NINETEEN = 19  # no hand can count it, so players say it for nothing
 
@@ -64,6 +64,40 @@ class Phrase:
     short: str  # "15-4", for where there is little room
     cards: Cards
     points: int
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The game points of some games. With a `goal` they are a match, which the first to reach it wins."""
+
+    games: Sequence[Game | Result]
+    goal: int | None
+    opponent: str = ""
+
+    @property
+    def points(self) -> list[int]:
+        """By seat."""
+        return [sum(game.game_points for game in self.games if game.winner == seat) for seat in range(2)]
+
+    @property
+    def winner(self) -> int | None:
+        most = max(self.points)
+        return self.points.index(most) if self.goal is not None and most >= self.goal else None
+
+    @property
+    def finished(self) -> bool:
+        """Whether the match is won. With no goal, whether the latest game is over."""
+        return (self.games[-1].winner if self.goal is None else self.winner) is not None
+
+    @property
+    def words(self) -> str:
+        """They are empty for a single game that is not part of a match."""
+        points = f"you {self.points[YOU]}, {self.opponent} {self.points[OPPONENT]}"
+        if self.goal is None:
+            return f"Game points: {points}." if len(self.games) > 1 else ""
+        if self.winner is None:
+            return f"Match to {self.goal}: {points}."
+        return f"{_does(self.winner, self.opponent, 'win')} the match: {points}."
 
 
 def calls_of(game: Game, opponent: str) -> list[Call]:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from crib_agents.analysis.charts import ChartGrid, Grids, Leads
 from crib_agents.arena.page import STYLE, WON
-from crib_agents.ui.reasons import UNITS, show
+from crib_agents.ui.words import UNITS, show
 from crib_env.cards import spell
 
 PANEL = 6.4  # inches

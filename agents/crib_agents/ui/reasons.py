@@ -1,23 +1,23 @@
-"""One reason for the best move: the cause of its lead over the most tempting move that is clearly worse.
+"""Advice in words, for both tables: the move, one reason for it, and a column for each figure.
 
-The roll-outs give the cause. This puts it into words, with the figure that shows it best.
+The reason is the cause of the best move's lead over the most tempting move that is clearly worse. The
+roll-outs give the cause. Here it is put into words, with the figure that shows it best.
 """
 
-from collections.abc import Iterator
-from math import ceil, floor, inf
+import json
+from collections.abc import Callable, Iterator
+from math import inf
 from typing import NamedTuple
 
 from crib_agents.analysis.advice import Advice, Contrast, Option
-from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.valuation import Interval, result_weights_for
-from crib_agents.ui.match import short_name
-from crib_env.cards import spell
+from crib_agents.analysis.analyst import SETTLED
+from crib_agents.analysis.valuation import result_weights_for
+from crib_agents.ui.words import KIND_NAMES, say_opponent, say_what_is_borrowed, show
+from crib_env.cards import spell, spell_play
 from crib_env.core.engine import SKUNK_MARGIN
 from crib_env.core.scoring import MAX_SHOW, count_points
+from crib_env.rules import Rules
 from crib_env.statistics.board import NO_SKUNK, SKUNKS, WINS
-
-UNITS = {"win": "chance to win", "points": "game points"}  # by ranking
-KIND_NAMES = {"strong": "a strong", "ordinary": "an ordinary"}
 
 LOW = 4  # the highest card that cannot be taken to fifteen
 
@@ -37,6 +37,76 @@ OUTCOMES = {
     "skunk": "you skunk them {} of the time",
     "skunked": "you are skunked {} of the time",
 }
+
+RANKED_BY = {
+    "win": "the chance to win",
+    "points": "game points",
+    "skunk": "the chance to skunk them",
+    "skunked": "the chance to escape a skunk",
+}
+SLIGHT = 0.0005  # a chance that would be shown as 0.0%
+MOST_NAMED = 3
+
+
+def situation(advice: Advice) -> list[str]:
+    """The position as it was understood."""
+    position = advice.position
+    role = "dealer" if position.dealer else "pone"
+    lines = [f"{spell(position.hand)} as {role}, with {position.my_score} against {position.opp_score}."]
+    if position.rules != Rules():
+        lines.append(f"The rules are {json.dumps(position.rules.to_json())}.")
+    if position.played:
+        lines.append(f"Played: {spell_play(position.played)}. The count is {advice.view.count}.")
+    return lines
+
+
+def omissions(advice: Advice, to_give: str) -> list[str]:
+    """What was made of anything left out. `to_give` names the places for the starter and the discards."""
+    notes = []
+    if advice.position.cards_missing:
+        notes.append(f"Give both {to_give} for closer figures: these average over guesses at them.")
+    if advice.position.suits_missing:
+        notes.append("Suits were ignored where none was given, so those cards count no flush and no nobs.")
+    return notes
+
+
+def sentences(advice: Advice, agent: str) -> list[str]:
+    """The move, then the reason, then whatever qualifies them."""
+    best, chosen, verb = advice.best, advice.chosen, "throw" if advice.view.discarding else "play"
+    lines = [f"{verb.capitalize()} {spell(best.cards)}.", reason(advice)]
+    equals = [spell(option.cards) for option in advice.equals if option.cards != best.cards]
+    if equals and len(advice.equals) < len(advice.distinct):
+        more = f", or {len(equals) - MOST_NAMED} more" * (len(equals) > MOST_NAMED)
+        lines.append(f"Too close to tell from it: {', or '.join(equals[:MOST_NAMED])}{more}.")
+    if advice.rank != "win":
+        chances = [option.win_chance for option in advice.options]
+        settled = max(chances) - min(chances) < SETTLED
+        why = "No move changes the chance to win, so the moves" if settled else "The moves"
+        lines.append(f"{why} are ranked by {RANKED_BY[advice.rank]}.")
+    lines += [*_dissent(advice, verb), *say_what_is_borrowed(advice.analyst)]
+    agrees = chosen.cards == best.cards
+    return [*lines, f"{agent} agrees." if agrees else f"{agent} would {verb} {spell(chosen.cards)}."]
+
+
+def _dissent(advice: Advice, verb: str) -> list[str]:
+    """A move that is better against one kind of opponent, unless its gain is too small to print."""
+    dissent, unit = advice.dissent, " game points" * (advice.rank == "points")
+    least = 0.005 if unit else SLIGHT
+    if dissent is None or dissent.gain <= least:
+        return []
+    move = spell(dissent.option.cards)
+    gains = f"gains {show(advice.rank, dissent.gain, dissent.gain_ci)}{unit}"
+    [other] = (name for kind, name in KIND_NAMES.items() if kind != dissent.against)
+    loses = f"loses {show(advice.rank, dissent.cost, dissent.cost_ci)}{unit} against {other} one"
+    clearly = dissent.cost_ci[0] > least
+    if dissent.against == advice.against:
+        but = f"it {loses}" if clearly else "that may not hold against others"
+        return [f"{move} {gains} against a player with the champion's very habits, but {but}."]
+    though = f"though it {loses}" if clearly else f"and is too close to call against {other} one"
+    return [f"Against {KIND_NAMES[dissent.against]} player, {verb} {move} instead: that {gains}, {though}."]
+
+
+# The reason
 
 
 class Evidence(NamedTuple):
@@ -149,32 +219,53 @@ def _scored(advice: Advice) -> str:
     return " and ".join(made)
 
 
-def show(rank: str, value: float, ci: Interval | None = None, *, sign: str = "", finer: int = 0) -> str:
-    """Such as "45.5%", "45.5±2.1%" or "0.12", with `finer` more digits. `sign` is as in a format.
-
-    An interval that ± would take past what is possible is given by its other end, as in ">99.6%".
-    """
-    scale, digits, unit = (1, 2 + finer, "") if rank == "points" else (100, 1 + finer, "%")
-    form, step = f"{sign}z.{digits}f", 10**-digits
-    if ci is None or ci[0] == ci[1]:
-        return f"{scale * value:{form}}{unit}"
-    low, middle, high = (scale * each for each in (ci[0], value, ci[1]))
-    reach = max(round(max(middle - low, high - middle), digits), step)
-    if unit and round(middle, digits) + reach > scale + step / 2:
-        return f">{min(floor(low / step) * step, scale - step):{form}}{unit}"
-    if unit and round(middle, digits) - reach < -step / 2 and low >= 0:
-        return f"<{ceil(high / step) * step:{form}}{unit}"
-    return f"{middle:{form}}±{reach:.{digits}f}{unit}"
+# The figures
 
 
-def say_opponent(analyst: Analyst) -> str:
-    """Such as "a strong player" or "Greedy"."""
-    opponent = analyst.opponent
-    return short_name(opponent.name) if opponent.given else f"{KIND_NAMES[opponent.kind]} player"
+class Column(NamedTuple):
+    heading: str
+    meaning: str
+    cell: Callable[[Option], str]
+    extra: bool = False  # it may be left out for want of room
 
 
-def say_what_is_borrowed(analyst: Analyst) -> list[str]:
-    """An agent has no board values of its own, so a sentence says whose it was given."""
-    lender = f"{KIND_NAMES[analyst.opponent.kind]} player"
-    said = f"{say_opponent(analyst)} plays only this deal: later deals are valued as against {lender}."
-    return [said] if analyst.opponent.given else []
+def columns(advice: Advice, *, brief: bool) -> list[Column]:
+    """The figures that follow an option's cards. If `brief`, skunks are left out unless they rank it."""
+    found = _of_discards(advice.view.dealer) if advice.view.discarding else _OF_PLAYS
+    win = f"your chance to win the game after the move, against {say_opponent(advice.analyst)}"
+    win += f", ± its 95% interval from playing out {advice.samples:,} hands"
+    found = [*found, Column("Win", win, _estimate("win"))]
+    if advice.rank == "win" and (brief or not advice.skunks_matter):
+        return found
+    points = "the game points that you can expect to win, less those that you lose"
+    found.append(Column("Points", points, _estimate("points", sign="+"), advice.rank != "points"))
+    for rank, meaning in (("skunk", "your chance to skunk them"), ("skunked", "their chance to skunk you")):
+        if advice.rank == rank or max(option.figure(rank).value for option in advice.options) >= SLIGHT:
+            found.append(Column(rank.capitalize(), meaning, _estimate(rank), extra=advice.rank != rank))
+    return found
+
+
+def _estimate(rank: str, sign: str = "") -> Callable[[Option], str]:
+    return lambda option: show(rank, *option.figure(rank), sign=sign)
+
+
+def _figure(form: str) -> Callable[[Option], str]:
+    return lambda option: form.format(**option.figures, net_mean=option.net_mean)
+
+
+def _of_discards(dealer: bool) -> list[Column]:
+    crib = f"what {'your' if dealer else 'their'} crib counts, on average"
+    return [
+        Column("Hand", "what the four cards kept count, on average", _figure("{hand_mean:.2f}")),
+        Column("Range", "the least and the most that they can count", _figure("{hand_min}-{hand_max}"), True),
+        Column("Crib", crib, _figure("{crib_mean:.2f}")),
+        Column("Net", f"Hand {'plus' if dealer else 'less'} Crib", _figure("{net_mean:z.2f}"), True),
+    ]
+
+
+_OF_PLAYS = [
+    Column("Count", "where your card takes the count", _figure("{count}")),
+    Column("Pegs", "what it pegs for you", _figure("{points:.2g}")),
+    Column("Reply", "what their next card pegs, on average", _figure("{reply_mean:.2f}")),
+    Column("Net", "Pegs less Reply", _figure("{net_mean:z.2f}"), True),
+]

@@ -9,22 +9,9 @@ from crib_agents.analysis.analyst import Analyst
 from crib_agents.analysis.charts import Grids, Leads
 from crib_agents.analysis.game_review import Choice, GameReview
 from crib_agents.analysis.review import Review, Tally
-from crib_agents.ui.reasons import UNITS, show
+from crib_agents.ui import words
+from crib_agents.ui.reasons import Column, columns, sentences
 from crib_agents.ui.terminal import WIDTH, Screen, laid_out
-from crib_agents.ui.words import (
-    TREND,
-    Column,
-    columns,
-    cost_note,
-    for_whom,
-    outcome,
-    place_of,
-    say_cost,
-    sentences,
-    standing,
-    sums_note,
-    verdicts,
-)
 from crib_env.cards import spell
 
 DECISIONS_HEADER = "Deal", "Score", "Hand, and the count it faced", "You", "Agent", "Best", "Cost"
@@ -63,32 +50,34 @@ def print_review(screen: Screen, review: GameReview, agent: str) -> None:
     analyst, rank = review.analyst, review.analyst.rank
     if review.choices:
         screen.say(
-            f"Your decisions, the costliest first. {cost_note(analyst)} Agent is {agent}; = is the move "
-            "that you made."
+            f"Your decisions, the costliest first. {words.cost_note(analyst)} Agent is {agent}; "
+            "= is the move that you made."
         )
         rows = [DECISIONS_HEADER, *(_cells(choice, rank) for choice in review.choices)]
         screen.table(rows, left=6, styles=["" if choice.mistake else "dim" for choice in review.choices])
         screen.say()
-    screen.say(sums_note(analyst))
+    screen.say(words.sums_note(analyst))
     deals: list[tuple[object, ...]] = [("Deal", "Before", "Your play", "Opponent", "Luck", "After")]
     for number, swing in enumerate(review.deals, 1):
-        parts = (show(rank, part, sign="+") for part in (swing.skill, swing.opponent, swing.luck))
-        deals.append((number, show(rank, swing.before), *parts, show(rank, swing.after)))
+        parts = (words.show(rank, part, sign="+") for part in (swing.skill, swing.opponent, swing.luck))
+        deals.append((number, words.show(rank, swing.before), *parts, words.show(rank, swing.after)))
     screen.table(deals)
     screen.say()
-    for verdict in verdicts(review):
+    for verdict in words.verdicts(review):
         screen.say((f"{verdict.title}: ", "bold"), " ".join(filter(None, verdict[1:])))
     if review.mistakes:
         worst = review.mistakes[0]
-        screen.say(("Worst: ", "bold"), f"in {worst} cost {say_cost(analyst, worst.cost, worst.cost_ci)}.")
+        screen.say(
+            ("Worst: ", "bold"), f"in {worst} cost {words.say_cost(analyst, worst.cost, worst.cost_ci)}."
+        )
 
 
 def print_game_line(screen: Screen, review: GameReview) -> None:
     """One row under GAMES_HEADER. Its cost is the mean of a decision."""
     mistakes = f"{len(review.mistakes)} of {len(review.choices)}"
-    cost = show(review.analyst.rank, review.means["cost_a_decision"], finer=1)
-    result = outcome(review.record, review.result, review.seat)
-    place = place_of(review)[-33:]
+    cost = words.show(review.analyst.rank, review.means["cost_a_decision"], finer=1)
+    result = words.outcome(review.record, review.result, review.seat)
+    place = words.place_of(review)[-33:]
     if len(result) >= 30:  # a long name stays whole, and the figures go below it
         screen.say(f"{place:<34}{result}")
         place = result = ""
@@ -97,23 +86,28 @@ def print_game_line(screen: Screen, review: GameReview) -> None:
 
 def print_totals(screen: Screen, review: Review) -> None:
     totals, analyst = review.totals, review.analyst
-    screen.heading(f"Totals{for_whom(review.player)}")
-    screen.say(standing(totals, analyst))
+    screen.heading(f"Totals{words.for_whom(review.player)}")
+    screen.say(words.standing(totals, analyst))
     _print_tallies(screen, (*totals.parts, totals.whole), analyst)
     _print_tallies(screen, totals.trend, analyst)
-    screen.say(TREND[totals.direction])
+    screen.say(words.TREND[totals.direction])
     if totals.recurring:
         screen.say()
         screen.say(("The mistakes that recur, the costliest first", "bold"))
     for tally, game, worst in totals.recurring:
-        screen.say(f"{tally.name}: {tally.mistakes} times, {say_cost(analyst, tally.cost_a_game)} a game.")
-        screen.say((f"The worst: {place_of(game)}, {worst}, from {_position(worst)}.", "dim"), indent=2)
+        screen.say(
+            f"{tally.name}: {tally.mistakes} times, {words.say_cost(analyst, tally.cost_a_game)} a game."
+        )
+        screen.say((f"The worst: {words.place_of(game)}, {worst}, from {_position(worst)}.", "dim"), indent=2)
 
 
 def _print_tallies(screen: Screen, tallies: Iterable[Tally], analyst: Analyst) -> None:
     rows: list[tuple[object, ...]] = [("", "Decisions", "Mistakes", "Cost a decision", "Cost a game")]
     for tally in tallies:
-        costs = show(analyst.rank, tally.cost_a_decision, finer=1), show(analyst.rank, tally.cost_a_game)
+        costs = (
+            words.show(analyst.rank, tally.cost_a_decision, finer=1),
+            words.show(analyst.rank, tally.cost_a_game),
+        )
         rows.append((tally.name, tally.decisions, tally.mistakes, *costs))
     screen.say()
     screen.table(rows)
@@ -129,7 +123,7 @@ def _position(choice: Choice) -> str:
 def _cells(choice: Choice, rank: str) -> tuple[str, ...]:
     agent, best = ("=" if move == choice.played else spell(move) for move in (choice.agent, choice.best))
     score = f"{choice.position.my_score}-{choice.position.opp_score}"
-    cost = show(rank, choice.cost, choice.cost_ci)
+    cost = words.show(rank, choice.cost, choice.cost_ci)
     return str(choice.deal), score, _position(choice), spell(choice.played), agent, best, cost
 
 
@@ -147,13 +141,13 @@ def print_chart(screen: Screen, chart: Grids | Leads) -> None:
 def _print_leads(screen: Screen, leads: Leads) -> None:
     analyst = leads.setting.analyst
     screen.heading(f"The first card of the play, {leads.setting}")
-    cost = partial(show, analyst.rank, finer=1)
+    cost = partial(words.show, analyst.rank, finer=1)
     cheapest = sorted(leads.ranks, key=lambda led: led.cost)
     rows = [(spell(led.rank), led.held, f"{led.best:.0%}", cost(led.cost)) for led in cheapest]
     screen.table([("Lead", "Held", "Best", "Cost"), *rows])
     notes = (
         f"Held: by how many of {leads.hands} hands, each after its best discard. Best: how often it is "
-        f"then the best lead. Cost: the {UNITS[analyst.rank]} that leading it gives up, on average."
+        f"then the best lead. Cost: the {words.UNITS[analyst.rank]} that leading it gives up, on average."
     )
     screen.say((notes, "dim"))
     screen.heading("The hands that are kept most often")

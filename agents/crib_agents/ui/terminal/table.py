@@ -1,26 +1,22 @@
-"""A person at the terminal: a match against an agent, or taking down a game played over the board."""
+"""A match at the terminal: the prompts, and the calls and the board as text."""
 
 import textwrap
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 from rich.text import Text
 
 from crib_agents.analysis.advice import advice_for
 from crib_agents.analysis.analyst import Analyst
-from crib_agents.analysis.entry import Entry, fullest_record
 from crib_agents.analysis.game_review import review_game
 from crib_agents.analysis.position import Position
 from crib_agents.ui import OPPONENT, YOU
 from crib_agents.ui.calls import Call, Pegs, judge_claim, number, phrases, show_title, skunk_lines
-from crib_agents.ui.match import DEFAULT_AGENT, Match, Opponent, farewell
-from crib_agents.ui.saves import SaveFile
+from crib_agents.ui.match import Match, adviser
 from crib_agents.ui.terminal import SEAT_STYLES, WIDTH, Screen
 from crib_agents.ui.terminal.reports import print_advice, print_review
-from crib_env.cards import Cards, CardsLike, parse_typed, pick_cards, pretty, spell
+from crib_env.cards import Cards, CardsLike, pick_cards, pretty, scan_cards
 from crib_env.core.scoring import MAX_SHOW
 from crib_env.errors import CribError
-from crib_env.record import AnyRecord
 from crib_env.seat import SeatView
 
 STREET = 60
@@ -32,13 +28,6 @@ HELP = (
 )
 _CLAIMS = {text: n for n in range(MAX_SHOW + 1) for text in (str(n), number(n))}
 _CLAIMS["zero"] = 0
-
-ENTERING_HELP = (
-    "Type cards as 5H, 10d or J♠, by rank alone, or as x for any ten-card. The play is every card in the "
-    'order laid, on one line or several: "4 K 3 5 8 go 2 7 5". What you put in brackets is a note, as in '
-    '"9 9 (18-2)". Press Enter for anything that you do not know, or to take the score that is offered. '
-    "You can also type undo, help or quit."
-)
 
 
 class TerminalTable:
@@ -54,10 +43,6 @@ class TerminalTable:
         self._latest = calls[self._told]
         self._warned = False
 
-    @cached_property
-    def adviser(self) -> Opponent:
-        return Opponent.load(DEFAULT_AGENT)
-
     def run(self) -> None:
         """Play until the match ends, the input ends or the person leaves."""
         self.screen.say((f"Cribbage to {self.narration.target} against {self.narration.opponent}.", "bold"))
@@ -71,7 +56,7 @@ class TerminalTable:
         except (EOFError, KeyboardInterrupt):
             self.screen.say()
         finally:
-            self.screen.verbatim(farewell(self.match, self.options))
+            self.screen.verbatim(self.match.farewell(self.options))
 
     def _play_game(self) -> None:
         match = self.match
@@ -131,20 +116,20 @@ class TerminalTable:
     def _confirm(self, view: SeatView, typed: CardsLike, cards: Cards) -> None:
         if view.discarding:
             had_choice = any(held[0] == card[0] for card in cards for held in view.hand if held not in cards)
-            guessed = had_choice and parse_typed(("the crib", typed, 2)).suits_ignored
+            guessed = had_choice and any(len(name) == 1 for name in scan_cards(typed))
             note = " Suits were ignored: of equal ranks, the first was taken." if guessed else ""
             self.screen.say(f"You throw {pretty(cards)}.{note}")
 
     def _hint(self, view: SeatView) -> None:
         with self.screen.thinking():
-            advice = advice_for(Position.of(view), self.adviser.agent, self.analyst)
-        print_advice(self.screen, advice, self.adviser.name, most=4)
+            advice = advice_for(Position.of(view), adviser().agent, self.analyst)
+        print_advice(self.screen, advice, adviser().name, most=4)
 
     def _review(self) -> None:
         with self.screen.thinking():
-            reviewed = review_game(self.match.record, YOU, self.adviser.agent, self.analyst)
+            reviewed = review_game(self.match.record, YOU, adviser().agent, self.analyst)
         self.screen.heading("Review")
-        print_review(self.screen, reviewed, self.adviser.name)
+        print_review(self.screen, reviewed, adviser().name)
 
     def _let_count(self, call: Call) -> None:
         assert call.show is not None
@@ -157,17 +142,17 @@ class TerminalTable:
         self.narration.scored(call)
 
     def _wants_another(self) -> bool:
-        match = self.match
-        if match.standing:
-            self.screen.say((match.standing, "bold"))
-        choices = "review or quit" if match.winner is not None else "review, next or quit"
+        standing = self.match.standing
+        if standing.words:
+            self.screen.say((standing.words, "bold"))
+        choices = "review or quit" if standing.winner is not None else "review, next or quit"
         while True:
             answer = self._ask(f"Type {choices}").lower()
             if answer in ("r", "review"):
                 self._review()
             elif answer == "q":  # anywhere else, this is a queen
                 return False
-            elif answer in ("n", "next") and match.winner is None:
+            elif answer in ("n", "next") and standing.winner is None:
                 return True
 
     def _ask(self, prompt: str, hint: Callable[[], None] | None = None) -> str:
@@ -297,72 +282,3 @@ def _lane(seat: int, pegs: tuple[int, int], holes: range, target: int) -> Text:
     if holes.stop == target:
         lane.append("(", "dim").append(*mark(target)).append(")", "dim")
     return lane
-
-
-class Scorer:
-    """Takes down games: it asks the questions of an `Entry`, and saves `file` after each answer."""
-
-    def __init__(self, screen: Screen, file: SaveFile, earlier: list[AnyRecord], entry: Entry) -> None:
-        self.screen, self.file = screen, file
-        self._history = [(earlier, entry)]
-
-    @property
-    def entry(self) -> Entry:
-        return self._history[-1][1]
-
-    @property
-    def records(self) -> list[AnyRecord]:
-        earlier, entry = self._history[-1]
-        return earlier if entry.step == "dealer" else [*earlier, fullest_record(entry.game)]
-
-    def run(self) -> None:
-        """Ask until the input ends or the person leaves."""
-        self.screen.say((ENTERING_HELP, "dim"))
-        self._introduce(resumed=True)
-        try:
-            while True:
-                over = self.entry.step == "over"
-                typed = self.screen.ask("Type next, undo or quit" if over else self.entry.prompt)
-                if typed.lower() in ("quit", "exit") or (over and typed.lower() in ("", "q")):
-                    return
-                try:
-                    self._take(typed)
-                except CribError as error:
-                    self.screen.say((str(error), "yellow"))
-        except (EOFError, KeyboardInterrupt):
-            self.screen.say()
-
-    def _take(self, typed: str) -> None:
-        word, (earlier, entry) = typed.lower(), self._history[-1]
-        if word in ("help", "?"):
-            return self.screen.say(ENTERING_HELP)
-        if word in ("undo", "u", "back"):
-            if len(self._history) == 1:
-                raise CribError("There is nothing to undo.")
-            self._history.pop()
-        elif entry.step != "over":
-            self._history.append((earlier, entry.answer(typed)))
-        elif word in ("next", "n"):
-            self._history.append((self.records, entry.next_game()))
-        self._introduce(resumed=word in ("undo", "u", "back"))
-        if self.records or self.file.written:
-            self.file.write(self.records or [entry.game], None)
-
-    def _introduce(self, *, resumed: bool) -> None:
-        """Say where the game stands, as far as that helps with the next question."""
-        entry, screen = self.entry, self.screen
-        mine, theirs = entry.game.board[-1]
-        if entry.step == "over":
-            outcome = "You win" if entry.game.result.winner == 0 else "You lose"
-            screen.say((f"{outcome}, {mine} to {theirs}.", "bold"))
-        elif entry.step == "hand" or (resumed and entry.step != "dealer"):
-            dealer = "they" if entry.deal.dealer else "you"
-            screen.heading(f"Deal {entry.number}: {dealer} deal, at {mine}-{theirs}")
-        if resumed and entry.step == "discards":
-            screen.say((f"Your cards: {spell(entry.deal.dealt or entry.deal.kept[0])}.", "dim"))
-        if entry.step in ("play", "their hand", "crib") and entry.deal.plays:
-            laid = ", ".join(f"{who} {spell([card])}" for who, card in entry.deal.played(0))
-            screen.say((f"Played: {laid}.", "dim"))
-        if entry.step == "score" and entry.counted and entry.lacks_suits:
-            check = "Cards without suits count no flush or nobs, so check this against the board."
-            screen.say((check, "dim"))

@@ -21,7 +21,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from crib_agents.analysis.analyst import Analyst, warm_up
-from crib_agents.ui.match import Match, farewell
+from crib_agents.ui.match import Match
 from crib_agents.ui.saves import MAX_GOAL
 from crib_agents.ui.web.study import Question
 from crib_agents.ui.web.table import StalePageError, WebTable
@@ -68,7 +68,7 @@ def serve(
             Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         config = uvicorn.Config(make_app(table, host), log_level="warning", timeout_graceful_shutdown=3)
         uvicorn.Server(config).run([listener])
-    print(f"\n{farewell(table.match, options)}")
+    print(f"\n{table.match.farewell(options)}")
 
 
 def listen(host: str, port: int | None) -> socket.socket:

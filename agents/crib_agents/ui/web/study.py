@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from threading import Lock
@@ -15,24 +15,12 @@ from crib_agents.analysis.game_review import MISTAKE, GameReview, review_game
 from crib_agents.analysis.notation import read_cards
 from crib_agents.analysis.position import Position, read_position
 from crib_agents.analysis.review import Totals, played_at
-from crib_agents.ui import OPPONENT, YOU
-from crib_agents.ui.match import DEFAULT_AGENT, Opponent, is_finished, say_standing
-from crib_agents.ui.reasons import show
+from crib_agents.ui import OPPONENT, YOU, words
+from crib_agents.ui.calls import Standing
+from crib_agents.ui.match import adviser
+from crib_agents.ui.reasons import columns, omissions, sentences, situation
 from crib_agents.ui.saves import SaveFile, is_dated, newest_first, say_date
-from crib_agents.ui.words import (
-    TREND,
-    columns,
-    cost_note,
-    omissions,
-    outcome,
-    player_name,
-    sentences,
-    situation,
-    standing,
-    sums_note,
-    verdicts,
-)
-from crib_env.cards import Cards, spell
+from crib_env.cards import Cards, spell, spell_play
 from crib_env.entered import EnteredGame
 from crib_env.errors import CribError
 from crib_env.game import Result
@@ -42,6 +30,10 @@ from crib_env.rules import PRESETS, Rules
 GIVEN = "given"  # stands in the menus for an agent or rules that only the command line can name
 
 MOST_LISTED, MOST_TOTALLED = 500, 50
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def menu_name(opponent: ExpectedOpponent) -> str:
@@ -69,7 +61,7 @@ class Question:
             spell(position.hand),
             position.dealer,
             f"{position.my_score}-{position.opp_score}",
-            ", ".join(f"{who} {spell([card])}" for who, card in position.played) or None,
+            spell_play(position.played) or None,
             position.starter and spell([position.starter]),
             spell(position.discards) or None,
             rules,
@@ -105,7 +97,7 @@ def advice_json(advice: Advice, agent: str, *, brief: bool, made: str | None = N
         "dealer": advice.view.dealer,
         "discarding": advice.view.discarding,
         "situation": [*situation(advice), *omissions(advice, "the starter and your discards")],
-        "chance": show("win", *advice.best.figure("win")),
+        "chance": words.show("win", *advice.best.figure("win")),
         "summary": sentences(advice, agent),
         "columns": [{"heading": c.heading, "meaning": c.meaning, "extra": c.extra} for c in shown],
         "options": [
@@ -139,7 +131,7 @@ class PastGame(NamedTuple):
     @property
     def key(self) -> str:
         """The page names a game by this hash, so a request cannot name any other file."""
-        return hashlib.sha256(ascii((str(self.path), self.number)).encode()).hexdigest()[:16]
+        return digest(str(self.path), self.number)
 
     @property
     def can_review(self) -> bool:
@@ -150,7 +142,7 @@ class PastGame(NamedTuple):
 class PastGames:
     def __init__(self, folders: Iterable[Path]) -> None:
         self._folders = {folder.resolve() for folder in folders}
-        self._remembered, self._reviewing = lru_cache(maxsize=4 * MOST_LISTED)(self._review), Lock()
+        self._remembered, self._reviewing = lru_cache(maxsize=4 * MOST_LISTED)(review_game), Lock()
 
     def listing(self, on_table: OnTable) -> dict[str, Any]:
         """The games, the newest first, and what is wrong with any file of them that is damaged."""
@@ -159,7 +151,7 @@ class PastGames:
             {
                 "key": game.key,
                 "when": say_date(played_at(game.path)),
-                "outcome": outcome(game.record, game.result, YOU),
+                "outcome": words.outcome(game.record, game.result, YOU),
                 "rules": _say_rules(game.record.rules),
                 "standing": game.standing,
                 "can_review": game.can_review,
@@ -183,13 +175,13 @@ class PastGames:
         return {
             **reviewed.to_json(),
             "game": game.number,
-            "title": f"Game {game.number}: {outcome(game.record, reviewed.result, YOU)}",
-            "agent": self._adviser.name,
+            "title": f"Game {game.number}: {words.outcome(game.record, reviewed.result, YOU)}",
+            "agent": adviser().name,
             "mistake": MISTAKE,
-            "verdicts": [verdict._asdict() for verdict in verdicts(reviewed)],
+            "verdicts": [verdict._asdict() for verdict in words.verdicts(reviewed)],
             "rank": analyst.rank,
-            "cost_note": cost_note(analyst),
-            "sums": sums_note(analyst),
+            "cost_note": words.cost_note(analyst),
+            "sums": words.sums_note(analyst),
             "questions": rules
             and [Question.of(c.position, c.played, rules, analyst) for c in reviewed.choices],
         }
@@ -201,21 +193,14 @@ class PastGames:
         return {
             **totals.to_json(),
             "rank": analyst.rank,
-            "standing": standing(totals, analyst),
-            "trend_words": TREND[totals.direction],
+            "standing": words.standing(totals, analyst),
+            "trend_words": words.TREND[totals.direction],
         }
-
-    @cached_property
-    def _adviser(self) -> Opponent:
-        return Opponent.load(DEFAULT_AGENT)
 
     def _reviewed(self, record: AnyRecord, analyst: Analyst) -> GameReview:
         """A game is judged once, even if a review and the totals ask for it at the same time."""
         with self._reviewing:
-            return self._remembered(record, analyst)
-
-    def _review(self, record: AnyRecord, analyst: Analyst) -> GameReview:
-        return review_game(record, YOU, self._adviser.agent, analyst)
+            return self._remembered(record, YOU, adviser().agent, analyst)
 
     def _games(self, on_table: OnTable | None, problems: list[str]) -> Iterator[PastGame]:
         files = (path for folder in self._folders for path in newest_first(folder))
@@ -232,7 +217,7 @@ def _yours(path: Path, on_table: OnTable | None, problems: list[str]) -> list[Pa
         for number, record, result in read_any(path, on_error=lambda _, error: errors.append(error)):
             if not record.players or record.players[YOU] != "you":
                 break
-            games.append(PastGame(path, number, record, result, player_name(record.players[OPPONENT])))
+            games.append(PastGame(path, number, record, result, words.player_name(record.players[OPPONENT])))
         goal = SaveFile(path).read_goal()
     except CribError as error:
         errors.append(error)
@@ -245,10 +230,10 @@ def _yours(path: Path, on_table: OnTable | None, problems: list[str]) -> list[Pa
     if errors:  # the match's score is unknown, and it cannot be resumed
         return games
     results = [game.result for game in games]
-    resumable = not isinstance(games[-1].record, EnteredGame) and not is_finished(results, goal)
+    resumable = not isinstance(games[-1].record, EnteredGame) and not Standing(results, goal).finished
     return [
         game._replace(
-            standing=say_standing(results[:n], goal, game.opponent), can_go_on=resumable and n == len(games)
+            standing=Standing(results[:n], goal, game.opponent).words, can_go_on=resumable and n == len(games)
         )
         for n, game in enumerate(games, 1)
     ]

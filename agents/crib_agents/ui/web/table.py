@@ -4,7 +4,6 @@ The page draws *frames* in order: the table as the person sees it after each cal
 calls and the person's own cards alone, so no hidden card can reach the page.
 """
 
-import hashlib
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -16,23 +15,21 @@ from crib_agents.analysis.advice import advice_for
 from crib_agents.analysis.analyst import KINDS, Analyst, Judgement
 from crib_agents.analysis.moves import PositionMoves
 from crib_agents.analysis.position import Position, in_order
-from crib_agents.ui import YOU
+from crib_agents.ui import BUILT_IN, YOU
 from crib_agents.ui.calls import Call, Pegs, judge_claim, phrases, show_title, skunk_lines
-from crib_agents.ui.match import (
-    BUILT_IN,
-    DEFAULT_AGENT,
-    Match,
-    Opponent,
-    Sitting,
-    command_to_resume,
-    is_finished,
-    remember,
-    resume,
-    short_name,
+from crib_agents.ui.match import Match, Opponent, adviser, resume
+from crib_agents.ui.saves import SaveFile, Sitting, games_folder
+from crib_agents.ui.web.study import (
+    GIVEN,
+    OnTable,
+    PastGame,
+    PastGames,
+    Question,
+    advice_json,
+    digest,
+    menu_name,
 )
-from crib_agents.ui.reasons import say_opponent
-from crib_agents.ui.saves import SaveFile, games_folder
-from crib_agents.ui.web.study import GIVEN, OnTable, PastGame, PastGames, Question, advice_json, menu_name
+from crib_agents.ui.words import say_opponent, short_name
 from crib_env.cards import Cards
 from crib_env.errors import CribError, unknown
 from crib_env.game import Game
@@ -114,11 +111,11 @@ class WebTable:
             "frames": [asdict(frame) for frame in frames],
             "turn": turn,
             "phase": game.phase,
-            "standing": match.standing,
-            "match_over": match.winner is not None,
+            "standing": match.standing.words,
+            "match_over": match.standing.winner is not None,
             "leaving": _leaving(match, calls),
             "notes": match.notes,
-            "to_resume": command_to_resume(match, self._options),
+            "to_resume": match.command_to_resume(self._options),
             "chances": chance_line(match, calls, self.analyst),
             "analyst": {"against": menu_name(self.analyst.opponent), "rank": self.analyst.rank},
             "save_warning": match.save_warning,
@@ -153,7 +150,7 @@ class WebTable:
         opponent = given if given and given.spec == spec else None
         match = resume(path, self._opponent(spec) if spec in BUILT_IN else opponent)
         self.match.retry_save()
-        remember(match)
+        match.remember()
         self._sit_down(match)
 
     def choose_analyst(self, against: str, rank: str) -> None:
@@ -163,17 +160,15 @@ class WebTable:
         view = self.match.view
         if view is None:
             raise CribError("Hints are for when you have cards to choose from.")
-        adviser = self._opponent(DEFAULT_AGENT)
-        advice = advice_for(Position.of(view), adviser.agent, self.analyst)
-        return {"step": self._step, **advice_json(advice, adviser.name, brief=True)}
+        advice = advice_for(Position.of(view), adviser().agent, self.analyst)
+        return {"step": self._step, **advice_json(advice, adviser().name, brief=True)}
 
     def advice(self, asked: Question) -> dict[str, Any]:
         """Advice for any position. The game on the table is not touched."""
-        adviser = self._opponent(DEFAULT_AGENT)
         position = asked.position(_chosen("rules", asked.rules, self._rules))
         analyst = Analyst(_chosen("opponent", asked.against, self._expected), asked.rank or "win")
-        advice = advice_for(position, adviser.agent, analyst, keep_rank=bool(asked.rank))
-        return advice_json(advice, adviser.name, brief=False, made=asked.made)
+        advice = advice_for(position, adviser().agent, analyst, keep_rank=bool(asked.rank))
+        return advice_json(advice, adviser().name, brief=False, made=asked.made)
 
     def review(self, game: PastGame) -> dict[str, Any]:
         rules = next((name for name, rules in self._rules.items() if rules == game.record.rules), None)
@@ -209,12 +204,12 @@ class WebTable:
 
     @property
     def _game_key(self) -> str:
-        return _digest(self._file_name, len(self.match.games), self.match.game.cut)
+        return digest(self._file_name, len(self.match.games), self.match.game.cut)
 
     @property
     def _step(self) -> str:
         """A hash of what the person can see. It is the same after a restart, and reveals no hidden card."""
-        return _digest(self._game_key, self.match.game.events, self.match.view)
+        return digest(self._game_key, self.match.game.events, self.match.view)
 
     def _require(self, step: str) -> None:
         if step != self._step:
@@ -268,10 +263,10 @@ def _leaving(match: Match, calls: list[Call]) -> dict[str, str]:
             "lost": f"Saving has failed, so leaving loses {match.unsaved}. {match.save_problem}"
         }
     leaves = f"This leaves your {'game' if match.goal is None else 'match'}"
-    before = match.standing_at(calls[0])
+    before = match.standing_at(calls[0]).words
     warnings["behind"] = f"{leaves} in the middle of a deal. {before} It stays saved."
-    if not is_finished(match.games, match.goal):
-        warnings["caught_up"] = f"{leaves} unfinished. {match.standing} It stays saved."
+    if not match.standing.finished:
+        warnings["caught_up"] = f"{leaves} unfinished. {match.standing.words} It stays saved."
     return warnings
 
 
@@ -279,10 +274,6 @@ def _chosen(what: str, name: str, menu: Mapping[str, Any]) -> Any:
     if name not in menu:
         raise unknown(what, name, menu)
     return menu[name]
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def frames_of(match: Match, calls: list[Call]) -> list[Frame]:
@@ -293,7 +284,7 @@ def frames_of(match: Match, calls: list[Call]) -> list[Frame]:
     for index, call in enumerate(calls):
         if call.deal == len(deals):
             said = {name: getattr(call, name) for name in _SAID}
-            said["standing"] = match.standing_at(call)
+            said["standing"] = match.standing_at(call).words
             changes = _changes(frame, call, dealt, thrown, match.opponent.name)
             frame = replace(frame, id=index, **said, **changes)
             frames.append(frame)
