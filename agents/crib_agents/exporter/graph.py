@@ -67,20 +67,24 @@ class Graph:
         self.constants += other.initializer
         return Tensor(self, other.output[0].name, other.output[0].type.tensor_type.elem_type).floats()
 
-    def model(self, output: "Tensor", name: str, size: int) -> onnx.ModelProto:
-        """The finished model, whose one output has this name, and a row of `size` for each case."""
-        # What a copied model has is all kept, since its subgraphs may read names that no node lists.
+    def prune(self, output: "Tensor") -> None:
+        """Drop what `output` does not need. A copied model stays whole: its subgraphs may read any of it."""
         needed, nodes = {output.name}, []
         for node in reversed(self.nodes):
             if any(made in needed or made.startswith(_COPIED) for made in node.output):
                 needed.update(node.input)
                 nodes.append(node)
+        self.nodes = nodes[::-1]
+        self.constants = [c for c in self.constants if c.name in needed or c.name.startswith(_COPIED)]
+
+    def model(self, output: "Tensor", name: str, size: int) -> onnx.ModelProto:
+        """The finished model, whose one output has this name, and a row of `size` for each case."""
         graph = helper.make_graph(
-            [*reversed(nodes), helper.make_node("Identity", [output.name], [name], name)],
+            [*self.nodes, helper.make_node("Identity", [output.name], [name], name)],
             "policy",
             [helper.make_tensor_value_info(self.input.name, FLOAT, ["n", self._size])],
             [helper.make_tensor_value_info(name, FLOAT, ["n", size])],
-            [each for each in self.constants if each.name in needed or each.name.startswith(_COPIED)],
+            self.constants,
         )
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 

@@ -120,7 +120,9 @@ class Exportable:
         logits = where(views.masks, logits, -np.inf)
         logits = (logits - logits.max(1)[:, None]) / (temperature or 1)  # small numbers are rounded least
         chances = where(sound[:, None], where(views.masks, logits.apply("Softmax", axis=1), 0), np.nan)
-        return graph.model(chances[len(PADDING) :], OUTPUT, N_ACTIONS)
+        output = chances[len(PADDING) :]
+        graph.prune(output)
+        return graph.model(output, OUTPUT, N_ACTIONS)
 
 
 def _policy_logits(agent: PolicyAgent, observations: Tensor, views: Views) -> Tensor:
