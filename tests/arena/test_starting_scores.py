@@ -24,6 +24,11 @@ def test_the_scores_stay_with_the_players_and_the_report_agrees_with_the_records
     assert "starts every game with 110 against 75" in " ".join(crib(*match).out.split())
 
 
+def test_a_hand_that_no_game_lasted_to_count_is_shown_as_a_dash(crib):
+    out = crib("evaluate", "greedy", "random", "--games", "2", "--scores", "120:120").out
+    assert "dealer's crib - -" in " ".join(out.split())
+
+
 def test_luck_still_has_mean_zero_and_taking_it_out_saves_games():
     result = evaluate("greedy", "heuristic", games=2000, scores=(100, 108), keep_pairs=True)
     luck = np.concatenate([block.luck for block in result.blocks])

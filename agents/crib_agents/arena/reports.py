@@ -95,6 +95,9 @@ def tournament_tables(report: Json) -> list[Table]:
 def match_table(match: Json) -> Table:
     """Everything about one match, for both sides."""
 
+    def points(side: Json, key: str) -> Cell:
+        return Cell("-") if side[key] is None else figure(side, key, ".2f")  # no such hand was counted
+
     def column(side: Json) -> dict[str, Cell]:
         return {
             "wins": percent(side, "win_rate"),
@@ -107,7 +110,7 @@ def match_table(match: Json) -> Table:
             "  net": figure(side, "net_game_points", "+z.3f"),
             "mean margin": figure(side, "margin", "+z.2f"),
             "points a deal": Cell(""),
-            **{f"  {role}'s {source}": figure(side, f"{role}_{source}", ".2f") for role, source in SCORINGS},
+            **{f"  {role}'s {source}": points(side, f"{role}_{source}") for role, source in SCORINGS},
         }
 
     mine, theirs = column(match), column(other_side(match))

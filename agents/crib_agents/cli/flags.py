@@ -101,6 +101,7 @@ def timeout(default: float) -> Any:
     )
 
 
+AGENT_KINDS = "A baseline, a bundled agent, a policy file, a run folder, module:attribute or cmd:COMMAND."
 JSON = option("--json", "Print one JSON document and nothing else.")
 FORCE = option("--force", "Replace a file even if it is not an earlier output of the same kind.")
 TRUST = option(

@@ -19,8 +19,8 @@ from crib_agents.arena.reports import print_report
 from crib_agents.arena.tables import Json
 from crib_agents.benchmarking import SEED, tables_of
 from crib_agents.cli import flags
-from crib_agents.cli.flags import keywords, option, print_json, stoppable, whole
-from crib_agents.players.specs import AGENT_KINDS, MAX_WORKERS, TIMEOUT
+from crib_agents.cli.flags import AGENT_KINDS, keywords, option, print_json, stoppable, whole
+from crib_agents.players.specs import MAX_WORKERS, TIMEOUT
 from crib_env.errors import CribError
 from crib_env.files import descriptor_of
 from crib_env.rules import MAX_TARGET, Rules

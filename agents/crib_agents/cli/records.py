@@ -10,7 +10,7 @@ from typer import Argument
 
 import crib_agents
 from crib_agents.cli import flags
-from crib_agents.cli.flags import option, print_json
+from crib_agents.cli.flags import AGENT_KINDS, option, print_json
 from crib_agents.players import without_controls
 from crib_env.cards import pretty, spell
 from crib_env.entered import EnteredGame
@@ -97,9 +97,7 @@ def _noted(game: EnteredGame, names: list[str]) -> list[str]:
     return lines
 
 
-def bot(
-    agent: str = Argument(help="Any agent that crib evaluate takes."), trust_pickle: bool = flags.TRUST
-) -> None:
+def bot(agent: str = Argument(help=AGENT_KINDS), trust_pickle: bool = flags.TRUST) -> None:
     """Answer bot protocol requests, one a line, until standard input ends."""
     from crib_agents.players.program import MAX_LINE, read_request, reply_for  # replay needs no agent
     from crib_env.agent import rules_for

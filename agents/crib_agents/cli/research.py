@@ -9,10 +9,10 @@ from typer import Argument, Context
 import crib_agents
 from crib_agents.arena.outputs import status_line
 from crib_agents.cli import flags
-from crib_agents.cli.flags import keywords, option, print_json, stoppable, whole
+from crib_agents.cli.flags import AGENT_KINDS, keywords, option, print_json, stoppable, whole
 from crib_agents.exploiter import PRECISION
 from crib_agents.exploiter.report import exploit_document, print_exploit
-from crib_agents.players.specs import AGENT_KINDS, MAX_WORKERS, TIMEOUT
+from crib_agents.players.specs import MAX_WORKERS, TIMEOUT
 from crib_agents.solver.solution import TARGET, cache_file, solution_of
 from crib_agents.training.config_file import flag_value, typed
 from crib_agents.training.folder import TrainingFolder

@@ -25,7 +25,6 @@ SEARCH = "+search"
 EQUILIBRIUM = "equilibrium"
 TIMEOUT = 30.0  # seconds for one move
 MAX_WORKERS = 256  # processes, each with its own copy of the agents
-AGENT_KINDS = "A baseline, a bundled agent, a policy file, a run folder, module:attribute or cmd:COMMAND."
 
 _IMPORTED = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
 _SHORT_NAME = re.compile(r"([^=:/\\]+)=(.+)", re.DOTALL)

@@ -160,5 +160,5 @@ def standing(totals: Totals, analyst: Analyst) -> str:
         f"{f', {unfinished} unfinished' * bool(unfinished)}. {cost_note(analyst)}"
     )
     if analyst.rank == "win":
-        words += " A game's can pass 100%, since what is given away can be won back and given again."
+        words += " A game's cost can pass 100%, since what is given away can be won back and given again."
     return words
