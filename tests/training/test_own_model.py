@@ -19,7 +19,7 @@ def model():
 
 
 def policy_file(path, model):
-    path.write_bytes(replace(Policy.read(write_policy(path)), model=model).to_bytes())
+    path.write_bytes(replace(Policy.read(write_policy(path)), statistics=model).to_bytes())
     return path
 
 
@@ -33,6 +33,6 @@ def test_a_run_trains_under_the_model_of_its_start_unless_it_names_another(model
     (tmp_path / "model").write_bytes(model_file(model))
     inherited = trained(tmp_path / "1", f"start_from={own}")
     named = trained(tmp_path / "2", f"start_from={plain}", f"model={tmp_path / 'model'}")
-    assert model_file(inherited.model) == model_file(model) and inherited.to_bytes() == named.to_bytes()
+    assert model_file(inherited.statistics) == model_file(model) and inherited.to_bytes() == named.to_bytes()
     usual = trained(tmp_path / "3", f"start_from={plain}")
     assert not all(np.array_equal(usual.weights[name], w) for name, w in inherited.weights.items())
