@@ -17,8 +17,9 @@ from crib_agents.solver import exploitability
 from crib_agents.solver.solution import TARGET, MoveCosts, cache_file, find_equilibrium, solution_of
 from crib_agents.solver.strategy import Strategy
 from crib_agents.solver.tree import tree_of
-from crib_env.envs.play_game import FULL_GAME, PONE, PlayGame
+from crib_env.envs.play_game import FULL_GAME, PlayGame
 from crib_env.jit import Array
+from crib_env.statistics.board import PONE
 
 UNIFORM = PlayGame(hands="uniform")
 POINTS = "points"

@@ -38,17 +38,8 @@ __all__ = [
     "write_records",
 ]
 
-_MODULES = {
-    "agent": ("Agent",),
-    "cards": ("count_hand",),
-    "envs.aec": ("pettingzoo_env",),
-    "errors": ("CribError", "IllegalMoveError"),
-    "game": ("Game",),
-    "games": ("Games",),
-    "record": ("GameRecord", "read_records", "write_records"),
-    "rules": ("Rules",),
-    "seat": ("CardAgent", "SeatView"),
-}
+# Where those names are. Each module comes after those that it imports, so the search loads little else.
+_MODULES = ("errors", "cards", "rules", "agent", "seat", "games", "game", "record", "envs.aec")
 
 # Each wrapper slows every step. The tests run the full checker, and the environments keep order themselves.
 _register = partial(gymnasium.register, disable_env_checker=True, order_enforce=False)
@@ -65,9 +56,9 @@ _register(
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
+    if name in __all__:
+        modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -46,32 +46,28 @@ def switch(what: str, given: object) -> bool:
     return bool(given)
 
 
-def flags_as_keywords() -> Callable[[Callable[P, R]], Callable[P, R]]:
+def flags_as_keywords(function: Callable[P, R]) -> Callable[P, R]:
     """For a function that stands for a command. Its switches are checked, and an error that names a flag says
     how to read it.
     """
+    parameters = inspect.signature(function).parameters.values()
+    switches = {p.name: p.default for p in parameters if p.annotation in (bool, bool | None)}
 
-    def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        parameters = inspect.signature(function).parameters.values()
-        switches = {p.name: p.default for p in parameters if p.annotation in (bool, bool | None)}
+    @wraps(function)
+    def checked(*args: P.args, **keywords: P.kwargs) -> R:
+        for name, default in switches.items():
+            if keywords.get(name, default) is not default:
+                switch(name, keywords[name])
+        try:
+            return function(*args, **keywords)
+        except CribError as error:
+            if re.search(r"(?<!\S)--[a-z]", str(error)) and not hasattr(error, "__notes__"):
+                error.add_note(
+                    "In Python a flag is a keyword: --games 100 is games=100, and --resume resume=True."
+                )
+            raise
 
-        @wraps(function)
-        def checked(*args: P.args, **keywords: P.kwargs) -> R:
-            for name, default in switches.items():
-                if keywords.get(name, default) is not default:
-                    switch(name, keywords[name])
-            try:
-                return function(*args, **keywords)
-            except CribError as error:
-                if re.search(r"(?<!\S)--[a-z]", str(error)) and not hasattr(error, "__notes__"):
-                    error.add_note(
-                        "In Python a flag is a keyword: --games 100 is games=100, and --resume resume=True."
-                    )
-                raise
-
-        return checked
-
-    return decorate
+    return checked
 
 
 def refusal_to_set(name: str) -> CribError:

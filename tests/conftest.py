@@ -60,4 +60,4 @@ def few_samples(monkeypatch):
     """Advice rolls out as few hands as it can, for tests that only need some advice."""
     from crib_agents.analysis import analyst
 
-    monkeypatch.setattr(analyst, "HANDS", dict.fromkeys(analyst.HANDS, (1, 1, 1)))
+    monkeypatch.setattr(analyst, "USUAL_SAMPLES", dict.fromkeys(analyst.USUAL_SAMPLES, (1, 1, 1)))

@@ -119,7 +119,7 @@ class BenchmarkResult(Reported):
         return "\n\n".join(f"{table.title}\n{table.text()}" for table in self._tables())
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def benchmark(
     agent: AgentLike,
     *,

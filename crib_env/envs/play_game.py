@@ -41,12 +41,11 @@ from crib_env.jit.intrinsics import highest_bit
 from crib_env.rules import Rules, blank_games
 from crib_env.statistics import HAND_WAYS
 
-PONE, DEALER = 0, 1
 ROLES = ("pone", "dealer")
 N_RANKS, ANY_RANK = len(RANKS), -1
 WEIGHTINGS = ("kept", "uniform")
 # Added to how much likelier than chance each hand is, so that unusual hands stay possible.
-FLOOR = 0.005
+LEAST_ODDS = 0.005
 
 _KEPT = Path(__file__).with_name("kept.safetensors")  # from scripts/count_keeps.py; it defines the game
 
@@ -101,7 +100,7 @@ class PlayGame:
         keeps = np.ones((2, 1))
         if self.hands == "kept":
             counts = load_file(_KEPT)["counts"]
-            keeps = FLOOR + counts / counts.sum(axis=1, keepdims=True) * HAND_WAYS.sum() / HAND_WAYS
+            keeps = LEAST_ODDS + counts / counts.sum(axis=1, keepdims=True) * HAND_WAYS.sum() / HAND_WAYS
         return keeps * np.isin(HANDS, self.pack).all(axis=1)
 
 

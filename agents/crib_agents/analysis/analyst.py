@@ -28,7 +28,7 @@ ZERO_SUM = ("win", "points")  # the rankings in which one player's loss is the o
 
 # Hands for a discard, the opening lead and a later card, while the leader needs no more than so many. The
 # nearer the finish, the more a single hand can swing. A lead costs least, since no hand has to be weighed.
-HANDS = {LAST_DEAL_NEED: (1024, 1536, 1024), 32: (640, 768, 384), np.inf: (640, 768, 256)}
+USUAL_SAMPLES = {LAST_DEAL_NEED: (1024, 1536, 1024), 32: (640, 768, 384), np.inf: (640, 768, 256)}
 LEADERS = 4  # moves that are tried against a second opponent, where each would cost a roll-out
 
 
@@ -108,7 +108,7 @@ class Analyst:
     def value(self, moves: PositionMoves, wanted: Array) -> Valuation:
         """Roll out the `wanted` moves. A move's figures are the same whichever others are wanted."""
         position, opponent = moves.position, self.opponent
-        usual = next(hands for need, hands in HANDS.items() if position.least_need <= need)
+        usual = next(hands for need, hands in USUAL_SAMPLES.items() if position.least_need <= need)
         hands = self.samples or usual[0 if position.discarding else 2 if position.played else 1]
         evaluator = RolloutEvaluator(STRONG.agent, opponent.agent, opponent.results, hands, floor=FLOOR)
         return Valuation.of(moves, self.rank, evaluator, wanted)

@@ -272,6 +272,9 @@ def _ends(
     return [*ends, value if mover == seat else analyst.for_opponent(value)]
 
 
+# The names of mistakes
+
+
 def name_mistake(position: Position, played: Cards, best: Cards, cause: Cause) -> str:
     """As a teacher would, so that mistakes which recur can be counted.
 

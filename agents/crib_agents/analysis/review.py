@@ -38,7 +38,7 @@ MOST_SHOWN = 10  # mistakes, in a notebook
 
 
 @dataclass(frozen=True)
-class Tally:
+class Subtotal:
     """The mistakes and the cost of one group of decisions, such as the discards as dealer."""
 
     name: str
@@ -48,7 +48,7 @@ class Tally:
     cost_a_game: float
 
     @classmethod
-    def of(cls, name: str, choices: Iterable[Choice], games: int) -> "Tally":
+    def of(cls, name: str, choices: Iterable[Choice], games: int) -> "Subtotal":
         chosen = list(choices)
         cost, mistakes = sum(choice.cost for choice in chosen), sum(bool(choice.mistake) for choice in chosen)
         return cls(name, len(chosen), mistakes, cost / max(len(chosen), 1), cost / max(games, 1))
@@ -57,7 +57,7 @@ class Tally:
 class Recurring(NamedTuple):
     """A kind of mistake that was made more than once, and its costliest case."""
 
-    tally: Tally
+    subtotal: Subtotal
     game: GameReview
     worst: Choice
 
@@ -69,9 +69,9 @@ class Totals:
     games: int
     won: int
     lost: int
-    whole: Tally
-    parts: tuple[Tally, ...]  # discards and pegging, each as dealer and as pone
-    trend: tuple[Tally, ...]  # runs of games, the oldest first
+    whole: Subtotal
+    parts: tuple[Subtotal, ...]  # discards and pegging, each as dealer and as pone
+    trend: tuple[Subtotal, ...]  # runs of games, the oldest first
     direction: Literal["falling", "rising", "unclear"]  # of the cost a decision
     recurring: tuple[Recurring, ...]  # the costliest first
 
@@ -80,7 +80,7 @@ class Totals:
         games = [game for game in reviews if game.choices]
         n, choices = len(games), [choice for game in games for choice in game.choices]
         parts = [
-            Tally.of(
+            Subtotal.of(
                 f"{name} as {role}", (c for c in choices if (c.kind, c.position.dealer) == (kind, dealer)), n
             )
             for kind, name in (("discard", "Discards"), ("play", "Pegging"))
@@ -88,7 +88,7 @@ class Totals:
         ]
         won = sum(game.result.winner == game.seat for game in games)
         lost = sum(game.result.winner == 1 - game.seat for game in games)
-        whole = Tally.of("All", choices, n)
+        whole = Subtotal.of("All", choices, n)
         return cls(n, won, lost, whole, tuple(parts), _trend(games), _direction(games), _recurring(games))
 
     def to_json(self) -> dict[str, Any]:
@@ -99,14 +99,52 @@ class Totals:
             "trend": [asdict(span) for span in self.trend],
             "recurring": [
                 {
-                    **asdict(tally),
+                    **asdict(subtotal),
                     "file": game.file and str(game.file),
                     "game": game.number,
                     "worst": worst.to_json(),
                 }
-                for tally, game, worst in self.recurring
+                for subtotal, game, worst in self.recurring
             ],
         }
+
+
+def _trend(games: list[GameReview]) -> tuple[Subtotal, ...]:
+    spans = [span.tolist() for span in np.array_split(np.arange(len(games)), SPANS) if len(span)]
+    return tuple(
+        Subtotal.of(
+            f"Games {span[0] + 1} to {span[-1] + 1}" if len(span) > 1 else f"Game {span[0] + 1}",
+            (choice for n in span for choice in games[n].choices),
+            len(span),
+        )
+        for span in spans
+    )
+
+
+def _direction(games: list[GameReview]) -> Literal["falling", "rising", "unclear"]:
+    """Test the trend by Kendall's rank correlation, so that a single blunder cannot decide it."""
+    from scipy.stats import kendalltau  # slow to import
+
+    costs = [game.means["cost_a_decision"] for game in games]
+    if len(costs) < FEWEST or not (test := kendalltau(range(len(costs)), costs)).pvalue < SIGNIFICANT:
+        return "unclear"
+    return "rising" if test.statistic > 0 else "falling"
+
+
+def _recurring(games: list[GameReview]) -> tuple[Recurring, ...]:
+    cases = defaultdict(list)
+    for game in games:
+        for choice in game.mistakes:
+            cases[str(choice.mistake)].append((game, choice))
+    recurring = [
+        Recurring(
+            Subtotal.of(name, (choice for _, choice in found), len(games)),
+            *max(found, key=lambda case: case[1].cost),
+        )
+        for name, found in cases.items()
+        if len(found) > 1
+    ]
+    return tuple(sorted(recurring, key=lambda kind: -kind.subtotal.cost_a_game)[:MOST_RECURRING])
 
 
 @dataclass(frozen=True, repr=False)
@@ -151,10 +189,12 @@ class Review(Tabular):
 
     def _tables(self) -> list[Table]:
         cost, unit = (".2%", "chance to win") if self.analyst.rank == "win" else (".3f", "game points")
-        tallies = [asdict(tally) | {"": tally.name} for tally in (*self.totals.parts, self.totals.whole)]
+        subtotals = [
+            asdict(subtotal) | {"": subtotal.name} for subtotal in (*self.totals.parts, self.totals.whole)
+        ]
         forms = {"": "", "decisions": ",", "mistakes": ",", "cost_a_decision": cost, "cost_a_game": cost}
         notes = f"Costs are in {unit}.", *self.skipped
-        totals = Table.of_rows("Totals", tallies, forms, *notes)
+        totals = Table.of_rows("Totals", subtotals, forms, *notes)
         worst = sorted((row for row in self.rows() if row["mistake"]), key=lambda row: -row["cost"])
         forms = dict.fromkeys(("game", "deal", "hand", "pile", "played", "best", "mistake"), "")
         mistakes = Table.of_rows("The costliest mistakes", worst[:MOST_SHOWN], forms | {"cost": cost})
@@ -214,6 +254,9 @@ def review(
             if on_game:
                 on_game(reviews[-1])
     return Review(tuple(reviews), analyst, tuple(skipped))
+
+
+# Which games, and whose side
 
 
 class Found(NamedTuple):
@@ -324,41 +367,3 @@ def _in_file(path: Path) -> tuple[list[Found], str]:
         lines = ", ".join(str(line) for line, _ in bad[:MOST_LINES]) + ", ..." * (len(bad) > MOST_LINES)
         notes.insert(0, f"In all, {len(bad)} records are left out, at lines {lines}.")
     return games, " ".join([*(str(error) for _, error in bad[:1]), *notes])
-
-
-def _trend(games: list[GameReview]) -> tuple[Tally, ...]:
-    spans = [span.tolist() for span in np.array_split(np.arange(len(games)), SPANS) if len(span)]
-    return tuple(
-        Tally.of(
-            f"Games {span[0] + 1} to {span[-1] + 1}" if len(span) > 1 else f"Game {span[0] + 1}",
-            (choice for n in span for choice in games[n].choices),
-            len(span),
-        )
-        for span in spans
-    )
-
-
-def _direction(games: list[GameReview]) -> Literal["falling", "rising", "unclear"]:
-    """Test the trend by Kendall's rank correlation, so that a single blunder cannot decide it."""
-    from scipy.stats import kendalltau  # slow to import
-
-    costs = [game.means["cost_a_decision"] for game in games]
-    if len(costs) < FEWEST or not (test := kendalltau(range(len(costs)), costs)).pvalue < SIGNIFICANT:
-        return "unclear"
-    return "rising" if test.statistic > 0 else "falling"
-
-
-def _recurring(games: list[GameReview]) -> tuple[Recurring, ...]:
-    cases = defaultdict(list)
-    for game in games:
-        for choice in game.mistakes:
-            cases[str(choice.mistake)].append((game, choice))
-    recurring = [
-        Recurring(
-            Tally.of(name, (choice for _, choice in found), len(games)),
-            *max(found, key=lambda case: case[1].cost),
-        )
-        for name, found in cases.items()
-        if len(found) > 1
-    ]
-    return tuple(sorted(recurring, key=lambda kind: -kind.tally.cost_a_game)[:MOST_RECURRING])

@@ -44,7 +44,7 @@ OnReport = Callable[[Json], object]
 def evaluate(agent: AgentLike, opponent: AgentLike = ..., **options: Any) -> MatchResult: ...
 @overload
 def evaluate(agent: AgentLike, opponent: Several, **options: Any) -> MatchResults: ...
-@flags_as_keywords()  # type: ignore[misc]  # the overloads only tell the type of the result
+@flags_as_keywords  # type: ignore[misc]  # the overloads only tell the type of the result
 def evaluate(
     agent: AgentLike,
     opponent: AgentLike | Field = "heuristic",
@@ -115,7 +115,7 @@ class TournamentResult(Reported):
         return replace(reports.ratings_table(self._report), notes=[reports.conditions(self._report)]).text()
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def tournament(
     agents: Field,
     *,

@@ -49,7 +49,7 @@ class MatchError(CribError):
         self.record = record
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def play_match(
     agent: Agent,
     opponent: Agent,

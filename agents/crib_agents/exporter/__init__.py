@@ -25,7 +25,7 @@ class Written:
     error: float  # the greatest, in a probability
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def export(agent: AgentLike, path: PathLike, *, trust_pickle: bool = False, force: bool = False) -> Path:
     """Write `agent` to `path` as an ONNX graph, having checked that it plays the same, and return the path.
 

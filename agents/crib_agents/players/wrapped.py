@@ -38,7 +38,7 @@ from crib_env.rules import RulesLike, get_rules, is_whole
 from crib_env.statistics import WIN, Stakes, Statistics, default_statistics
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def wrap(
     policy: Any,
     observation: str | None = None,
@@ -140,7 +140,7 @@ def _check_sb3_model(model: Any, agent: WrappedAgent, asked: str) -> None:
         )
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def save(
     agent: Agent,
     path: PathLike,

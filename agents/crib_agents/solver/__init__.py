@@ -29,7 +29,7 @@ def solve(*, ranks: str = RANKS, hands: str = "kept") -> Solution:
     return solution_of(PlayGame(ranks, hands))
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def exploitability(
     policy: Any,
     *,

@@ -27,10 +27,11 @@ from platformdirs import user_cache_path
 from crib_agents.solver.strategy import MoveCosts, Strategy
 from crib_agents.solver.tree import Tree, tree_of
 from crib_agents.solver.walk import IMPROVE, Walk, share, total_weight, walk
-from crib_env.envs.play_game import DEALER, PONE, PlayGame
+from crib_env.envs.play_game import PlayGame
 from crib_env.errors import CribError
 from crib_env.files import WriteError, writing_whole
 from crib_env.jit import Array, kernel
+from crib_env.statistics.board import DEALER, PONE
 
 Progress = Callable[[str], None]  # takes a line that says how the work stands
 

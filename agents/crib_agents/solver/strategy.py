@@ -12,13 +12,11 @@ from crib_env.agent import Agent, draw
 from crib_env.core.actions import N_DISCARDS
 from crib_env.core.scoring import fits
 from crib_env.envs.play_game import (
-    DEALER,
     DEALING,
     HAND,
     I_LAID,
     N_RANKS,
     OBSERVATION_SIZE,
-    PONE,
     THEY_LAID,
     PlayGame,
     observations_of,
@@ -26,6 +24,7 @@ from crib_env.envs.play_game import (
 from crib_env.errors import CribError
 from crib_env.jit import Array, kernel
 from crib_env.statistics import HAND_COPIES
+from crib_env.statistics.board import DEALER, PONE
 
 # Where a hand's choice is: its first weight in a strategy, and its first move in `Tree.moves`.
 CHOICE = np.dtype([("at", np.int64), ("move", np.int64)])

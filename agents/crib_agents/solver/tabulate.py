@@ -18,9 +18,7 @@ from crib_env.core.scoring import heels_points
 from crib_env.core.view import VIEW
 from crib_env.envs.play_game import (
     ANY_RANK,
-    DEALER,
     N_RANKS,
-    PONE,
     TOLERANCE,
     PlayGame,
     Policy,
@@ -34,6 +32,7 @@ from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import highest_bit
 from crib_env.rules import Rules, blank_games
 from crib_env.statistics import HAND_WAYS
+from crib_env.statistics.board import DEALER, PONE
 
 BATCH = 4096  # positions; it holds any one node's
 

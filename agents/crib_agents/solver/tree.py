@@ -17,9 +17,10 @@ import numpy as np
 from crib_env.core.deck import pips
 from crib_env.core.engine import turn_after
 from crib_env.core.scoring import EMPTY_PILE, MAX_COUNT, fits, go_points, peg_points, push
-from crib_env.envs.play_game import N_RANKS, PONE
+from crib_env.envs.play_game import N_RANKS
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import highest_bit
+from crib_env.statistics.board import PONE
 
 GO = N_RANKS  # an action is a rank or this
 BRANCHES = GO + 1  # how many actions there are

@@ -19,11 +19,11 @@ import numpy as np
 
 from crib_agents.solver.tree import BRANCHES, GO, LANES, MOST_HANDS, N_HANDS, NONE, ROOT, Tree
 from crib_env.core.deck import FULL_PACK, copies, one
-from crib_env.envs.play_game import PONE
 from crib_env.envs.threads import cores
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import borrowed, highest_bit, scratch
 from crib_env.statistics import HAND_COPIES
+from crib_env.statistics.board import PONE
 
 # What a walk does with the role's choices.
 (

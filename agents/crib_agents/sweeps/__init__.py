@@ -40,7 +40,7 @@ RUN_BYTES, EQUILIBRIUM_BYTES = 1.0e9, 1.2e9  # rounded up from the peaks of the 
 MOST_IN_A_WARNING = 6  # settings or runs in one warning
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def sweep(
     config: ConfigLike,
     out: PathLike | None = None,

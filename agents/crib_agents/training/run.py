@@ -42,7 +42,7 @@ Callback = Callable[[Update], Any]
 Watcher = Callable[[int, int, dict[str, float]], None]
 
 
-@flags_as_keywords()
+@flags_as_keywords
 def train(
     config: ConfigLike = "quick",
     out: PathLike | None = None,

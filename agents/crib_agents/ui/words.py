@@ -15,7 +15,7 @@ from crib_env.entered import EnteredGame
 from crib_env.game import Result
 from crib_env.record import AnyRecord
 
-LONGEST_NAME = 40
+MAX_NAME, LONGEST_NAME = 15, 40  # characters of an agent's name, and of a person's
 _PATH_OR_COMMAND = re.compile(r"cmd:.*|\S*[/\\]\S*|.*\.(safetensors|zip|py:\w+)(\+search)?")
 
 TREND = {
@@ -26,8 +26,6 @@ TREND = {
 
 UNITS = {"win": "chance to win", "points": "game points"}  # by ranking
 KIND_NAMES = {"strong": "a strong", "ordinary": "an ordinary"}
-
-MAX_NAME = 15
 
 
 def show(rank: str, value: float, ci: Interval | None = None, *, sign: str = "", finer: int = 0) -> str:

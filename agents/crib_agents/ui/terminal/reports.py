@@ -8,7 +8,7 @@ from crib_agents.analysis.advice import Advice
 from crib_agents.analysis.analyst import Analyst
 from crib_agents.analysis.charts import Grids, Leads
 from crib_agents.analysis.game_review import Choice, GameReview
-from crib_agents.analysis.review import Review, Tally
+from crib_agents.analysis.review import Review, Subtotal
 from crib_agents.ui import words
 from crib_agents.ui.reasons import Column, columns, sentences
 from crib_agents.ui.terminal import WIDTH, Screen, laid_out
@@ -88,27 +88,25 @@ def print_totals(screen: Screen, review: Review) -> None:
     totals, analyst = review.totals, review.analyst
     screen.heading(f"Totals{words.for_whom(review.player)}")
     screen.say(words.standing(totals, analyst))
-    _print_tallies(screen, (*totals.parts, totals.whole), analyst)
-    _print_tallies(screen, totals.trend, analyst)
+    _print_subtotals(screen, (*totals.parts, totals.whole), analyst)
+    _print_subtotals(screen, totals.trend, analyst)
     screen.say(words.TREND[totals.direction])
     if totals.recurring:
         screen.say()
         screen.say(("The mistakes that recur, the costliest first", "bold"))
-    for tally, game, worst in totals.recurring:
-        screen.say(
-            f"{tally.name}: {tally.mistakes} times, {words.say_cost(analyst, tally.cost_a_game)} a game."
-        )
+    for kind, game, worst in totals.recurring:
+        screen.say(f"{kind.name}: {kind.mistakes} times, {words.say_cost(analyst, kind.cost_a_game)} a game.")
         screen.say((f"The worst: {words.place_of(game)}, {worst}, from {_position(worst)}.", "dim"), indent=2)
 
 
-def _print_tallies(screen: Screen, tallies: Iterable[Tally], analyst: Analyst) -> None:
+def _print_subtotals(screen: Screen, subtotals: Iterable[Subtotal], analyst: Analyst) -> None:
     rows: list[tuple[object, ...]] = [("", "Decisions", "Mistakes", "Cost a decision", "Cost a game")]
-    for tally in tallies:
+    for subtotal in subtotals:
         costs = (
-            words.show(analyst.rank, tally.cost_a_decision, finer=1),
-            words.show(analyst.rank, tally.cost_a_game),
+            words.show(analyst.rank, subtotal.cost_a_decision, finer=1),
+            words.show(analyst.rank, subtotal.cost_a_game),
         )
-        rows.append((tally.name, tally.decisions, tally.mistakes, *costs))
+        rows.append((subtotal.name, subtotal.decisions, subtotal.mistakes, *costs))
     screen.say()
     screen.table(rows)
 
