@@ -283,7 +283,7 @@ def _by_rank(five: Cards) -> list[Combination]:
 @cache
 def _scoring_places(ranks: str) -> list[tuple[CombinationKind, list[int], int]]:
     """The kind, places and points of each combination. Within a kind, the larger ones come first."""
-    points = scoring.combination_points(np.array([[RANKS.index(rank) for rank in ranks]]))[0]
+    points = scoring.combination_points(np.array([[RANKS.index(rank) for rank in ranks]]))[..., 0]
     found = sorted(np.argwhere(points).tolist(), key=lambda each: (each[0], -each[1].bit_count()))
     return [
         (_KINDS[kind], [i for i in range(len(ranks)) if subset >> i & 1], int(points[kind, subset]))

@@ -12,34 +12,37 @@ GO_POINTS = 1
 HEELS_POINTS = 2
 
 
-def combination_points(hands: Array) -> Array:
-    """What each subset of each row of ranks scores, by [row, fifteen or pair or run, subset].
+def _subset_sums(values: Array) -> Array:
+    """The sum over each subset of each row, by [subset, row]. A subset is the bit set of its places."""
+    sums = np.zeros((1, len(values)), np.int32)
+    for column in values.T.astype(np.int32):
+        sums = np.concatenate([sums, sums + column])
+    return sums
 
-    A subset is numbered by the bit set of its places in the row.
-    """
-    hands, places = hands.astype(np.int32), np.arange(hands.shape[1], dtype=np.int32)
-    members = np.arange(2 ** len(places), dtype=np.int32) >> places[:, None] & 1  # by [place, subset]
-    sizes, counts = members.sum(axis=0, dtype=np.int32), np.minimum(hands + 1, 10) @ members
+
+def combination_points(hands: Array) -> Array:
+    """What each subset of each row of ranks scores: by [fifteen or pair or run, subset, row]."""
+    sizes, counts = _subset_sums(np.ones_like(hands[:1])), _subset_sums(np.minimum(hands + 1, 10))
     # Each rank adds its own bit. So a pair carries into a single bit, and a run makes a row of them.
-    bits = (1 << hands) @ members
+    bits = _subset_sums(1 << hands.astype(np.int32))
     lowest = bits & -bits
     pairs = (sizes == 2) & (bits == lowest)
-    runs = sizes * ((sizes >= 3) & (bits == lowest * (2**sizes - 1)))
-    longest = runs * (runs == runs.max(axis=1, keepdims=True))
-    return np.stack([2 * (counts == 15), 2 * pairs, longest], axis=1, dtype=np.int8)
+    runs = (sizes >= 3) & (bits == lowest * (2**sizes - 1))
+    lengths, two = runs * sizes.astype(np.int8), np.int8(2)
+    return np.stack([two * (counts == 15), two * pairs, lengths * (lengths == lengths.max(axis=0))])
 
 
 def _five_card_points() -> Array:
     fives = np.column_stack([HANDS.repeat(13, axis=0), np.tile(np.arange(13), len(HANDS))])
     keys = np.sort(fives, axis=1) @ 13 ** np.arange(5)
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return combination_points(fives[first]).sum(axis=(1, 2), dtype=np.int8)[inverse].reshape(len(HANDS), 13)
+    return combination_points(fives[first]).sum(axis=(0, 1), dtype=np.int8)[inverse].reshape(len(HANDS), 13)
 
 
 # Fifteens, pairs and runs, by row of HANDS and the starter's rank: shape (1820, 13).
 RANK_POINTS = _five_card_points()
 # The same without a starter: shape (1820,).
-FOUR_CARD_POINTS = combination_points(HANDS).sum(axis=(1, 2), dtype=np.int8)
+FOUR_CARD_POINTS = combination_points(HANDS).sum(axis=(0, 1), dtype=np.int8)
 
 
 @kernel

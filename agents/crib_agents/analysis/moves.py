@@ -3,8 +3,8 @@
 That is its points, and the least and the most that it can come to.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property, reduce
 from itertools import combinations
 from statistics import fmean
 
@@ -13,22 +13,23 @@ import numpy as np
 from crib_agents.analysis.position import Position
 from crib_agents.rollouts.playouts import values_after_play
 from crib_env.agent import Agent
-from crib_env.cards import DECK, Cards, card_number
+from crib_env.cards import DECK, RANKS, Cards
 from crib_env.core.actions import KEPT, N_DISCARDS
 from crib_env.core.deck import HAND_INDEX, pips
 from crib_env.core.scoring import (
+    EMPTY_PILE,
     MAX_SHOW,
     RANK_POINTS,
-    flush_points,
     go_points,
     nobs_points,
     peg_points,
     push,
+    suit_points,
 )
-from crib_env.core.view import VIEW, pile_of
+from crib_env.core.view import VIEW
 from crib_env.jit import Array
 from crib_env.seat import SeatView
-from crib_env.statistics.board import WINS
+from crib_env.statistics.board import WINS, on_board
 
 MOST_A_CARD = 15  # more than any card pegs, with room for heels
 
@@ -81,13 +82,15 @@ class PositionMoves:
         found = []
         for (view, cards), row in zip(self.position.guesses, self.actions.tolist(), strict=True):
             if view.discarding:
-                suited = [card for card, name in zip(cards, self.position.hand, strict=True) if name[1:]]
-                counts = (hand_counts(view, kept_after(view, action), suited) for action in row)
+                unsuited = [
+                    card for card, name in zip(cards, self.position.hand, strict=True) if not name[1:]
+                ]
+                counts = hand_counts(view, hands_kept(view, row), unsuited)
                 found.append(
                     [{"hand_mean": fmean(c), "hand_min": min(c), "hand_max": max(c)} for c in counts]
                 )
             else:
-                found.append([play_figures(view, action) for action in row])
+                found.append(list(play_figures(view, row)))
         return [merged([guess[i] for guess in found for i in alike]) for alike in self._alike]
 
     def limits(self, results: Array) -> Array:
@@ -108,11 +111,15 @@ class PositionMoves:
     def certain_wins(self, results: Array) -> tuple[Array, Array]:
         """Marks the cards that peg out, and all the moves that win whatever is hidden."""
         position = self.position
+        need, theirs = (position.rules.target - score for score in (position.my_score, position.opp_score))
+        at_best = on_board(need - MOST_A_CARD - MAX_SHOW, theirs)
+        if results[WINS, :, *at_best].max() < 1:  # as in most positions, which need no limits worked out
+            return ~self.every, ~self.every
         wins = self.limits(results)[0, WINS] == 1
         if position.discarding or not wins.any():
             return ~self.every, wins
         points = np.array([each["points"] for each in self.figures()])
-        return wins & (points >= position.rules.target - position.my_score), wins
+        return wins & (points >= need), wins
 
     def choice_of(self, agent: Agent) -> tuple[Array, int]:
         """The chance that `agent` makes each move, and the likeliest one. Its own choice breaks a tie."""
@@ -128,33 +135,33 @@ class PositionMoves:
         return chances, self._alike[likeliest[0]][0]
 
 
-def kept_after(view: SeatView, action: int) -> list[str]:
-    """The four cards that the player will count."""
+def hand_counts(view: SeatView, hands: Iterable[Cards], unsuited: Collection[str] = ()) -> list[list[int]]:
+    """What each hand of four counts with each possible starter. `unsuited` cards make no flush or nobs."""
+    unseen = [number for number, card in enumerate(DECK) if card not in view.hand]
+    starters, found = [DECK.index(view.starter)] if view.starter else unseen, []
+    for hand in hands:
+        a, b, c, d = map(DECK.index, hand)
+        by_rank = RANK_POINTS[HAND_INDEX[a // 4, b // 4, c // 4, d // 4]].tolist()
+        if len(suited := [DECK.index(card) for card in hand if card not in unsuited]) == 4:
+            by_suit = [suit_points(a, b, c, d, suit, False) for suit in range(4)]
+        else:
+            by_suit = [sum(nobs_points(card, suit) for card in suited) for suit in range(4)]
+        found.append([by_rank[starter // 4] + by_suit[starter % 4] for starter in starters])
+    return found
+
+
+def hands_kept(view: SeatView, actions: list[int]) -> list[Cards]:
+    """The four cards that the player will count after each action."""
     if view.discarding:
-        return [view.hand[place] for place in KEPT[action].tolist()]
-    return [*view.hand, *(card for who, card in view.played if who == "me")]
+        return [tuple(view.hand[place] for place in places) for places in KEPT[actions].tolist()]
+    return [(*view.hand, *(card for who, card in view.played if who == "me"))] * len(actions)
 
 
-def hand_counts(view: SeatView, four: Sequence[str], suited: Collection[str] = DECK) -> list[int]:
-    """What four cards count with each possible starter. Only those in `suited` may make a flush or nobs."""
-    a, b, c, d = map(card_number, four)
-    known = [card_number(card) for card in four if card in suited]
-    by_rank = RANK_POINTS[HAND_INDEX[a // 4, b // 4, c // 4, d // 4]].tolist()
-    by_suit = [
-        sum(nobs_points(card, suit) for card in known)
-        + flush_points(a, b, c, d, suit, False) * (len(known) == 4)
-        for suit in range(4)
-    ]
-    starters = (
-        [DECK.index(view.starter)] if view.starter else [n for n in range(52) if DECK[n] not in view.hand]
-    )
-    return [by_rank[starter // 4] + by_suit[starter % 4] for starter in starters]
-
-
-def play_figures(view: SeatView, action: int) -> Figures:
-    rank = action - N_DISCARDS
-    pile, count = push(pile_of(view.to_core()[0]), rank), view.count + int(pips(rank))
-    return {"count": count, "points": int(peg_points(pile, count))}
+def play_figures(view: SeatView, actions: list[int]) -> Iterator[Figures]:
+    pile = reduce(push, (RANKS.index(card[0]) for card in view.pile), EMPTY_PILE)
+    for rank in (action - N_DISCARDS for action in actions):
+        count = view.count + int(pips(rank))
+        yield {"count": count, "points": int(peg_points(push(pile, rank), count))}
 
 
 def extremes(view: SeatView, actions: list[int]) -> Iterator[tuple[Outcome, Outcome]]:
@@ -162,16 +169,19 @@ def extremes(view: SeatView, actions: list[int]) -> Iterator[tuple[Outcome, Outc
 
     They come from the points that each player is sure of, and the most that they could possibly score.
     """
-    laid = [card for who, card in view.played if who == "opp"]
+    laid = tuple(card for who, card in view.played if who == "opp")
     left, theirs = 4 - len(laid), view.rules.target - view.opp_score
-    their_shows = [0, MAX_SHOW] if left else hand_counts(view, laid)
+    their_shows = [0, MAX_SHOW] if left else hand_counts(view, [laid])[0]
     my_crib, their_crib = MAX_SHOW * view.dealer, MAX_SHOW * (not view.dealer)
-    for action in actions:
-        need, go, later = view.rules.target - view.my_score, 0, 4
-        if not view.discarding:
-            figures, later = play_figures(view, action), len(view.hand) - 1
-            need, go = need - int(figures["points"]), go_points(int(figures["count"]))
-        shows, at_worst = hand_counts(view, kept_after(view, action)), need - go * (left == 0)
+    later, pegged = 4, [(0, 0)] * len(actions)  # my cards still to come; and this one's points, and its go
+    if not view.discarding:
+        later = len(view.hand) - 1
+        pegged = [
+            (int(each["points"]), go_points(int(each["count"]))) for each in play_figures(view, actions)
+        ]
+    for (points, go), shows in zip(pegged, hand_counts(view, hands_kept(view, actions)), strict=True):
+        need = view.rules.target - view.my_score - points
+        at_worst = need - go * (left == 0)
         their_best = theirs - MOST_A_CARD * left * (at_worst > 0)
         worst = at_worst, their_best, min(shows), max(their_shows) + their_crib
         yield worst, (need - go - MOST_A_CARD * later, theirs, max(shows) + my_crib, min(their_shows))
