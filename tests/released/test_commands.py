@@ -35,7 +35,6 @@ FLAGS = {
 SCRIPT_FLAGS = {
     "train.py": FLAGS["train"],
     "evaluate.py": FLAGS["evaluate"],
-    "scripts/ablations.py": "seconds games out",
     "scripts/fit_model.py": "deals seed",
     "scripts/install.py": "torch-index isolated",
     "scripts/reference_results.py": "minutes",

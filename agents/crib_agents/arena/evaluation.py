@@ -10,7 +10,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, tee
 from math import ceil
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, TypedDict, Unpack, overload
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -40,11 +40,34 @@ Several = list[AgentLike] | tuple[AgentLike, ...] | Mapping[str, AgentLike]
 OnReport = Callable[[Json], object]
 
 
+class _Options(TypedDict, total=False):
+    """The keywords of `evaluate`, for a type checker."""
+
+    games: int | None
+    seed: int
+    rules: RulesLike | None
+    scores: Sequence[int] | None
+    precision: float | None
+    sprt: bool
+    margin: float | None
+    keep_pairs: bool
+    workers: int
+    executor: Executor | None
+    html: PathLike | None
+    csv: PathLike | None
+    record: PathLike | None
+    force: bool
+    trust_pickle: bool
+    timeout: float
+    progress: Progress | bool | None
+    on_report: OnReport | None
+
+
 @overload
-def evaluate(agent: AgentLike, opponent: AgentLike = ..., **options: Any) -> MatchResult: ...
+def evaluate(agent: AgentLike, opponent: AgentLike = ..., **options: Unpack[_Options]) -> MatchResult: ...
 @overload
-def evaluate(agent: AgentLike, opponent: Several, **options: Any) -> MatchResults: ...
-@flags_as_keywords  # type: ignore[misc]  # the overloads only tell the type of the result
+def evaluate(agent: AgentLike, opponent: Several, **options: Unpack[_Options]) -> MatchResults: ...
+@flags_as_keywords
 def evaluate(
     agent: AgentLike,
     opponent: AgentLike | Field = "heuristic",

@@ -208,7 +208,9 @@ class EveryMoveLearner(Learner):
         if self.board.learned:
             self.board.learn(np.concatenate(self.ranks.gather(summaries(self._ended))))
             self.read_board()
-        means = means_of(history)
+        for part in self._minibatches:
+            part.clear()
+        self._targets, means = [], means_of(history)
         return means | {"train/entropy_loss": -means["train/entropy"], "train/learning_rate": learning_rate}
 
     def _add_gradient(self, epochs: Sequence[Iterator[Any]], entropy: float, i: int) -> dict[str, Tensor]:

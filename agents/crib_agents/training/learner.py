@@ -275,6 +275,10 @@ class Minibatches:
                 self._label(inputs, self._labels.reshape(steps * games, -1)[rows])
             yield inputs, [torch.as_tensor(column[rows], device=self._device) for column in columns]
 
+    def clear(self) -> None:
+        """Let go of the positions, which would add to the peak of memory as a checkpoint is written."""
+        self._kept = [None] * len(self._kept)
+
     def _label(self, inputs: Any, labels: Array) -> None:
         self.labelled = inputs, torch.as_tensor(labels, dtype=torch.float32, device=self._device)
 
