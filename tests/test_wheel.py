@@ -47,7 +47,7 @@ def site(tmp_path):
 
 def lend_compiled_code(cache):
     """Save a minute by reusing the kernels that other tests compiled. A small one is left to be compiled."""
-    left_out = shutil.ignore_patterns("masks_of.*", f"*{PARTIAL}")
+    left_out = shutil.ignore_patterns("count_illegal.*", f"*{PARTIAL}")
     shutil.copytree(_folder(), cache / "cribbage-rl" / "kernels", ignore=left_out, copy_function=os.symlink)
 
 
