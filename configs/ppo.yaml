@@ -1,4 +1,4 @@
-# PPO against itself and the heuristic: about 90 processor seconds.
+# PPO against itself and the heuristic: about a processor minute.
 format: 3
 seed: 0
 steps: 3_900_000

@@ -1,7 +1,7 @@
 # A strong player in 90 processor seconds. docs/training.md describes every key.
 format: 3
 seed: 0
-steps: 5_500_000
+steps: 6_000_000
 opponents:
   self: 0.75
   heuristic: 0.25
@@ -12,13 +12,13 @@ env:
   late_starts: 0.5
 network:
   kind: tables
-  width: 32
+  width: 16
 signal:
   kind: every_move
   temperature: 0.02
   discards: 2
 ppo:
-  rollout_steps: 3
+  rollout_steps: 5
   batch_size: 8192
   learning_rate: 5e-3
   weight_decay: 0.02
