@@ -165,6 +165,3 @@ class _Unpickler(pickle.Unpickler):
 
 def _absent(message: str, *_: Any, **__: Any) -> NoReturn:
     raise ImportError(message)
-
-
-# JOINED: `save`, which writes a wrapped torch module or a trained agent as a policy file.
