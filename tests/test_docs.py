@@ -19,6 +19,7 @@ from typer.core import TyperCommand
 import crib_agents
 import crib_env
 from crib_agents import solver
+from crib_agents.solver import solution
 from crib_env.cards import RANKS
 
 ROOT = Path(__file__).parents[1]
@@ -77,6 +78,13 @@ def small_budgets(monkeypatch):
         monkeypatch.setitem(vars(crib_agents), name, on_a_small_pack(getattr(crib_agents, name)))
     for name in ("solve", "exploitability"):
         monkeypatch.setattr(solver, name, on_a_small_pack(getattr(solver, name)))
+    find = solution.find_equilibrium  # an agent or a run may solve the play too
+
+    def find_on_a_small_pack(game, *args):
+        assert len(game.ranks) <= MOST_RANKS, "A page's Python must not solve the whole play."
+        return find(game, *args)
+
+    monkeypatch.setattr(solution, "find_equilibrium", find_on_a_small_pack)
     learn = MaskablePPO.learn
     monkeypatch.setattr(MaskablePPO, "learn", lambda model, *_, **options: learn(model, 1, **options))
 
