@@ -20,7 +20,7 @@ LAYERS = [
     ("crib_agents.players",),
     ("crib_agents.solver",),
     ("crib_agents.policy",),
-    ("crib_agents.rollouts",),
+    ("crib_agents.rollouts", "crib_agents.process"),
     ("crib_env.__init__",),
     ("crib_env.openspiel",),
     ("crib_env.envs",),

@@ -41,7 +41,6 @@ from crib_env.jit.intrinsics import highest_bit
 from crib_env.rules import Rules, blank_games
 from crib_env.statistics import HAND_WAYS
 
-ROLES = ("pone", "dealer")
 N_RANKS, ANY_RANK = len(RANKS), -1
 WEIGHTINGS = ("kept", "uniform")
 # Added to how much likelier than chance each hand is, so that unusual hands stay possible.

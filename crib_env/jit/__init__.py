@@ -105,25 +105,13 @@ def _widened(kind: Any) -> Any:
 
 class _Compiler(Compiler):
     def compile_extra(self, func: Any) -> Any:
-        kind = _InnerCode if self.state.flags.no_cpython_wrapper else _Code
+        kind = _InnerCode if self.state.flags.no_cpython_wrapper else JITCodeLibrary
         self.state.library = kind(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(func)
 
 
-class _Code(JITCodeLibrary):
-    """The LLVM code of a kernel."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        """Numba would also set up the optimiser for each function that is only declared."""
-        module.data_layout = self._codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
-
-
-class _InnerCode(_Code):
+class _InnerCode(JITCodeLibrary):
     """LLVM code that waits to be linked into an entry point, and is never made machine code by itself.
 
     Numba would optimise and assemble every kernel, and then all of it again inside each caller. Skipping that

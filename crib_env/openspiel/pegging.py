@@ -12,13 +12,13 @@ from crib_env.core import engine
 from crib_env.core.actions import N_DISCARDS, card_for
 from crib_env.core.deck import HAND_INDEX, HANDS, NO_CARD
 from crib_env.envs.pegging import FORFEIT
-from crib_env.envs.play_game import N_RANKS, ROLES, PlayGame, observations_of, pegged_by
+from crib_env.envs.play_game import N_RANKS, PlayGame, observations_of, pegged_by
 from crib_env.errors import CribError
 from crib_env.jit import Array, Record
 from crib_env.openspiel.base import CHANCE, TERMINAL, EngineGame, EngineState, game_type, line
 from crib_env.rules import Rules
 from crib_env.statistics import HAND_COPIES
-from crib_env.statistics.board import DEALER, PONE
+from crib_env.statistics.board import DEALER, PONE, ROLES
 
 DEFAULTS = {"ranks": RANKS, "hands": "kept"}
 FILLINGS = 32  # draws of the suits, discards and starter, which an agent needs and this game lacks

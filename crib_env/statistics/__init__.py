@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 from crib_env.core.deck import HAND_INDEX, HANDS, JACK
 from crib_env.core.scoring import MAX_SHOW, RANK_POINTS
 from crib_env.errors import CribError
-from crib_env.jit import Array, Record, kernel
+from crib_env.jit import Array, kernel
 from crib_env.jit.intrinsics import scratch
 from crib_env.statistics.board import (
     DEALER,
@@ -94,12 +94,12 @@ class Statistics:
     @cached_property
     def packed(self) -> Array:
         """For kernels: an array of one STATS record. Equal statistics share it, so do not write to it."""
-        return _derive(self._as_bytes(), self.stakes)
+        return _with_board_values(self._as_bytes(), self.stakes)
 
     @cached_property
     def packed_without_board(self) -> Array:
         """The same for a reader of no board values, such as a baseline. They take the longest to derive."""
-        return _derive(self._as_bytes(), None)
+        return _derive(self._as_bytes())
 
     def _as_bytes(self) -> tuple[bytes, ...]:
         return tuple(self.arrays[name].astype(np.float32).tobytes() for name in ARRAY_SHAPES)
@@ -134,14 +134,17 @@ def check_range(arrays: Mapping[str, Array]) -> None:
         raise CribError("its statistics peg more than a deal can.")
 
 
-@lru_cache(maxsize=8)
-def _derive(numbers: tuple[bytes, ...], stakes: Stakes | None) -> Array:
-    """An array of one STATS record. It takes the arrays as bytes, so that the cache can compare them."""
-    arrays = {
+def _arrays_in(numbers: tuple[bytes, ...]) -> dict[str, Array]:
+    return {
         name: np.frombuffer(data, np.float32).reshape(shape)
         for (name, shape), data in zip(ARRAY_SHAPES.items(), numbers, strict=True)
     }
-    out = np.zeros(1, STATS)
+
+
+@lru_cache(maxsize=8)
+def _derive(numbers: tuple[bytes, ...]) -> Array:
+    """An array of one STATS record. It takes the arrays as bytes, so that the cache can compare them."""
+    arrays, out = _arrays_in(numbers), np.zeros(1, STATS)
     stats = out[0]
     for name in ("pegging_left", "keeps", "throws"):
         stats[name] = arrays[name]
@@ -154,12 +157,13 @@ def _derive(numbers: tuple[bytes, ...], stakes: Stakes | None) -> Array:
     stats["holds"] *= 13 / totals[..., None]  # each row has a mean of 1
     stats["peg_tails"] = arrays["pegs"][..., ::-1].cumsum(axis=-1)[..., ::-1]
     stats["peg_means"] = stats["peg_tails"][..., 1:].sum(axis=-1)
-    if stakes:
-        _fill_board_values(stats, arrays, stakes)
     return out
 
 
-def _fill_board_values(stats: Record, arrays: Mapping[str, Array], stakes: Stakes) -> None:
+@lru_cache(maxsize=8)
+def _with_board_values(numbers: tuple[bytes, ...], stakes: Stakes) -> Array:
+    arrays, out = _arrays_in(numbers), _derive(numbers).copy()
+    stats = out[0]
     total = arrays["totals"].sum(dtype=np.float64)
     stats["board"] = solve_board(arrays["totals"] / total, arrays["goes_out"] / total, np.array(stakes))
     stats["hands"] = arrays["hands"] / arrays["hands"].sum(axis=1, keepdims=True, dtype=np.float64)
@@ -177,6 +181,7 @@ def _fill_board_values(stats: Record, arrays: Mapping[str, Array], stakes: Stake
     stats["crib_slope"] = (stats["crib_slope"] - stats["before_play"]) / (rich_mean - stats["mean_crib"])
     for stage, values in enumerate((stats["before_play"], before_show)):
         stats["stage_values"][..., stage] = values.transpose(0, 3, 1, 2)
+    return out
 
 
 @kernel

@@ -29,7 +29,8 @@ from crib_env.jit import Array, Record, kernel
 
 MAX_NEED = 121
 SIZE = MAX_NEED + 1  # row and column 0 hold finished games
-PONE, DEALER = 0, 1  # roles
+ROLES = ("pone", "dealer")
+PONE, DEALER = range(len(ROLES))
 UNKNOWN_SHOW = MAX_SHOW + 1  # in place of a hand's count: the mean over hands
 SHOWS = 32  # room for every count and UNKNOWN_SHOW
 

@@ -19,11 +19,11 @@ from runs import TINIEST, results
 
 import crib_agents
 from crib_agents.arena.estimates import Estimate
+from crib_agents.process import caught_signals
 from crib_agents.sweeps import figures, jobs
 from crib_agents.sweeps.plan import bundled_sweeps, read_plan
 from crib_agents.sweeps.report import SweepResult, across_seeds, shown
 from crib_agents.training.folder import TrainingFolder
-from crib_agents.training.process import caught_signals
 from crib_env import CribError
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -13,9 +13,9 @@ from crib_env.core.scoring import MAX_SHOW
 from crib_env.errors import CribError
 from crib_env.jit import Array
 from crib_env.rules import Rules
+from crib_env.statistics.board import ROLES
 
 SIDES = ("agent", "opponent")
-ROLES = ("pone", "dealer")
 SOURCES = ("pegging", "hand", "crib")
 SCORINGS = [
     (role, source) for role in ROLES[::-1] for source in SOURCES if (role, source) != ("pone", "crib")

@@ -10,7 +10,7 @@ from typing import Any
 
 from typer import BadParameter, Context, Exit, Option
 
-from crib_agents.training.process import handling
+from crib_agents.process import handling
 from crib_env.errors import CribError
 from crib_env.jsontext import parse_json, unquoted
 from crib_env.rules import MAX_SEED, Rules, get_rules
@@ -27,7 +27,9 @@ def print_json(document: Any) -> None:
 
 
 @contextmanager
-def stoppable(show: Callable[[str], None], farewell: Callable[[], str]) -> Iterator[Callable[[str], None]]:
+def stoppable(
+    show: Callable[[str], None], farewell: Callable[[], str] = lambda: ""
+) -> Iterator[Callable[[str], None]]:
     """Ctrl-C or SIGTERM in the body ends the command with the signal's status, after any `farewell`.
 
     The body gets `show` as its `progress`, which interrupts again, in case a library swallowed the first.

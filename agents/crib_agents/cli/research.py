@@ -13,10 +13,10 @@ from crib_agents.cli.flags import AGENT_KINDS, keywords, option, print_json, sto
 from crib_agents.exploiter import PRECISION
 from crib_agents.exploiter.report import exploit_document, print_exploit
 from crib_agents.players.specs import MAX_WORKERS, TIMEOUT
+from crib_agents.process import end_with_torchrun, is_first_rank, say, world_size
 from crib_agents.solver.solution import TARGET, cache_file, solution_of
 from crib_agents.training.config_file import flag_value, typed
 from crib_agents.training.folder import TrainingFolder
-from crib_agents.training.process import as_a_command, is_first_rank, say, world_size
 from crib_env.cards import RANKS
 from crib_env.envs.play_game import PlayGame
 from crib_env.errors import CribError
@@ -34,7 +34,8 @@ def train(
     as_json: bool = flags.JSON,
 ) -> None:
     """Train an agent, and write it to DIR/policy.safetensors."""
-    with as_a_command():
+    end_with_torchrun()
+    with stoppable(say):
         agent = crib_agents.train(
             config, out, seed=seed, set=overrides, resume=resume, trust_pickle=trust_pickle
         )

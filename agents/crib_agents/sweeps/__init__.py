@@ -18,13 +18,13 @@ from crib_agents.arena.surroundings import Probes, digest, of_libraries
 from crib_agents.arena.tables import Json
 from crib_agents.players import printable
 from crib_agents.players.specs import MAX_WORKERS, runs_code
+from crib_agents.process import say
 from crib_agents.solver.solution import free_memory
 from crib_agents.sweeps.jobs import ENDLESS, MATCH_MEASURES, Run, ScoringPlan, attempt, steps_that_fit
 from crib_agents.sweeps.plan import Setting, keys_of, read_plan
 from crib_agents.sweeps.report import Outcomes, SweepResult, report_of
 from crib_agents.training.config import CONFIG_FORMAT, Config
 from crib_agents.training.folder import TrainingFolder, read_json
-from crib_agents.training.process import say
 from crib_agents.training.request import ConfigLike, Notice, code_in, refuse_unless_given
 from crib_env.envs.options import whole_option
 from crib_env.errors import CribError, flags_as_keywords, within

@@ -10,10 +10,10 @@ import torch
 
 from crib_agents.policy.file import Policy, statistics_among, statistics_tensors
 from crib_agents.policy.tensorfile import DamagedError, FileFormat, ForeignError, named, under
+from crib_agents.process import say
 from crib_agents.training.folder import TrainingFolder
 from crib_agents.training.games import Snapshot
 from crib_agents.training.learner import Average, Learner
-from crib_agents.training.process import say
 from crib_env.errors import CribError, within
 from crib_env.jit import Array
 from crib_env.statistics import Statistics, default_statistics

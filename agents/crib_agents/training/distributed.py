@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from crib_agents.training.process import world_size
+from crib_agents.process import world_size
 from crib_env.errors import CribError
 
 T = TypeVar("T")

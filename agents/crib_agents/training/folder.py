@@ -15,9 +15,9 @@ from crib_agents.arena.outputs import take_lock
 from crib_agents.policy import CHAMPIONS, STRONGEST, RunFolder
 from crib_agents.policy.file import Policy
 from crib_agents.policy.tensorfile import DamagedError
+from crib_agents.process import say
 from crib_agents.training.config import Config, flat
 from crib_agents.training.config_file import MAX_BYTES, Settings, dump_config
-from crib_agents.training.process import say
 from crib_env.errors import CribError
 from crib_env.files import PARTIAL, WriteError, read_text, write_whole
 from crib_env.rules import is_whole

@@ -22,12 +22,12 @@ from crib_agents.exploiter.pegging_loss import equilibrium_loss
 from crib_agents.players.specs import split_name
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
+from crib_agents.process import say
 from crib_agents.training import checkpoint
 from crib_agents.training.config import RIVAL, Config, flat
 from crib_agents.training.config_file import dump_config
 from crib_agents.training.folder import TrainingFolder, read_seconds
 from crib_agents.training.learner import Learner, Stream, seed_for
-from crib_agents.training.process import say
 from crib_env.agent import Agent, Baseline
 from crib_env.envs.driver import positions_of
 from crib_env.jit import Array

@@ -21,6 +21,7 @@ from crib_agents.players.specs import is_sb3_model, load, path_named, runs_code,
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy, shape_of
 from crib_agents.policy.network import UserNetwork
+from crib_agents.process import say
 from crib_agents.training.config import (
     DEFAULTS,
     FIELDS,
@@ -36,7 +37,6 @@ from crib_agents.training.config import (
 from crib_agents.training.config_file import Settings, bundled_configs, canonical, find_config
 from crib_agents.training.folder import FREE_KEYS, TrainingFolder, differences, read_json
 from crib_agents.training.games import league_warnings
-from crib_agents.training.process import say
 from crib_env.agent import Agent
 from crib_env.errors import CribError
 from crib_env.files import PathLike

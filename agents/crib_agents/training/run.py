@@ -13,7 +13,7 @@ from rich.progress import Progress, TimeElapsedColumn
 
 from crib_agents.policy.agent import PolicyAgent
 from crib_agents.policy.file import Policy
-from crib_agents.training.process import STOPPING, caught_signals, is_first_rank, say, world_size
+from crib_agents.process import STOPPING, caught_signals, is_first_rank, say, world_size
 from crib_agents.training.request import ConfigLike, Request, RunSpec
 from crib_env.errors import CribError, flags_as_keywords, switch
 from crib_env.files import PathLike

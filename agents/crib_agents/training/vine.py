@@ -4,7 +4,7 @@ These are the *vine* roll-outs of Schulman et al. (arXiv 1502.05477). The games 
 Each other move branches off, and is played out to the end of the deal, which the board values judge. The move
 that was made needs no play-out: it is worth what the next decision is, by the policy's probabilities there.
 
-This is no `Evaluator`, which may know only a view. It reads the opponent's real cards, so one play-out is a
+A `RolloutEvaluator` may know only a view. These read the opponent's real cards, so one play-out is a
 cheap and noisy sample, and only the mean over many decisions is a move's value.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from crib_agents.policy.tables.encoding import point_worths
 from crib_agents.training.board import PAST, Board
-from crib_env.core.actions import KEPT, N_ACTIONS, N_DISCARDS, THROWN
+from crib_env.core.actions import N_ACTIONS, N_DISCARDS, THROWN
 from crib_env.core.deck import rank_of
 from crib_env.core.engine import DISCARD, discard, has_discarded
 from crib_env.core.rng import derive, uniform
@@ -25,6 +25,7 @@ from crib_env.envs.episodes import SLOT, SLOT_BYTES
 from crib_env.jit import Array, kernel
 from crib_env.jit.intrinsics import borrowed, scratch
 from crib_env.statistics.board import game_value, on_board
+from crib_env.statistics.discarding import kept_cards
 
 # A move that the network rates this many points behind its best is played out e times less often.
 DISCARD_REACH, CARD_REACH = 0.7, 3.0
@@ -193,9 +194,8 @@ def _over_all_starters(
             chance = max(np.exp(1 + (outputs[i, option] - best) / VALUED_REACH), LEAST_VALUED)
             if not trust[i, option] and uniform(derive(~key, N_ACTIONS * i + option)) > chance:
                 continue
-            hand = four_cards(
-                six[KEPT[option, 0]], six[KEPT[option, 1]], six[KEPT[option, 2]], six[KEPT[option, 3]], False
-            )
+            a, b, c, d = kept_cards(six, option)
+            hand = four_cards(a, b, c, d, False)
             crib = four_cards(six[THROWN[option, 0]], six[THROWN[option, 1]], thrown[0], thrown[1], True)
             total = at_cut = np.float32(0)
             for k in range(40):

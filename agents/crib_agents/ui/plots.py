@@ -11,7 +11,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from crib_agents.analysis.charts import ChartGrid, Grids, Leads
-from crib_agents.arena.page import STYLE, WON
+from crib_agents.arena.page import WON, styled
 from crib_agents.ui.words import UNITS, show
 from crib_env.cards import spell
 
@@ -24,9 +24,7 @@ LABELLED = 16  # the most rows and columns whose cells have room for their figur
 def draw(charts: Sequence[Grids | Leads], form: str) -> bytes:
     """One row of two panels for each chart. `form` is png, svg or pdf."""
     out = io.BytesIO()
-    with matplotlib.rc_context():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(STYLE)
+    with styled():
         figure = Figure((2 * PANEL, 0.8 * PANEL * len(charts)), layout="constrained")
         for chart, row in zip(charts, figure.subplots(len(charts), 2, squeeze=False), strict=True):
             if isinstance(chart, Leads):

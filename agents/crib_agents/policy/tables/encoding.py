@@ -7,7 +7,7 @@ import numpy as np
 from crib_agents.policy.parts import COUNTS, PART_INDEX, UNKNOWN
 from crib_agents.policy.tables import inputs as of
 from crib_agents.policy.tables.inputs import Card, Discard, Reading, Standing
-from crib_env.core.actions import KEPT, N_DISCARDS, THROWN
+from crib_env.core.actions import N_DISCARDS, THROWN
 from crib_env.core.deck import FULL_PACK, copies, pips, rank_of, suit_of
 from crib_env.core.engine import layable
 from crib_env.core.scoring import (
@@ -26,8 +26,8 @@ from crib_env.core.view import is_discarding, opp_go_room, own_show, pile_of, un
 from crib_env.jit import Array, Record, kernel
 from crib_env.jit.intrinsics import LANES, borrowed, lowest_bit, scratch, whole
 from crib_env.statistics.board import on_board
+from crib_env.statistics.discarding import STARTERS, kept_cards
 
-STARTERS = 46
 SUIT_POINTS = 7  # the suits add less than this: at most a flush of five, and nobs
 ONE_OF_EACH = FULL_PACK // 4  # a tally
 _READING, _POSITION, _CARD, _DISCARD = (len(facts._fields) for facts in (Reading, Standing, Card, Discard))
@@ -115,7 +115,7 @@ def discards(views: Array, outlook: Array, worth: Array, chances: Array) -> Move
 
         unit = of.point_worth(outlook, worth, role, need, theirs, at.short)
         for option in range(N_DISCARDS):
-            a, b, c, d = _kept(six, option)
+            a, b, c, d = kept_cards(six, option)
             first, second, move = six[THROWN[option, 0]], six[THROWN[option, 1]], N_DISCARDS * i + option
             head = role, four_cards(a, b, c, d, False)[0], _thrown(first, second)
             board = need, theirs, need - least[option], (need if role else theirs) // 3
@@ -126,11 +126,6 @@ def discards(views: Array, outlook: Array, worth: Array, chances: Array) -> Move
             _put(inputs[move], 0, of.discard_inputs(means[option], best, unit, least[option], flush, suited))
             x.owners[move], x.actions[move] = i, option
     return x
-
-
-@kernel
-def _kept(six: Array, option: int) -> tuple[int, int, int, int]:
-    return six[KEPT[option, 0]], six[KEPT[option, 1]], six[KEPT[option, 2]], six[KEPT[option, 3]]
 
 
 @kernel
@@ -149,7 +144,7 @@ def _over_starters(
     six, unseen, least = view["hand"], -1, COUNTS
     for card in six:
         unseen ^= 1 << card
-    a, b, c, d = _kept(six, option)
+    a, b, c, d = kept_cards(six, option)
     hand, by_suit = four_cards(a, b, c, d, False)
     thrown = _thrown(six[THROWN[option, 0]], six[THROWN[option, 1]])
     tallies, sums = scratch(SUIT_POINTS, np.int64), scratch(LANES, np.float64)

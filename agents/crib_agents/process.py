@@ -1,4 +1,4 @@
-"""The process that a run lives in: its rank under torchrun, and the signals that stop it between updates."""
+"""The process that a command lives in: its rank under torchrun, and the signals that stop it."""
 
 import os
 import signal
@@ -32,16 +32,10 @@ def say(news: str) -> None:
         print(news, file=sys.stderr)
 
 
-@contextmanager
-def as_a_command() -> Iterator[None]:
-    """SIGTERM exits with the status that a shell would give, and so does the end of torchrun.
-
-    torchrun starts each rank in a process group of its own, where it would outlive a killed launcher.
-    """
+def end_with_torchrun() -> None:
+    """torchrun starts each rank in a process group of its own, where it would outlive a killed launcher."""
     if under_torchrun():
         threading.Thread(target=_watch, args=(os.getppid(),), daemon=True).start()
-    with handling([signal.SIGTERM], lambda number, _: sys.exit(128 + number)):
-        yield
 
 
 def _watch(launcher: int) -> None:
