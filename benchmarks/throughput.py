@@ -16,10 +16,10 @@ NO_EVALUATION = {"times": 1, "games": 0, "rival_games": 0}
 
 def measure() -> Iterator[Figure]:
     yield Figure("PPO at the default settings", _speed({}, 400_000), "decisions/s")
-    yield Figure("every_move, as in champion", _speed("champion", 500_000), "decisions/s")
-    one, two = in_turns(*(partial(_speed, "quick", 250_000, n, time.perf_counter) for n in (1, 2)), rounds=3)
-    yield Figure("every_move, as in quick", median(one), "decisions/s")
-    yield compared("quick on two threads", two, "decisions/s", one, "one", at_least=1.7)
+    for config, steps in (("quick", 250_000), ("champion", 400_000)):
+        one, two = in_turns(*(partial(_speed, config, steps, n, time.perf_counter) for n in (1, 2)), rounds=3)
+        yield Figure(f"every_move, as in {config}", median(one), "decisions/s")
+        yield compared(f"{config} on two threads", two, "decisions/s", one, "one", at_least=1.7)
 
 
 def _speed(
