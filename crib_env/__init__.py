@@ -10,36 +10,38 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from crib_env.agent import Agent
-    from crib_env.cards import count_hand
-    from crib_env.envs.aec import pettingzoo_env
-    from crib_env.errors import CribError, IllegalMoveError
-    from crib_env.game import Game
-    from crib_env.games import Games
-    from crib_env.record import GameRecord, read_records, write_records
-    from crib_env.rules import Rules
-    from crib_env.seat import CardAgent, SeatView
+    from crib_env.agent import Agent as Agent
+    from crib_env.cards import count_hand as count_hand
+    from crib_env.envs.aec import pettingzoo_env as pettingzoo_env
+    from crib_env.errors import CribError as CribError
+    from crib_env.errors import IllegalMoveError as IllegalMoveError
+    from crib_env.game import Game as Game
+    from crib_env.games import Games as Games
+    from crib_env.record import GameRecord as GameRecord
+    from crib_env.record import read_records as read_records
+    from crib_env.record import write_records as write_records
+    from crib_env.rules import Rules as Rules
+    from crib_env.seat import CardAgent as CardAgent
+    from crib_env.seat import SeatView as SeatView
 
 __version__ = "0.3.0"  # of the whole distribution; docs/architecture.md says when it moves
 
-__all__ = [
-    "Agent",
-    "CardAgent",
-    "CribError",
-    "Game",
-    "GameRecord",
-    "Games",
-    "IllegalMoveError",
-    "Rules",
-    "SeatView",
-    "count_hand",
-    "pettingzoo_env",
-    "read_records",
-    "write_records",
-]
-
-# Where those names are. Each module comes after those that it imports, so the search loads little else.
-_MODULES = ("errors", "cards", "rules", "agent", "seat", "games", "game", "record", "envs.aec")
+_HOMES = {
+    "Agent": "agent",
+    "CardAgent": "seat",
+    "CribError": "errors",
+    "Game": "game",
+    "GameRecord": "record",
+    "Games": "games",
+    "IllegalMoveError": "errors",
+    "Rules": "rules",
+    "SeatView": "seat",
+    "count_hand": "cards",
+    "pettingzoo_env": "envs.aec",
+    "read_records": "record",
+    "write_records": "record",
+}
+__all__ = list(_HOMES)
 
 # Each wrapper slows every step. The tests run the full checker, and the environments keep order themselves.
 _register = partial(gymnasium.register, disable_env_checker=True, order_enforce=False)
@@ -56,10 +58,9 @@ _register(
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
-        return next(getattr(module, name) for module in modules if hasattr(module, name))
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -210,7 +210,8 @@ class EveryMoveLearner(Learner):
             self.read_board()
         for part in self._minibatches:
             part.clear()
-        self._targets, means = [], means_of(history)
+        self._targets = []
+        means = means_of(history)
         return means | {"train/entropy_loss": -means["train/entropy"], "train/learning_rate": learning_rate}
 
     def _add_gradient(self, epochs: Sequence[Iterator[Any]], entropy: float, i: int) -> dict[str, Tensor]:
